@@ -1,0 +1,79 @@
+"""Everything that a worker needs for one run.
+
+A job holds secrets in clear, so it is only ever stored sealed and travels through a socket.
+Queued jobs outlive an upgrade: give a new field a default, and never rename one.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+
+@dataclass
+class Login:
+    """How to get into a host. `ssh_key` is unencrypted, in OpenSSH form."""
+
+    username: str | None = None
+    password: str | None = None
+    ssh_key: str | None = None
+    public_key: str | None = None
+    become_method: str | None = None
+    become_user: str | None = None
+    become_password: str | None = None
+
+
+@dataclass
+class Job:
+    playbook: str
+    """A path under the project folder: a key of `files`, or one of the project's own files."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Text to write, by path under the run's directory."""
+    secret_files: list[str] = field(default_factory=list)
+    """The keys of `files` that must not be written in clear."""
+    project_dir: str | None = None
+    inventories: list[str] = field(default_factory=list)
+    """Inventory sources, by path under the run's directory."""
+    vars_files: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)
+    """Options for ansible-playbook, each in the form `--name=value`."""
+    second_limit: str | None = None
+    """A host pattern that narrows the run further, and cannot widen its `--limit`."""
+    strategy: str | None = None
+    preview: bool = False
+    """List the hosts and tasks, and run nothing."""
+    show_output: bool = False
+    """Put each result in the log, as the `ansible` command does."""
+
+    inventory_login: Login = field(default_factory=Login)
+    run_login: Login = field(default_factory=Login)
+    host_logins: dict[str, Login] = field(default_factory=dict)
+    vault_passwords: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    """Text to mask in every event."""
+    sealing_key: str | None = None
+    """A Fernet key for what an event must carry but no viewer may read."""
+
+    known_hosts: str | None = None
+    default_forks: int = 5
+    timeout: float | None = None
+    prompt_timeout: float | None = None
+    max_result_bytes: int = 8 << 20
+    max_run_bytes: int = 512 << 20
+
+    @property
+    def logins(self) -> list[Login]:
+        return [self.run_login, self.inventory_login, *self.host_logins.values()]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        fields: dict[str, Any] = json.loads(text)
+        for name in ("inventory_login", "run_login"):
+            fields[name] = Login(**fields[name])
+        fields["host_logins"] = {
+            host: Login(**each) for host, each in fields["host_logins"].items()
+        }
+        return cls(**fields)

@@ -1,0 +1,76 @@
+"""Where things are in a run's private data directory."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from webapp.rundir import fifo
+
+PROJECT = "project"
+
+
+@dataclass(frozen=True)
+class RunDir:
+    path: Path
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def lock(self) -> Path:
+        """Held for as long as the worker lives."""
+        return self.path / "lock"
+
+    @property
+    def started(self) -> Path:
+        """Present once Ansible may have run. It holds the path of the worker's scratch folder."""
+        return self.path / "started"
+
+    @property
+    def canceled(self) -> Path:
+        return self.path / "cancel"
+
+    @property
+    def inbox(self) -> Path:
+        return self.path / "inbox"
+
+    @property
+    def worker_log(self) -> Path:
+        return self.path / "worker.log"
+
+    @property
+    def project(self) -> Path:
+        """Ansible's working directory."""
+        return self.path / PROJECT
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def mark_started(self, scratch: Path) -> None:
+        """Write the marker through to the disk, so that not even a power cut starts a run twice."""
+        with self.started.open("w") as marker:
+            marker.write(str(scratch))
+            marker.flush()
+            os.fsync(marker.fileno())
+        for folder in (self.path, self.path.parent):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def cancel(self) -> None:
+        # The pipe reaches a worker when the disk is full; the file, one that is not listening yet.
+        if not fifo.send(self.inbox, b'{"cancel": true}\n'):
+            self.canceled.touch()
+            fifo.send(self.inbox, b"\n")
+
+    def answer(self, prompt_id: int, answer: str) -> bool:
+        line = json.dumps({"id": prompt_id, "answer": answer}) + "\n"
+        return fifo.send(self.inbox, line.encode())

@@ -1,0 +1,117 @@
+"""The environment variables that Ansible runs with."""
+
+import configparser
+import importlib.util
+import os
+import sysconfig
+from pathlib import Path
+
+from webapp.rundir.job import Job
+from webapp.rundir.vocabulary import Reason
+from webapp.worker import scratch as scratch_folder
+from webapp.worker.scratch import Scratch
+from webapp.worker.verdict import CannotRun
+
+Environment = dict[str, str]
+
+_PROMISED = {
+    # A malformed inventory would otherwise run on no host and succeed.
+    "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1",
+    "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE": "0",
+    "ANSIBLE_HOST_KEY_CHECKING": "True",
+    "ANSIBLE_RETRY_FILES_ENABLED": "False",
+    "ANSIBLE_FORCE_COLOR": "1",
+    "ANSIBLE_NOCOWS": "1",
+    "ANSIBLE_LOCALHOST_WARNING": "0",
+    "ANSIBLE_INVENTORY_UNPARSED_WARNING": "0",
+    # Nobody could type these passwords; they come from credentials.
+    "ANSIBLE_ASK_PASS": "0",
+    "ANSIBLE_ASK_VAULT_PASS": "0",
+    "ANSIBLE_BECOME_ASK_PASS": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_QUIET_DSA = "ignore:DSA is deprecated"
+_NEEDED_TO_START = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "LD_", scratch_folder.VARIABLE)
+
+
+def base_environment(scratch: Scratch) -> Environment:
+    """What every run has in common, and so what a standby process can import Ansible with."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PLAYDECK_")}
+    env |= _PROMISED
+    env[scratch_folder.VARIABLE] = str(scratch.path)
+    env["ANSIBLE_LOCAL_TEMP"] = str(scratch.path / "tmp")
+    # Runs that shared a control socket would share each other's logins.
+    env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(scratch.connections)
+    env["ANSIBLE_PERSISTENT_CONTROL_PATH_DIR"] = str(scratch.connections)
+    search_path = [str(scratch.bin), env.get("PATH", os.defpath), sysconfig.get_path("scripts")]
+    env["PATH"] = os.pathsep.join(search_path)
+    env["PYTHONWARNINGS"] = ",".join(filter(None, [env.get("PYTHONWARNINGS"), _QUIET_DSA]))
+    locale = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG") or ""
+    if "utf" not in locale.lower():
+        env["LC_ALL"] = "C.UTF-8"
+    if not is_configured("pipelining", env):
+        env["ANSIBLE_PIPELINING"] = "1"
+    return env
+
+
+def job_environment(job: Job, scratch: Scratch, project: Path) -> Environment:
+    env = base_environment(scratch) | job.env
+    if (config := project / "ansible.cfg").is_file():
+        env["ANSIBLE_CONFIG"] = str(config)
+        chosen = os.environ.keys() | job.env.keys()
+        if "ANSIBLE_PIPELINING" not in chosen:
+            env.pop("ANSIBLE_PIPELINING", None)
+            if not is_configured("pipelining", env):
+                env["ANSIBLE_PIPELINING"] = "1"
+    if job.strategy == "mitogen":
+        env["ANSIBLE_STRATEGY_PLUGINS"] = _mitogen_plugins()
+        env["ANSIBLE_STRATEGY"] = "mitogen_linear"
+    elif job.strategy:
+        env["ANSIBLE_STRATEGY"] = job.strategy
+    if any(login.ssh_key for login in job.logins):
+        env["SSH_AUTH_SOCK"] = str(scratch.agent)
+    return env
+
+
+def startup_part(env: Environment, job: Job) -> Environment:
+    """What Python needs to start. ansible-runner writes it to a file, so it holds no secret."""
+    return {
+        name: value
+        for name, value in env.items()
+        if name.startswith(_NEEDED_TO_START) and name not in job.env
+    }
+
+
+def import_time_part(env: Environment) -> Environment:
+    """The variables that Python or Ansible read once, while they load."""
+    prefixes = ("ANSIBLE_", "_ANSIBLE_", *_NEEDED_TO_START)
+    return {name: value for name, value in env.items() if name.startswith(prefixes)}
+
+
+def config_file(env: Environment) -> Path | None:
+    """The configuration file that Ansible will read."""
+    candidates = [env.get("ANSIBLE_CONFIG"), "~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
+    paths = (Path(os.path.expanduser(each)) for each in candidates if each)
+    return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def is_configured(option: str, env: Environment) -> bool:
+    """Whether someone has set this Ansible option, in which case our default gives way."""
+    if {f"ANSIBLE_{option.upper()}", f"ANSIBLE_SSH_{option.upper()}"} & env.keys():
+        return True
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read(config_file(env) or [], encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError):
+        return False  # Ansible reports it, with the line.
+    return any(parser.has_option(section, option) for section in parser.sections())
+
+
+def _mitogen_plugins() -> str:
+    package = importlib.util.find_spec("ansible_mitogen")
+    if package is None or package.origin is None:
+        raise CannotRun(
+            Reason.INTERNAL, "Mitogen is not installed where this run started. See the docs."
+        )
+    return str(Path(package.origin).parent / "plugins" / "strategy")

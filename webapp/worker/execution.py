@@ -1,0 +1,130 @@
+"""Running one job through ansible-runner."""
+
+import json
+import shlex
+import subprocess
+from collections.abc import Callable
+from typing import Any
+
+from ansible_runner import Runner, RunnerConfig
+
+from webapp.rundir.events import Event
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.spawning import python_command
+from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason
+from webapp.worker import ssh
+from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
+from webapp.worker.recorder import Recorder
+from webapp.worker.reports import Report
+from webapp.worker.scratch import Scratch
+from webapp.worker.standby import Standby
+from webapp.worker.translate import translate
+from webapp.worker.verdict import Verdict
+from webapp.worker.workspace import prepare_project
+
+# pexpect keeps all output until a pattern matches, so match at the end of every event.
+_FORGET_OUTPUT = {r"\x1b\[K": None}
+
+
+class Execution:
+    """The work of a run. It blocks, so the supervisor gives it a thread."""
+
+    def __init__(
+        self,
+        directory: RunDir,
+        job: Job,
+        scratch: Scratch,
+        standby: Standby | None,
+        recorder: Recorder,
+        on_prompt: Callable[[Event], None],
+        on_exit: Callable[[], None],
+    ) -> None:
+        self.verdict = Verdict()
+        self.rc: int | None = None
+        self.exited = False
+        """Whether Ansible came to its own end, rather than being killed or never started."""
+        self.env: Environment = {}
+        self._directory = directory
+        self._job = job
+        self._scratch = scratch
+        self._standby = standby
+        self._recorder = recorder
+        self._on_prompt = on_prompt
+        self._on_exit = on_exit
+        self._agent: subprocess.Popen[bytes] | None = None
+
+    def run(self) -> None:
+        prepare_project(self._directory, self._job)
+        self.env = job_environment(self._job, self._scratch, self._directory.project)
+        ssh.write_client_config(self._scratch, self._job.logins, self._job.known_hosts)
+        if not self._job.preview:
+            self._agent = ssh.start_agent(self._scratch, self._job)
+        _, rc = Runner(self._runner_config(), event_handler=self._handle).run()
+        if not self.exited:
+            self.rc = rc
+
+    def stop_agent(self) -> None:
+        if self._agent:
+            self._agent.kill()
+
+    def _runner_config(self) -> RunnerConfig:
+        job, folder = self._job, self._directory.path
+        options = [f"--extra-vars=@{folder / name}" for name in job.vars_files]
+        if not is_configured("forks", self.env):
+            options.append(f"--forks={job.default_forks}")
+        config = RunnerConfig(
+            private_data_dir=str(folder),
+            ident="ansible",
+            playbook=str(self._directory.project / job.playbook),
+            inventory=[str(folder / name) for name in job.inventories],
+            cmdline=shlex.join([*options, *job.options]),
+            passwords=dict(_FORGET_OUTPUT),
+            fact_cache_type=None,
+        )
+        config.prepare()
+        config.command[:1] = self._launcher()
+        # This also drops runner's callback, which writes each result to a file before masking.
+        config.env = startup_part(self.env, job)
+        config.suppress_output_file = config.suppress_ansible_output = True
+        return config
+
+    def _launcher(self) -> list[str]:
+        if self._standby and self._standby.fits(self.env):
+            return self._standby.command
+        if self._standby:
+            self._standby.dismiss()
+        return python_command("webapp.worker.inside.launcher")
+
+    def _handle(self, runner_event: dict[str, Any]) -> bool:
+        data = runner_event.get("event_data", {})
+        match runner_event.get("event"):
+            case Report.SECRETS:
+                self._recorder.masker.add(data["secrets"])
+            case Report.FATAL:
+                self.verdict.fail(Reason(data["reason"]), self._recorder.masker.text(data["error"]))
+            case Report.EXIT:
+                # Do not wait for ansible-runner, which sleeps as it closes the terminal.
+                self.rc, self.exited = data["rc"], True
+                self._on_exit()
+            case _ if event := translate(runner_event, self._job.show_output):
+                self._record(event)
+        return False  # Our event file replaces runner's file per event.
+
+    def _record(self, event: Event) -> None:
+        connection = event.pop("connection", None)
+        jobs = event.get("async_jobs", [])
+        if connection and any(job["status"] == AsyncStatus.RUNNING for job in jobs):
+            event["poll"] = self._seal(connection | {"secrets": [*self._recorder.masker.secrets]})
+        recorded = self._recorder.record(event)
+        self.verdict.observe(recorded)
+        if recorded["type"] == EventType.PROMPT:
+            self._on_prompt(recorded)
+
+    def _seal(self, value: dict[str, Any]) -> str | None:
+        # Imported late: few runs start async jobs, and a spare worker should stay small.
+        from cryptography.fernet import Fernet
+
+        if self._job.sealing_key is None:
+            return None
+        return Fernet(self._job.sealing_key).encrypt(json.dumps(value).encode()).decode()

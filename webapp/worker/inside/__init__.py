@@ -1,0 +1,1 @@
+"""The code that runs inside Ansible's own process. Nothing else in playdeck imports Ansible."""

@@ -1,0 +1,43 @@
+"""What ansible-runner starts: ansible-playbook, once it has its environment from the worker."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.spawning import receive_message
+from webapp.worker import scratch as scratch_folder
+from webapp.worker.inside import terminal
+from webapp.worker.reports import Report
+from webapp.worker.scratch import Scratch
+
+
+def main() -> NoReturn:
+    launch(sys.argv[1:])
+
+
+def launch(arguments: list[str]) -> NoReturn:
+    scratch = Scratch(Path(os.environ[scratch_folder.VARIABLE]))
+    worker = socket.socket(socket.AF_UNIX)
+    worker.connect(str(scratch.control))
+    briefing, _ = receive_message(worker)
+    directory = RunDir(Path(briefing["directory"]))
+    os.environ.update(briefing["env"])
+    os.chdir(directory.project)
+    terminal.capture_output()
+
+    try:
+        # Only now: Ansible reads its configuration as it is imported.
+        from webapp.worker.inside.playbook import run_playbook
+    except SystemExit as refusal:
+        rc = refusal.code if isinstance(refusal.code, int) else 1
+        cause = terminal.last_output() if isinstance(refusal.code, int) else str(refusal.code)
+        error = f"Ansible cannot start with this configuration: {cause.partition('Traceback')[0]}"
+        terminal.report(Report.FATAL, reason="bad_project", error=error)
+    else:
+        rc = run_playbook(arguments, Job.from_json(briefing["job"]), directory, scratch, worker)
+    terminal.report(Report.EXIT, rc=rc)
+    os._exit(rc)

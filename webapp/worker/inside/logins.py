@@ -1,0 +1,71 @@
+"""Giving each host its login: its own first, then the run's, then the inventory's.
+
+The variables are set on the parsed inventory, so they are in no file and are never templated.
+"""
+
+from typing import Any
+
+from ansible.inventory.helpers import get_group_vars
+from ansible.inventory.manager import InventoryManager
+
+from webapp.rundir.job import Job, Login
+from webapp.rundir.vocabulary import BECOME_PASSWORD_VARIABLES, LOGIN_PASSWORD_VARIABLES
+from webapp.worker.inside.hooks import around
+from webapp.worker.scratch import Scratch
+from webapp.worker.ssh import public_key_file
+
+# Each setting's usual name, then its other names.
+Settings = dict[tuple[str, ...], str]
+
+_proofs: dict[tuple[str | None, str | None], int] = {}
+
+
+def install(job: Job, scratch: Scratch) -> None:
+    @around(InventoryManager, "parse_sources")
+    def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
+        original(inventory, *arguments, **keywords)
+        _apply(inventory, job, scratch)
+
+
+def _apply(inventory: Any, job: Job, scratch: Scratch) -> None:
+    everyone = inventory.groups["all"]
+    for_run = _settings(job.run_login, scratch)
+    for names, value in _settings(job.inventory_login, scratch).items():
+        if not everyone.vars.keys() & names:
+            everyone.set_variable(names[0], value)
+    # On the group too, for hosts that a play adds later.
+    for names, value in for_run.items():
+        everyone.set_variable(names[0], value)
+
+    for host in inventory.hosts.values():
+        own = job.host_logins.get(host.name)
+        settings = for_run | _own_settings(own, scratch) if own else for_run
+        inherited = get_group_vars(host.get_groups()) if settings else {}
+        for (usual, *others), value in settings.items():
+            if not host.vars.keys() & {usual, *others}:
+                for name in (usual, *(inherited.keys() & others)):
+                    host.set_variable(name, value)
+
+
+def _settings(login: Login, scratch: Scratch) -> Settings:
+    key_file = login.public_key and str(public_key_file(scratch, login.public_key))
+    settings = {
+        ("ansible_user", "ansible_ssh_user"): login.username,
+        LOGIN_PASSWORD_VARIABLES: login.password,
+        ("ansible_private_key_file", "ansible_ssh_private_key_file"): key_file,
+        BECOME_PASSWORD_VARIABLES: login.become_password,
+    }
+    return {names: value for names, value in settings.items() if value}
+
+
+def _own_settings(login: Login, scratch: Scratch) -> Settings:
+    settings = _settings(login, scratch)
+    if login.become_method:
+        settings["ansible_become_method",] = login.become_method
+    if login.become_user:
+        settings["ansible_become_user",] = login.become_user
+    if login.public_key or login.password:
+        # Two hosts at one address must not get in through each other's connection.
+        number = _proofs.setdefault((login.public_key, login.password), len(_proofs))
+        settings["ansible_control_path_dir",] = str(scratch.connections / str(number))
+    return settings

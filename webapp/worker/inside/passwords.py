@@ -1,0 +1,38 @@
+"""Telling the worker about passwords that only Ansible sees, as in a project's `group_vars`."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.vars.manager import VariableManager
+
+from webapp.rundir.vocabulary import PASSWORD_VARIABLES
+from webapp.worker.inside import terminal
+from webapp.worker.inside.hooks import around
+from webapp.worker.reports import Report
+
+_REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+def install() -> None:
+    known: set[str] = set()
+
+    @around(VariableManager, "get_vars")
+    def get_vars(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        variables = original(*arguments, **keywords)
+        found = {_password(name, variables) for name in PASSWORD_VARIABLES if name in variables}
+        if new := found - known - {""}:
+            known.update(new)
+            terminal.report(Report.SECRETS, secrets=list(new))
+        return variables
+
+
+def _password(name: str, variables: dict[str, Any]) -> str:
+    """The value, following one plain `{{ name }}`. Other templates could have side effects."""
+    with suppress(AnsibleError):  # A vaulted value that no password opens.
+        value = "" if variables[name] is None else str(variables[name])
+        if (reference := _REFERENCE.fullmatch(value)) and reference[1] in variables:
+            value = str(variables[reference[1]])
+        return "" if "{{" in value else value
+    return ""

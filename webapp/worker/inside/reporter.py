@@ -1,0 +1,184 @@
+"""The callback that reports what Ansible does, beside whichever callback prints the log."""
+
+import time
+from typing import Any
+
+from ansible import context
+from ansible._internal._datatag._tags import Origin
+from ansible.executor.task_queue_manager import TaskQueueManager
+from ansible.plugins.callback import CallbackBase
+
+from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
+from webapp.worker.inside import connection, terminal
+from webapp.worker.inside.hooks import around
+from webapp.worker.inside.progress import Progress
+from webapp.worker.inside.terminal import report
+from webapp.worker.reports import Report
+from webapp.worker.scratch import Scratch
+
+
+def origin_of(value: Any) -> Any:
+    return None if value is None else Origin.get_tag(value)
+
+
+def install(directory: RunDir, scratch: Scratch) -> None:
+    reporter = Reporter(directory, scratch)
+
+    @around(TaskQueueManager, "load_callbacks")
+    def load_callbacks(original: Any, manager: Any) -> None:
+        original(manager)
+        if reporter.manager is None:
+            reporter.manager = manager
+            reporter._init_callback_methods()
+            manager._callback_plugins.append(reporter)
+
+    @around(TaskQueueManager, "send_callback")
+    def send_callback(original: Any, *arguments: Any, **keywords: Any) -> None:
+        with terminal.one_callback():
+            original(*arguments, **keywords)
+
+    @around(TaskQueueManager, "run")
+    def run_batch(original: Any, manager: Any, play: Any) -> Any:
+        reporter.progress.start(manager, play)
+        outcome = manager.RUN_OK  # Stays so when `meta: end_play` raises.
+        try:
+            outcome = original(manager, play)
+        finally:
+            if not outcome & manager.RUN_FAILED_BREAK_PLAY:
+                stopped = manager._failed_hosts.keys() | manager._unreachable_hosts.keys()
+                reporter.progress.finish(play, [h for h in reporter.batch if h not in stopped])
+        return outcome
+
+
+class Reporter(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = _load_name = "playdeck"
+
+    def __init__(self, directory: RunDir, scratch: Scratch) -> None:
+        super().__init__()
+        self.manager: Any = None
+        self.progress = Progress()
+        self.batch: list[str] = []
+        self._directory = directory
+        self._scratch = scratch
+        self._play: Any = None
+        self._started: dict[tuple[str, str], float] = {}
+        self._rescues: dict[str, int] = {}
+
+    def v2_playbook_on_start(self, playbook: Any) -> None:
+        self.progress.plan(self.manager, playbook.get_plays())
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._play = play
+        self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
+        report(Report.PLAY, play=play.get_name().strip(), hosts=self.batch, **self.progress.news())
+
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        report(Report.TASK, **self._task_fields(task), handler=False)
+
+    def v2_playbook_on_handler_task_start(self, task: Any) -> None:
+        report(Report.TASK, **self._task_fields(task), handler=True)
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self._started[host.name, task._uuid] = time.monotonic()
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self._report_result(result, _success(result))
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self._report_result(result, ResultStatus.SKIPPED)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        # A rescued task looks like any failure, but Ansible has just counted it.
+        host = result.host.name
+        rescues = self.manager._stats.rescued.get(host, 0)
+        if rescues > self._rescues.get(host, 0):
+            self._rescues[host] = rescues
+            self._report_result(result, ResultStatus.RESCUED)
+        else:
+            self._report_result(
+                result, ResultStatus.IGNORED if ignore_errors else ResultStatus.FAILED
+            )
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        ignored = result.host.name not in self.manager._unreachable_hosts
+        self._report_result(result, ResultStatus.IGNORED if ignored else ResultStatus.UNREACHABLE)
+
+    def v2_runner_item_on_ok(self, result: Any) -> None:
+        self._report_item(result, _success(result))
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        self._report_item(result, ResultStatus.FAILED)
+
+    def v2_runner_item_on_skipped(self, result: Any) -> None:
+        self._report_item(result, ResultStatus.SKIPPED)
+
+    def v2_runner_retry(self, result: Any) -> None:
+        counts = {name: result.result.get(name) for name in ("attempts", "retries")}
+        report(Report.RETRY, **self._result_fields(result), **counts)
+
+    def v2_runner_on_async_poll(self, result: Any) -> None:
+        self._report_async(result, AsyncStatus.RUNNING)
+
+    def v2_runner_on_async_ok(self, result: Any) -> None:
+        self._report_async(result, AsyncStatus.FINISHED)
+
+    def v2_runner_on_async_failed(self, result: Any) -> None:
+        self._report_async(result, AsyncStatus.FAILED)
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        recap = {host: stats.summarize(host) for host in sorted(stats.processed)}
+        for counts in recap.values():
+            counts["failed"] = counts.pop("failures")
+        report(Report.RECAP, recap=recap, **self.progress.news())
+        start_at = context.CLIARGS["start_at_task"]
+        if start_at and recap == {} and self.batch and not self.manager._start_at_done:
+            error = f'No task is named "{start_at}", so nothing ran. Check `start_at_task`.'
+            report(Report.FATAL, reason=Reason.SYNTAX, error=error)
+
+    def _report_result(self, result: Any, status: ResultStatus) -> None:
+        task = result.task
+        started = self._started.pop((result.host.name, task._uuid), None)
+        fields = self._result_fields(result)
+        if task.async_val and status is not ResultStatus.SKIPPED:
+            fields["async_seconds"] = _seconds(task.async_val)
+            fields["connection"] = connection.describe(
+                self.manager, self._play, result, self._scratch
+            )
+        duration = round(time.monotonic() - started, 3) if started else 0.0
+        report(Report.RESULT, **fields, status=status, duration=duration)
+
+    def _report_item(self, result: Any, status: ResultStatus) -> None:
+        label = self._get_item_label(result.result)
+        report(Report.ITEM, **self._result_fields(result), status=status, item=label)
+
+    def _report_async(self, result: Any, status: AsyncStatus) -> None:
+        jid = result.result.get("ansible_job_id")
+        report(Report.ASYNC, **self._result_fields(result), status=status, jid=jid)
+
+    def _result_fields(self, result: Any) -> dict[str, Any]:
+        body = {k: v for k, v in result.result.items() if not str(k).startswith("_ansible_")}
+        return self._task_fields(result.task) | {"host": result.host.name, "result": body}
+
+    def _task_fields(self, task: Any) -> dict[str, Any]:
+        return {
+            "play": self._play.get_name().strip(),
+            "task": task.get_name().strip(),
+            "task_id": task._uuid,
+            "path": task.get_path().removeprefix(f"{self._directory.project}/"),
+            "action": task.action,
+        }
+
+
+def _success(result: Any) -> ResultStatus:
+    return ResultStatus.CHANGED if result.is_changed() else ResultStatus.OK
+
+
+def _seconds(value: Any) -> int:
+    """In a loop the task still holds its template; a day then stands in for the deadline."""
+    try:
+        return int(value)
+    except (TypeError, ValueError):
+        return 24 * 60 * 60

@@ -1,0 +1,104 @@
+"""Sending events to ansible-runner, which reads them from the terminal in its marker format.
+
+All printed text travels encoded inside an event, so a host's output can never pose as one.
+"""
+
+import base64
+import io
+import json
+import math
+import os
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from webapp.worker.reports import Report
+
+_MAIN_PROCESS = os.getpid()
+_writing = threading.RLock()
+_last_output = ""
+
+
+class _Pending(threading.local):
+    text: list[str] | None = None
+    reports: list[tuple[Report, dict[str, Any]]]
+
+
+_pending = _Pending()
+
+
+def report(kind: Report, **data: Any) -> None:
+    """Send an event. Inside `one_callback`, it waits to take along the text printed there."""
+    if _pending.text is not None and kind is not Report.SECRETS:
+        _pending.reports.append((kind, data))
+    elif os.getpid() == _MAIN_PROCESS:
+        # An empty marker closes the event, which runner would otherwise hold until the next.
+        _write(_marker({"uuid": "playdeck", "event": kind, "event_data": data}) + _marker({}))
+
+
+@contextmanager
+def one_callback() -> Iterator[None]:
+    text: list[str] = []
+    _pending.text, _pending.reports = text, []
+    try:
+        yield
+    finally:
+        _pending.text = None
+        for kind, data in _pending.reports or ([(Report.TEXT, {})] if text else []):
+            report(kind, **data, text="".join(text))
+            text.clear()
+
+
+def capture_output() -> None:
+    sys.stdout, sys.stderr = _Capture(1), _Capture(2)
+
+
+def last_output() -> str:
+    return _last_output
+
+
+class _Capture(io.TextIOWrapper):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(io.FileIO(descriptor, "w", closefd=False), encoding="utf-8")
+
+    def write(self, text: str, /) -> int:
+        global _last_output
+        if _pending.text is not None:
+            _pending.text.append(text)
+        elif text:
+            _last_output = text if text.strip() else _last_output
+            report(Report.TEXT, text=text)
+        return len(text)
+
+
+def _marker(event: dict[str, Any]) -> bytes:
+    try:
+        encoded = json.dumps(event, allow_nan=False)
+    except (TypeError, ValueError):
+        encoded = json.dumps(_plain(event))
+    payload = base64.b64encode(encoded.encode())
+    return b"\x1b[K%b\x1b[%dD\x1b[K" % (payload, len(payload))
+
+
+def _plain(value: Any) -> Any:
+    """Make JSON of what YAML and Python allow beyond it: dates, bytes, sets, NaN."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(each) for each in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _write(data: bytes) -> None:
+    view = memoryview(data)
+    with _writing:
+        while view:
+            view = view[os.write(1, view) :]

@@ -1,0 +1,39 @@
+"""Writing a job's files. One that holds a secret is vaulted under a password only we know."""
+
+import os
+import secrets
+
+from ansible.parsing.vault import VaultLib, VaultSecret
+
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.worker.masking import Masker
+
+_OWN_VAULT_ID = "playdeck"
+
+
+def write_files(job: Job, directory: RunDir) -> list[str]:
+    """Return the options that give Ansible the vault passwords, each through a pipe."""
+    own_password = secrets.token_hex(32)
+    passwords = list(job.vault_passwords.items())
+    masker = Masker(job.secrets)
+    vaulted = False
+    for name, text in job.files.items():
+        content = text.encode(errors="replace")
+        if name in job.secret_files or masker.text(text) != text:
+            secret = VaultSecret(own_password.encode())
+            content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
+            vaulted = True
+        path = directory.path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    if vaulted:
+        passwords.append((_OWN_VAULT_ID, own_password))
+    return [f"--vault-id={vault_id}@{_pipe_with(password)}" for vault_id, password in passwords]
+
+
+def _pipe_with(password: str) -> str:
+    reader, writer = os.pipe()
+    os.write(writer, password.encode())
+    os.close(writer)
+    return f"/dev/fd/{reader}"

@@ -1,0 +1,65 @@
+"""Writing a run's events: masked, within the size limits, and never dropped."""
+
+import errno
+import threading
+import time
+
+from webapp.rundir.events import Event, EventWriter
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.terminal import keep_only_colours
+from webapp.rundir.vocabulary import EventType
+from webapp.worker.cutting import cut_result, cut_text
+from webapp.worker.masking import Masker
+
+_TEXT_FIELDS = ("text", "message", "play", "task", "question")
+_BODY_BYTES_OVER_RUN_LIMIT = 2048
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Recorder:
+    def __init__(self, directory: RunDir, job: Job) -> None:
+        self.masker = Masker(job.secrets)
+        self._job = job
+        self._writer = EventWriter(directory.events)
+        self._lock = threading.Lock()
+
+    def record(self, event: Event) -> Event:
+        """Append an event, and return it as it was written."""
+        event = self._cut(self._mask(event))
+        with self._lock:
+            if self._writer.ended:
+                return event
+            if event["type"] == EventType.PROMPT:
+                event["id"] = self._writer.seq + 1
+            while True:
+                try:
+                    self._writer.append(event)
+                except OSError as error:
+                    if error.errno not in _DISK_FULL:
+                        raise
+                    # Waiting holds Ansible up too, so nothing is lost while the disk is full.
+                    time.sleep(0.5)
+                else:
+                    return event
+
+    def _mask(self, event: Event) -> Event:
+        masked = dict(event)
+        for name in _TEXT_FIELDS:
+            if text := event.get(name):
+                masked[name] = self.masker.text(keep_only_colours(text))
+        for name in ("result", "item", "tasks"):
+            if name in event:
+                masked[name] = self.masker.value(event[name])
+        return masked
+
+    def _cut(self, event: Event) -> Event:
+        over_run_limit = self._writer.size > self._job.max_run_bytes
+        limit = _BODY_BYTES_OVER_RUN_LIMIT if over_run_limit else self._job.max_result_bytes
+        if "result" in event:
+            result = cut_result(event["result"], limit)
+            event |= {"result": result or event["result"], "truncated": result is not None}
+        if (text := cut_text(event.get("text", ""), limit)) != event.get("text", ""):
+            event["text"] = text
+            event.setdefault("truncated", True)
+        return event

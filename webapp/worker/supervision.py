@@ -1,0 +1,184 @@
+"""The worker's main loop: it enforces cancel and timeouts, passes answers on, and ends the run."""
+
+import json
+import os
+import select
+import signal
+import socket
+import threading
+import time
+import traceback
+from contextlib import suppress
+
+from webapp.rundir import fifo
+from webapp.rundir.events import Event, end_event
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.spawning import send_message
+from webapp.rundir.vocabulary import MASK, EventType, Reason, Status
+from webapp.worker import processes
+from webapp.worker.execution import Execution
+from webapp.worker.recorder import Recorder
+from webapp.worker.scratch import Scratch
+from webapp.worker.standby import Standby
+from webapp.worker.verdict import CannotRun
+
+_SWEEP_SECONDS = 10.0
+_CANCELED = end_event(Status.CANCELED, Reason.USER, "The run was canceled.")
+
+
+class Supervisor:
+    def __init__(
+        self,
+        directory: RunDir,
+        job: Job,
+        scratch: Scratch,
+        standby: Standby | None,
+        engine: socket.socket,
+    ) -> None:
+        self._directory = directory
+        self._job = job
+        self._scratch = scratch
+        self._engine = engine
+        self._inbox = fifo.listen(directory.inbox)
+        self._unread = b""
+        self._recorder = Recorder(directory, job)
+        self._execution = Execution(
+            directory, job, scratch, standby, self._recorder, self._ask, self._finish
+        )
+        self._ansible: socket.socket | None = None
+        self._prompt: Event | None = None
+        self._asked_at = self._started_at = time.monotonic()
+        self._finished = threading.Event()
+        self._stopped: Event | None = None
+        self._wakeup, self._waker = os.pipe()
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._stop_for_signal())
+        self._directory.mark_started(self._scratch.path)
+        self._recorder.record({"type": EventType.STATUS, "status": Status.RUNNING, "reason": None})
+        if self._directory.canceled.exists():
+            self._stopped = _CANCELED
+        else:
+            self._supervise()
+        self._clean_up()
+        end = self._stopped or self._execution.verdict.end(self._execution.rc)
+        self._recorder.record(end)
+
+    def _supervise(self) -> None:
+        # A temporary-file cleaner may have taken the folder from a spare that waited for days.
+        self._scratch.path.mkdir(mode=0o700, exist_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(str(self._scratch.control))
+        listener.listen()
+        threading.Thread(target=self._execute, daemon=True).start()
+        reaper = processes.OrphanReaper()
+        sources = [self._inbox, self._wakeup, listener.fileno()]
+        while not self._finished.is_set() and not self._stopped:
+            ready, _, _ = select.select(sources, [], [], self._check_deadlines())
+            if listener.fileno() in ready:
+                sources.remove(listener.fileno())
+                self._brief(listener.accept()[0])
+                self._scratch.control.unlink()
+            if self._wakeup in ready:
+                os.read(self._wakeup, 64)
+            if self._inbox in ready:
+                self._read_inbox()
+            if not ready and not self._stopped:
+                reaper.sweep()
+        if self._stopped:
+            processes.stop_descendants()
+            # The thread may be between two programs, so kill until it has given up.
+            deadline = time.monotonic() + 5
+            while not self._finished.wait(0.05) and time.monotonic() < deadline:
+                processes.kill_descendants()
+
+    def _execute(self) -> None:
+        try:
+            self._execution.run()
+        except CannotRun as error:
+            self._execution.verdict.fail(error.reason, str(error))
+        except Exception as error:
+            traceback.print_exc()
+            self._execution.verdict.fail(Reason.INTERNAL, f"The worker failed: {error!r}")
+        finally:
+            self._finish()
+
+    def _brief(self, ansible: socket.socket) -> None:
+        self._ansible = ansible
+        briefing = {
+            "job": self._job.to_json(),
+            "env": self._execution.env,
+            "directory": str(self._directory.path),
+        }
+        with suppress(OSError):
+            send_message(ansible, briefing)
+
+    def _check_deadlines(self) -> float:
+        """Stop the run if its time is up. Return the seconds until the next check."""
+        limits = [(self._job.timeout, self._started_at, Reason.RUN, "The run did not finish")]
+        if self._prompt:
+            limits.append(
+                (self._job.prompt_timeout, self._asked_at, Reason.PROMPT, "Nobody answered")
+            )
+        wait = _SWEEP_SECONDS
+        for seconds, since, reason, what in limits:
+            if seconds:
+                wait = min(wait, since + seconds - time.monotonic())
+                if wait <= 0:
+                    message = f"{what} within {seconds:g} seconds."
+                    self._stopped = end_event(Status.TIMEOUT, reason, message)
+                    return 0
+        return wait
+
+    def _read_inbox(self) -> None:
+        *lines, self._unread = (self._unread + fifo.drain(self._inbox)).split(b"\n")
+        messages = [json.loads(line) for line in lines if line]
+        if self._directory.canceled.exists() or any("cancel" in each for each in messages):
+            self._stopped = _CANCELED
+            return
+        for message in messages:
+            if self._prompt and message["id"] == self._prompt["id"]:
+                self._answer(self._prompt, message["answer"])
+
+    def _ask(self, prompt: Event) -> None:
+        self._asked_at, self._prompt = time.monotonic(), prompt
+        self._recorder.record(
+            {"type": EventType.STATUS, "status": Status.WAITING, "reason": Reason.PROMPT}
+        )
+        os.write(self._waker, b".")
+        with suppress(OSError):
+            self._engine.send(b".")
+
+    def _answer(self, prompt: Event, answer: str) -> None:
+        self._prompt = None
+        if prompt["secret"]:
+            self._recorder.masker.add([answer])
+        self._recorder.record(
+            {
+                "type": EventType.STATUS,
+                "status": Status.RUNNING,
+                "reason": None,
+                "text": f"{MASK if prompt['secret'] else answer}\n",
+            }
+        )
+        if self._ansible:
+            with suppress(OSError):
+                send_message(self._ansible, answer)
+
+    def _finish(self) -> None:
+        self._finished.set()
+        os.write(self._waker, b".")
+
+    def _stop_for_signal(self) -> None:
+        message = "The run's worker was told to stop (SIGTERM), as when its machine shuts down."
+        self._stopped = end_event(Status.ERROR, Reason.WORKER_LOST, message)
+        os.write(self._waker, b".")
+
+    def _clean_up(self) -> None:
+        if self._stopped or not self._execution.exited:
+            processes.kill_descendants()
+        else:
+            processes.close_connections(self._scratch)
+            self._execution.stop_agent()
+        self._scratch.remove()

@@ -1,0 +1,101 @@
+"""Turning an ansible-runner event into one of ours."""
+
+import json
+import re
+from typing import Any
+
+from webapp.rundir.events import Event
+from webapp.rundir.terminal import without_colours
+from webapp.rundir.vocabulary import AsyncStatus, EventType, ResultStatus
+from webapp.worker.reports import Report
+
+_TYPES = {
+    Report.TEXT: EventType.OUTPUT,
+    Report.PREVIEW: EventType.OUTPUT,
+    Report.PLAY: EventType.PLAY,
+    Report.TASK: EventType.TASK,
+    Report.RESULT: EventType.RESULT,
+    Report.ITEM: EventType.ITEM,
+    Report.RETRY: EventType.RETRY,
+    Report.ASYNC: EventType.ASYNC,
+    Report.RECAP: EventType.RECAP,
+    Report.PROMPT: EventType.PROMPT,
+}
+_NOT_WORTH_SHOWING = ("invocation", "diff", "exception", "warnings", "deprecations")
+_CHANGED_HOST_KEY = re.compile(r"[Hh]ost key for ([\w.:\[\]%-]+) has changed")
+_HOW_TO_ACCEPT = (
+    "The host key of {address} has changed. If you expected that, an admin accepts the new key by "
+    "forgetting the old one: `playdeck known-hosts forget {address}`, or "
+    "DELETE /api/v1/known-hosts/{address}.\n"
+)
+
+
+def translate(runner_event: dict[str, Any], show_output: bool = False) -> Event | None:
+    """Return our event, or None for one that viewers have no use for."""
+    kind = runner_event.get("event")
+    if kind == "verbose":
+        # Something wrote to the terminal behind Ansible's back, such as a crash of Python.
+        return {"type": EventType.OUTPUT, "text": runner_event["stdout"] + "\n"}
+    if kind not in _TYPES:
+        return None
+    event: Event = {"type": _TYPES[kind], **runner_event["event_data"]}
+    if kind == Report.RESULT:
+        _explain_changed_host_key(event)
+        if jobs := _async_jobs(event, event.pop("async_seconds", None)):
+            event["async_jobs"] = jobs
+    if show_output and kind in (Report.RESULT, Report.ITEM):
+        event["text"] = _with_output(event)
+    return event
+
+
+def _with_output(event: Event) -> str:
+    """Add what a module returned to a line that only says `ok` or `changed`."""
+    text: str = event["text"]
+    result = event["result"]
+    succeeded = event["status"] in (ResultStatus.OK, ResultStatus.CHANGED)
+    if not succeeded or not text or "=> {" in without_colours(text):
+        return text
+    if event["action"] == "gather_facts":
+        return text
+    if "rc" in result and "stdout" in result:
+        streams = (str(result.get(name) or "").removesuffix("\n") for name in ("stdout", "stderr"))
+        return text + "".join(f"{stream}\n" for stream in streams if stream)
+    shown = {key: value for key, value in result.items() if key not in _NOT_WORTH_SHOWING}
+    return f"{text.rstrip()} => {json.dumps(shown, indent=4, ensure_ascii=False)}\n"
+
+
+def _explain_changed_host_key(event: Event) -> None:
+    message = event["result"].get("msg")
+    unreachable = event["status"] == ResultStatus.UNREACHABLE
+    if unreachable and (changed := _CHANGED_HOST_KEY.search(str(message))):
+        advice = _HOW_TO_ACCEPT.format(address=changed[1].replace("[", "").replace("]", ""))
+        event["result"] = event["result"] | {"msg": f"{advice}{message}"}
+        event["text"] += advice
+
+
+def _async_jobs(event: Event, seconds: int | None) -> list[dict[str, Any]]:
+    """The async jobs that this result starts or reports on; a loop may have several."""
+    result = event["result"]
+    is_status_check = str(event["action"]).rpartition(".")[2] == "async_status"
+    if not seconds and not is_status_check:
+        return []
+    items = result.get("results")
+    parts = enumerate(items) if isinstance(items, list) and "ansible_job_id" not in result else None
+    jobs = []
+    for index, part in parts or [(None, result)]:
+        if isinstance(part, dict) and part.get("ansible_job_id"):
+            job = {"jid": str(part["ansible_job_id"]), "status": _job_status(part), "item": index}
+            if seconds:
+                job["seconds"] = seconds
+            jobs.append(job)
+    return jobs
+
+
+def _job_status(result: dict[str, Any]) -> AsyncStatus:
+    # Ansible calls a job that it cannot find "finished".
+    if result.get("msg") == "could not find job":
+        return AsyncStatus.LOST
+    if not result.get("finished"):
+        return AsyncStatus.RUNNING
+    failed = result.get("failed") or result.get("rc") not in (None, 0)
+    return AsyncStatus.FAILED if failed else AsyncStatus.FINISHED
