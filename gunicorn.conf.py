@@ -1,0 +1,3 @@
+"""Makes a plain `gunicorn wsgi:app` use the same settings as `playdeck serve`."""
+
+from webapp.gunicorn_config import *  # noqa: F403

@@ -1,0 +1,124 @@
+"""The check before every request: who is asking, and may they?"""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import lru_cache
+
+import sqlalchemy as sa
+from flask import Flask, current_app, g, request, session
+from flask_wtf.csrf import generate_csrf, validate_csrf
+from wtforms import ValidationError
+
+from webapp.accounts.models import BrowserSession, Token
+from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
+from webapp.accounts.tokens import digest_of
+from webapp.problems import Forbidden, NotSignedIn
+from webapp.storage.database import db, now
+from webapp.web.api import PREFIX
+from webapp.web.permissions import Actor, Permission
+
+_READING = ("GET", "HEAD", "OPTIONS")
+_RECHECKS_A_SECOND = 2
+_LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def init_guard(app: Flask) -> None:
+    app.config.update(
+        PERMANENT_SESSION_LIFETIME=LIFETIME,
+        SESSION_REFRESH_EACH_REQUEST=False,
+        WTF_CSRF_TIME_LIMIT=None,
+    )
+    app.before_request(_guard)
+    app.jinja_env.globals.update(csrf_token=generate_csrf, Permission=Permission)
+    app.context_processor(lambda: {"actor": g.get("actor")})
+
+
+def access_check(actor: Actor) -> Callable[[], bool]:
+    """For a stream, which outlives its request: a cheap check that the actor is still let in."""
+    app = current_app.extensions["app"]
+    return lambda: _is_unchanged(app, actor, int(time.monotonic() * _RECHECKS_A_SECOND))
+
+
+def _guard() -> None:
+    if request.endpoint == "static":
+        return
+    g.actor = actor = _identify()
+    if request.endpoint is None:
+        return  # Flask answers 404 or 405.
+    permission = getattr(current_app.view_functions[request.endpoint], "permission", None)
+    if permission is None:
+        raise Forbidden("This route declares no permission.")
+    if permission is not Permission.PUBLIC:
+        if actor is None:
+            raise NotSignedIn(
+                "The token is wrong, expired or revoked."
+                if "Authorization" in request.headers
+                else "Send a token as `Authorization: Bearer TOKEN`, or sign in."
+            )
+        actor.require(permission)
+    is_webhook = permission is Permission.PUBLIC and request.path.startswith(PREFIX)
+    if request.method not in _READING and not (actor and actor.token_id) and not is_webhook:
+        _check_csrf()
+
+
+def _identify() -> Actor | None:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        token = db.session.scalar(sa.select(Token).where(Token.digest == digest_of(secret.strip())))
+        if (actor := _actor_of_token(token)) and token:
+            _note_use(token)
+        return actor
+    if cookie := session.get(COOKIE_KEY):
+        mine = sa.select(BrowserSession).where(BrowserSession.digest == digest_of(cookie))
+        return _actor_of_session(db.session.scalar(mine))
+    return None
+
+
+def _actor_of_token(token: Token | None) -> Actor | None:
+    if token is None or token.user.disabled or (token.expires_at and token.expires_at <= now()):
+        return None
+    role = min(token.user.role, token.role or token.user.role, key=lambda each: each.rank)
+    templates = None if token.templates is None else tuple(token.templates)
+    return Actor(token.user.name, role, token.user_id, token_id=token.id, templates=templates)
+
+
+def _actor_of_session(signed_in: BrowserSession | None) -> Actor | None:
+    if signed_in is None or signed_in.user.disabled or signed_in.expires_at <= now():
+        return None
+    user = signed_in.user
+    return Actor(user.name, user.role, user.id, session_id=signed_in.id)
+
+
+def _note_use(token: Token) -> None:
+    if token.last_used_at and now() - token.last_used_at < _LAST_USE_PRECISION:
+        return
+    # Reading must go on working while the database is locked or full, so never wait for this.
+    connection = db.session.connection()
+    patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+    connection.exec_driver_sql("PRAGMA busy_timeout = 50")
+    try:
+        try:
+            connection.execute(sa.update(Token).filter_by(id=token.id).values(last_used_at=now()))
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {patience}")
+        db.session.commit()
+    except sa.exc.OperationalError:
+        db.session.rollback()
+
+
+def _check_csrf() -> None:
+    if request.mimetype != "multipart/form-data":
+        request.get_data()  # Keeps the bytes, which reading the form would use up.
+    try:
+        validate_csrf(request.headers.get("X-CSRFToken") or request.form.get("csrf_token"))
+    except ValidationError:
+        raise Forbidden("The CSRF token is missing or stale. Reload the page.") from None
+
+
+@lru_cache(maxsize=1024)
+def _is_unchanged(app: Flask, actor: Actor, _moment: int) -> bool:
+    with app.app_context():
+        if actor.token_id:
+            return _actor_of_token(db.session.get(Token, actor.token_id)) == actor
+        return _actor_of_session(db.session.get(BrowserSession, actor.session_id)) == actor

@@ -1,0 +1,67 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from webapp.storage.database import Model, now
+from webapp.web.permissions import Role
+
+_NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class User(Model):
+    __tablename__ = "users"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role]
+    disabled: Mapped[bool] = mapped_column(default=False)
+    password_hash: Mapped[str | None]
+    setup_digest: Mapped[str | None]
+    """Of the one-time link with which the user chooses a password."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Token(Model):
+    __tablename__ = "tokens"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role | None]
+    templates: Mapped[list[str] | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class BrowserSession(Model):
+    """A sign-in. The cookie only points here, so deleting the row ends it."""
+
+    __tablename__ = "browser_sessions"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    expires_at: Mapped[datetime]
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class AuditEntry(Model):
+    __tablename__ = "audit"
+    __table_args__ = _NEVER_REUSE_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[datetime] = mapped_column(default=now)
+    user: Mapped[str]
+    action: Mapped[str]
+    target: Mapped[str]
+    details: Mapped[dict[str, Any]]

@@ -1,0 +1,1 @@
+"""Credentials: passwords, keys, vault passwords and secret environment variables."""

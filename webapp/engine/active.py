@@ -1,0 +1,206 @@
+"""The runs that have been handed to a worker: following each one, and settling it."""
+
+import logging
+import shutil
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from webapp.engine.executors import Executor
+from webapp.engine.ingest import end_run, ingest_batch
+from webapp.rundir.events import READ_BYTES, Event, end_event
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import UNENDED, Reason, Status
+from webapp.runs.models import Run, RunSecrets
+from webapp.settings import settings
+from webapp.storage.database import changed_rows, db, now
+
+log = logging.getLogger(__name__)
+
+_MOST_FALSE_STARTS = 3
+_MOST_FAULTS = 5
+_RETRY_SECONDS = 1.0
+_LOOK_SECONDS = 2.0
+_LOST = "The run's worker was killed, or its machine restarted. The events up to then are kept."
+
+
+@dataclass
+class ActiveRun:
+    id: int
+    directory: RunDir
+    executor: Executor
+    offset: int = 0
+    faults: int = 0
+    retry_at: float = 0.0
+
+
+class ActiveRuns:
+    def __init__(self, executor: Executor) -> None:
+        self.runs: dict[int, ActiveRun] = {}
+        self.is_behind = False
+        """Whether an event file has more to read at once."""
+        self._executor = executor
+        self._recovered = False
+        self._false_starts: Counter[int] = Counter()
+        self._looked_at = time.monotonic()
+
+    def start(self, run_id: int) -> None:
+        """Claim a queued run and hand it to a worker."""
+        queued = sa.update(Run).filter_by(id=run_id, status=Status.QUEUED, stop_reason=None)
+        claimed = changed_rows(queued.values(status=Status.RUNNING, reason=None, started_at=now()))
+        db.session.commit()
+        if not claimed:
+            return
+        active = self._follow(run_id)
+        if active.directory.started.exists():
+            return  # The database was put back to an older state; the run itself has been.
+        try:
+            job = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run_id))
+            active.directory.create()
+            log.info("run=%d starts", run_id)
+            active.executor.start(active.directory, Job.from_json(job or ""))
+        except (OSError, sa.exc.OperationalError):
+            # The machine's trouble, not the run's: it goes back to the queue as often as it takes.
+            self._false_starts[run_id] -= 1
+            active.retry_at = time.monotonic() + _RETRY_SECONDS
+            raise
+
+    def advance(self) -> bool:
+        """Take in new events, and settle runs whose worker has gone. True if a slot came free."""
+        if not self._recovered:
+            self._recover()
+        self.is_behind = False
+        before = len(self.runs)
+        for active in list(self.runs.values()):
+            if time.monotonic() >= active.retry_at:
+                try:
+                    self._advance(active)
+                except Exception as error:
+                    db.session.rollback()
+                    self._note_fault(active, error)
+        return len(self.runs) < before
+
+    def is_due_a_look(self) -> bool:
+        """The fallback for a wake-up that was missed."""
+        return time.monotonic() - self._looked_at > _LOOK_SECONDS
+
+    def pass_on_requests(self) -> None:
+        """Carry out the cancels and answers that the web side has stored."""
+        self._looked_at = time.monotonic()
+        stopping = sa.select(Run).where(Run.status.in_(UNENDED), Run.stop_reason.is_not(None))
+        for run in db.session.scalars(stopping).all():
+            if active := self.runs.get(run.id):
+                active.executor.cancel(active.directory)
+            else:
+                end_run(run, _stopped_without_worker(run))
+        answered = sa.select(RunSecrets.run_id, RunSecrets.answer).where(
+            RunSecrets.run_id.in_(self.runs), RunSecrets.answer.is_not(None)
+        )
+        for run_id, given in db.session.execute(answered).all():
+            active = self.runs[run_id]
+            # Cleared only afterwards: a worker ignores an answer that it gets twice.
+            if given and active.executor.answer(active.directory, given["id"], given["answer"]):
+                db.session.execute(
+                    sa.update(RunSecrets).filter_by(run_id=run_id).values(answer=None)
+                )
+                db.session.commit()
+
+    def _recover(self) -> None:
+        claimed = sa.select(Run.id, Run.stored_bytes).where(
+            Run.status.in_(UNENDED), Run.started_at.is_not(None)
+        )
+        for run_id, offset in db.session.execute(claimed).all():
+            log.info("run=%d is taken up again", run_id)
+            self._follow(run_id).offset = offset
+        # The last engine may have died between its final commit and removing the directory.
+        left = [int(path.name) for path in settings().paths.runs.iterdir() if path.name.isdigit()]
+        ended = sa.select(Run.id).where(Run.id.in_(left), Run.status.not_in(UNENDED))
+        for run_id in db.session.scalars(ended):
+            settings().paths.run_dir(run_id).remove()
+        self._recovered = True
+
+    def _follow(self, run_id: int) -> ActiveRun:
+        active = ActiveRun(run_id, settings().paths.run_dir(run_id), self._executor)
+        self.runs[run_id] = active
+        return active
+
+    def _advance(self, active: ActiveRun) -> None:
+        # Asked before reading: a worker that was dead by then has written all that it ever will.
+        is_alive = active.executor.is_alive(active.directory)
+        offset = ingest_batch(active.id, active.directory, active.offset)
+        read, active.offset, active.faults = offset - active.offset, offset, 0
+        if is_alive and not read:
+            return
+        run = db.session.get_one(Run, active.id)
+        if run.status.ended:
+            self._forget(active)
+        elif read:
+            self.is_behind |= not is_alive or read > READ_BYTES
+        elif run.stop_reason is Reason.WORKER_LOST:
+            end_run(run, _stopped_without_worker(run))
+            self._forget(active)
+        elif run.last_seq or active.directory.started.exists():
+            active.executor.clean_up_lost(active.directory)
+            end_run(run, end_event(Status.ERROR, Reason.WORKER_LOST, _LOST))
+            self._forget(active)
+        else:
+            self._queue_again(active, run)
+
+    def _queue_again(self, active: ActiveRun, run: Run) -> None:
+        """The worker left no marker, so Ansible has not run."""
+        if self._false_starts[run.id] + 1 >= _MOST_FALSE_STARTS and _has_disk_space():
+            message = f"No worker could start this run. {_last_words(active.directory)}"
+            end_run(run, end_event(Status.ERROR, Reason.INTERNAL, message))
+            self._forget(active)
+            return
+        log.info("run=%d had not started, and is queued again", run.id)
+        run.status, run.started_at = Status.QUEUED, None
+        db.session.commit()
+        self._false_starts[run.id] += 1
+        del self.runs[run.id]
+
+    def _forget(self, active: ActiveRun) -> None:
+        active.directory.remove()
+        del self.runs[active.id]
+        self._false_starts.pop(active.id, None)
+
+    def _note_fault(self, active: ActiveRun, error: Exception) -> None:
+        """Trouble with one run must not hold up the others."""
+        active.retry_at = time.monotonic() + _RETRY_SECONDS
+        if isinstance(error, sa.exc.OperationalError):
+            log.error("run=%d cannot be stored for now: %s", active.id, error.orig)
+            return
+        log.error("run=%d cannot be stored", active.id, exc_info=error)
+        active.faults += 1
+        if active.faults >= _MOST_FAULTS:
+            active.executor.cancel(active.directory)
+            kept = active.directory.path.with_suffix(".unreadable")
+            message = f"The run's events cannot be stored ({error!r}). They are kept in {kept}."
+            run = db.session.get_one(Run, active.id, populate_existing=True)
+            end_run(run, end_event(Status.ERROR, Reason.INTERNAL, message))
+            del self.runs[active.id]
+            active.directory.path.rename(kept)
+
+
+def _stopped_without_worker(run: Run) -> Event:
+    if run.stop_reason is Reason.WORKER_LOST:
+        message = "The run had not ended when the backup was taken, so its outcome is unknown."
+        return end_event(Status.ERROR, Reason.WORKER_LOST, message)
+    verb = "Rejected" if run.stop_reason is Reason.REJECTED else "Canceled"
+    return end_event(Status.CANCELED, run.stop_reason, f"{verb} by {run.stopped_by}.")
+
+
+def _has_disk_space() -> bool:
+    folders = (settings().paths.runs, tempfile.gettempdir())
+    return all(shutil.disk_usage(folder).free > 1 << 20 for folder in folders)
+
+
+def _last_words(directory: RunDir) -> str:
+    try:
+        return directory.worker_log.read_text(errors="replace").strip().rpartition("\n")[2]
+    except OSError:
+        return "The server's log has the cause."

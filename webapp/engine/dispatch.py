@@ -1,0 +1,81 @@
+"""Which queued runs start, and why the others wait."""
+
+import logging
+
+import sqlalchemy as sa
+
+from webapp.background import EachInParallel
+from webapp.engine.active import ActiveRuns
+from webapp.problems import Invalid, Unavailable
+from webapp.rundir.job import Job
+from webapp.rundir.vocabulary import Reason, Status
+from webapp.runs.models import Run, RunSecrets
+from webapp.runs.preview import preview_job
+from webapp.settings import settings
+from webapp.storage.database import db
+
+log = logging.getLogger(__name__)
+
+_EVERY_HOST = "*"
+
+
+def dispatch(active: ActiveRuns) -> None:
+    """Start runs in order. One that waits for its hosts does not hold up those behind it."""
+    queued = sa.select(Run.id, Run.reason, Run.exclusive, Run.exclusive_hosts).filter_by(
+        status=Status.QUEUED, stop_reason=None
+    )
+    rows = db.session.execute(queued.order_by(Run.id)).all()
+    taken = _hosts_in_use(active) if any(row.exclusive for row in rows) else set()
+    unresolved: list[int] = []
+    reasons: dict[Reason | None, list[int]] = {}
+    for row in rows:
+        reason = None
+        if row.exclusive and row.exclusive_hosts is None:
+            unresolved.append(row.id)
+        hosts = set(row.exclusive_hosts or [])
+        if _overlap(hosts, taken):
+            reason = Reason.HOSTS_BUSY
+        elif len(active.runs) >= settings().max_runs:
+            reason = Reason.NO_SLOT
+        # Until an earlier exclusive run's hosts are known, a later one might overtake it on them.
+        elif not (row.exclusive and unresolved):
+            active.start(row.id)
+        taken |= hosts
+        if reason != row.reason:
+            reasons.setdefault(reason, []).append(row.id)
+    for reason, run_ids in reasons.items():
+        still_queued = sa.update(Run).filter_by(id=sa.bindparam("run_id"), status=Status.QUEUED)
+        db.session.connection().execute(
+            still_queued.values(reason=reason), [{"run_id": each} for each in run_ids]
+        )
+    db.session.commit()
+    if settings().max_runs:
+        _resolver.start(unresolved)
+
+
+def _hosts_in_use(active: ActiveRuns) -> set[str]:
+    running = sa.select(Run.exclusive_hosts).where(Run.id.in_(active.runs), Run.exclusive)
+    return {host for hosts in db.session.scalars(running) for host in hosts or []}
+
+
+def _overlap(these: set[str], those: set[str]) -> bool:
+    return bool(these and those) and (_EVERY_HOST in these | those or not these.isdisjoint(those))
+
+
+def _resolve_hosts(run_id: int) -> None:
+    stored = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run_id))
+    if stored is None:
+        return
+    try:
+        hosts = list(preview_job(Job.from_json(stored)).hosts)
+    except (Invalid, Unavailable) as problem:
+        # The run reports its own fault; and if it has none, it is safe alone.
+        log.info("run=%d has no known hosts, so it waits for all: %s", run_id, problem.detail)
+        hosts = []
+    mine = sa.update(Run).filter_by(id=run_id)
+    db.session.execute(mine.values(exclusive_hosts=hosts or [_EVERY_HOST]))
+    db.session.commit()
+    settings().paths.wake_engine()
+
+
+_resolver = EachInParallel("search for the hosts of run", _resolve_hosts, threads=2)

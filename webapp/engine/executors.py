@@ -1,0 +1,139 @@
+"""Where a job runs. Whichever it is, its events end up in the run's own event file."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.locks import is_locked, try_lock
+from webapp.rundir.spawning import python_command, send_message
+from webapp.settings import settings
+from webapp.worker.processes import kill_leftovers
+from webapp.worker.scratch import PREFIX, Scratch
+
+_HANDOVER_SECONDS = 20
+# A new spare takes a core for a moment, which the run that has just started needs more.
+_SPARE_DELAY_SECONDS = 1.0
+
+
+class Executor(Protocol):
+    def start(self, directory: RunDir, job: Job) -> None: ...
+
+    def cancel(self, directory: RunDir) -> None: ...
+
+    def answer(self, directory: RunDir, prompt_id: int, answer: str) -> bool:
+        """False if it could not be passed on yet."""
+
+    def is_alive(self, directory: RunDir) -> bool: ...
+
+    def clean_up_lost(self, directory: RunDir) -> None:
+        """End whatever a dead worker left running."""
+
+
+class _Worker(NamedTuple):
+    process: subprocess.Popen[bytes]
+    channel: socket.socket
+
+
+class LocalExecutor:
+    """Runs each job in a detached worker on this machine."""
+
+    def __init__(self) -> None:
+        self._spares: list[_Worker] = []
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._channels: dict[int, socket.socket] = {}
+        self._last_start = 0.0
+
+    def start(self, directory: RunDir, job: Job) -> None:
+        # Taken here and handed over, so there is no moment at which the run looks abandoned.
+        if (lock := try_lock(directory.lock)) is None:
+            return
+        try:
+            self._drop_dead_spares()
+            worker = self._spares.pop(0) if self._spares else self._spawn()
+            self._channels[worker.channel.fileno()] = worker.channel
+            self._last_start = time.monotonic()
+            message = {"directory": str(directory.path), "job": _for_this_machine(job).to_json()}
+            try:
+                send_message(worker.channel, message, [lock])
+            except OSError:
+                worker.process.kill()  # The run is then found unstarted, and queued again.
+        finally:
+            os.close(lock)
+
+    def cancel(self, directory: RunDir) -> None:
+        directory.cancel()
+
+    def answer(self, directory: RunDir, prompt_id: int, answer: str) -> bool:
+        return directory.answer(prompt_id, answer)
+
+    def is_alive(self, directory: RunDir) -> bool:
+        return is_locked(directory.lock)
+
+    def clean_up_lost(self, directory: RunDir) -> None:
+        with suppress(FileNotFoundError):
+            scratch = Scratch(Path(directory.started.read_text()))
+            if scratch.path.name.startswith(PREFIX):
+                kill_leftovers(scratch)
+                scratch.remove()
+
+    @property
+    def channels(self) -> list[int]:
+        """Descriptors that turn readable when a worker has news or has exited."""
+        return list(self._channels)
+
+    def read_channels(self, ready: set[int]) -> None:
+        for descriptor in ready & self._channels.keys():
+            with suppress(OSError):
+                if self._channels[descriptor].recv(64):
+                    continue
+            self._channels.pop(descriptor).close()
+
+    @property
+    def wants_spare(self) -> bool:
+        return bool(settings().max_runs) and len(self._spares) < settings().spare_workers
+
+    def keep_spares(self) -> None:
+        self._children = [child for child in self._children if child.poll() is None]
+        self._drop_dead_spares()
+        is_calm = not self._channels or time.monotonic() - self._last_start > _SPARE_DELAY_SECONDS
+        if self.wants_spare and is_calm:
+            self._spares.append(self._spawn())
+
+    def _drop_dead_spares(self) -> None:
+        for spare in [each for each in self._spares if each.process.poll() is not None]:
+            self._spares.remove(spare)
+            spare.channel.close()
+
+    def _spawn(self) -> _Worker:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                python_command("webapp.worker.main", *["--spare"][: settings().spare_workers]),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                env={k: v for k, v in os.environ.items() if not k.startswith("PLAYDECK_")},
+                start_new_session=True,
+            )
+        ours.settimeout(_HANDOVER_SECONDS)
+        self._children.append(process)
+        return _Worker(process, ours)
+
+
+def _for_this_machine(job: Job) -> Job:
+    config = settings()
+    return replace(
+        job,
+        known_hosts=str(config.paths.known_hosts),
+        default_forks=min(config.default_forks, config.max_forks),
+        prompt_timeout=config.prompt_timeout,
+        max_result_bytes=config.max_result_bytes,
+        max_run_bytes=config.max_run_bytes,
+    )

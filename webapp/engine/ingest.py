@@ -1,0 +1,141 @@
+"""Copying a run's events into the database, and keeping its record in step with them."""
+
+import json
+import logging
+import os
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.orm.attributes import flag_modified
+
+from webapp.async_jobs.tracking import drop_job_unless_polling, note_jobs
+from webapp.named.shelf import set_uses
+from webapp.rundir.events import Event, damaged, encode, head, read_lines, span
+from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import RECAP_COUNTS, EventType, Reason, ResultStatus, Status
+from webapp.runs import signals
+from webapp.runs.chunks import store_lines
+from webapp.runs.models import Result, Run, RunHost
+from webapp.storage.database import db
+
+log = logging.getLogger(__name__)
+
+_BATCH_BYTES = 1 << 20
+_RESULT_COLUMNS = ("seq", "host", "task", "status", "duration")
+# As in Ansible's own recap, where a changed or ignored result is also ok.
+_COUNTED_AS = {ResultStatus.CHANGED: ("ok", "changed"), ResultStatus.IGNORED: ("ok", "ignored")}
+
+
+def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
+    """Store the next events from `offset` in the file, and return the offset after them."""
+    try:
+        descriptor = os.open(directory.events, os.O_RDONLY)
+    except FileNotFoundError:
+        return offset
+    try:
+        lines = read_lines(descriptor, offset, _BATCH_BYTES)
+    finally:
+        os.close(descriptor)
+    if lines:
+        run = db.session.get_one(Run, run_id, populate_existing=True)
+        run.stored_bytes = offset = offset + span(lines)
+        store_events(run, lines)
+        db.session.commit()
+    return offset
+
+
+def end_run(run: Run, end: Event) -> None:
+    """End a run whose worker never will. Viewers find this event in the database."""
+    store_events(run, [encode(run.last_seq + 1, end)])
+    db.session.commit()
+
+
+def store_events(run: Run, lines: list[bytes]) -> None:
+    """Add the run's next events to the open transaction."""
+    parsed = [_parse(seq, line) for seq, line in enumerate(lines, run.last_seq + 1)]
+    store_lines(run.id, run.last_seq + 1, [line for line, _ in parsed])
+    run.last_seq += len(parsed)
+    events = [event for _, event in parsed]
+    results = [event for event in events if event["type"] == EventType.RESULT]
+    if results:
+        _store_results(run, results)
+    for event in events:
+        _apply(run, event)
+    signals.events_stored.send(run, events=events)
+    if run.status.ended:
+        set_uses(f"runs/{run.id}", [])
+        drop_job_unless_polling(run.id)
+        signals.run_ended.send(run)
+        log.info("run=%d ended: %s", run.id, " ".join(filter(None, [run.status, run.reason])))
+
+
+def _parse(seq: int, line: bytes) -> tuple[bytes, Event]:
+    try:
+        if (found := head(line)) and found.seq == seq:
+            return line, json.loads(line)
+    except ValueError:
+        pass
+    return _parse(seq, damaged(seq))
+
+
+def _store_results(run: Run, results: list[Event]) -> None:
+    rows = [{"run_id": run.id} | {name: each[name] for name in _RESULT_COLUMNS} for each in results]
+    db.session.execute(sa.insert(Result), rows)
+    recap = {host: dict(counts) for host, counts in run.recap.items()}
+    _set_hosts(run, list({each["host"] for each in results} - recap.keys()), finished=None)
+    for (host, status), times in Counter(
+        (each["host"], each["status"]) for each in results
+    ).items():
+        counts = recap.setdefault(host, dict.fromkeys(RECAP_COUNTS, 0))
+        for name in _COUNTED_AS.get(status, (status,)):
+            counts[name] += times
+    run.recap = recap
+
+
+def _apply(run: Run, event: Event) -> None:
+    match event["type"]:
+        case EventType.RESULT if "async_jobs" in event:
+            note_jobs(run.id, event)
+        case EventType.PLAY | EventType.RECAP:
+            _set_hosts(run, event["targeted_hosts"], finished=False)
+            _set_hosts(run, event["finished_hosts"], finished=True)
+            run.recap = event.get("recap", run.recap)
+        case EventType.PROMPT:
+            run.prompt = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
+        case EventType.STATUS | EventType.END:
+            _set_status(run, event)
+    if commit := event.get("commit"):
+        run.commit = commit
+
+
+def _set_status(run: Run, event: Event) -> None:
+    run.status = Status(event["status"])
+    run.reason = Reason(event["reason"]) if event["reason"] else None
+    if run.status is not Status.WAITING:
+        run.prompt = None
+    # An answer changes these three from outside, so write them even if they look unchanged.
+    for name in ("status", "reason", "prompt"):
+        flag_modified(run, name)
+    if event["type"] == EventType.END:
+        run.message, run.rc = event["message"], event["rc"]
+        run.finished_at = datetime.fromisoformat(event["time"])
+        if run.reason is Reason.USER and run.stopped_by:
+            run.message = f"Canceled by {run.stopped_by}."
+
+
+def _set_hosts(run: Run, hosts: list[str], finished: bool | None) -> None:
+    """Make sure that the hosts are listed. With None, a listed one stays as it is."""
+    if not hosts:
+        return
+    rows: list[dict[str, Any]] = [
+        {"run_id": run.id, "host": host, "finished": bool(finished)} for host in hosts
+    ]
+    add = insert(RunHost)
+    if finished is None:
+        db.session.execute(add.on_conflict_do_nothing(), rows)
+    else:
+        keys = ["run_id", "host"]
+        db.session.execute(add.on_conflict_do_update(keys, set_={"finished": finished}), rows)

@@ -1,0 +1,122 @@
+"""The ways to give an inventory, and which parts of each are secret."""
+
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from webapp.credentials.schema import CredentialChoice, map_credential
+from webapp.inventories.text import is_yaml
+from webapp.named.routes import ThingIn
+from webapp.reading.documents import parse_json
+from webapp.reading.fields import Data, Schema
+from webapp.reading.secrets import Change, Place, map_passwords, map_passwords_in_text
+from webapp.reading.text import tidy
+
+HostsInPlace = Data | list[str | Data]
+InventoryText = Annotated[str, AfterValidator(tidy)]
+
+_HOST_SECRETS = ("password", "ssh_key", "passphrase", "become_password")
+
+
+class WithInventory(Schema):
+    """The fields that a run request and a saved inventory share."""
+
+    inventory_text: InventoryText | None = Field(
+        None, description="The text of an INI, YAML or JSON inventory file."
+    )
+    credential: CredentialChoice | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_json_file_as_data(cls, given: Any) -> Any:
+        """An uploaded JSON file may hold hosts in place, a form that Ansible itself cannot read."""
+        text = given.get("inventory_text") if isinstance(given, dict) else None
+        if isinstance(text, str) and given.get("inventory") is None:
+            with suppress(ValueError):
+                if _has_host_lists(document := parse_json(tidy(text))):
+                    return given | {"inventory": document, "inventory_text": None}
+        return given
+
+
+class InventoryIn(WithInventory, ThingIn):
+    uploads: ClassVar[dict[str, str]] = {"inventory": "inventory_text"}
+
+    inventory: HostsInPlace | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.inventory is None) == (self.inventory_text is None):
+            raise ValueError("Give exactly one of `inventory` and `inventory_text`.")
+        return self
+
+
+def map_inventory(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:
+    """The mapper for the fields `inventory`, `inventory_text` and `credential` of a body."""
+    mapped = dict(body)
+    if text := body.get("inventory_text"):
+        where = (*place, "inventory_text")
+        mapped["inventory_text"] = map_passwords_in_text(text, change, where, is_yaml(text))
+    if isinstance(hosts := body.get("inventory"), list):
+        mapped["inventory"] = _map_hosts(hosts, change, (*place, "inventory"))
+    elif isinstance(hosts, dict):
+        mapped["inventory"] = _map_groups(hosts, change, (*place, "inventory"))
+    if "credential" in body:
+        mapped["credential"] = map_credential(body["credential"], change, (*place, "credential"))
+    return mapped
+
+
+def _map_groups(groups: dict[str, Any], change: Change, place: Place) -> dict[str, Any]:
+    mapped = {}
+    for name, group in groups.items():
+        if not isinstance(group, dict):
+            mapped[name] = _map_hosts(group, change, (*place, name, "hosts"))
+            continue
+        mapped[name] = dict(group)
+        for part, value in group.items():
+            where = (*place, name, part)
+            if part in ("hosts", "hostvars"):
+                mapped[name][part] = _map_hosts(value, change, where)
+            elif part == "children" and isinstance(value, dict):
+                mapped[name][part] = _map_groups(value, change, where)
+            else:
+                mapped[name][part] = map_passwords(value, change, where)
+    return mapped
+
+
+def _map_hosts(hosts: Any, change: Change, place: Place) -> Any:
+    """A host's place is its name, so its secrets are kept when the list is reordered."""
+    if isinstance(hosts, dict):
+        return {name: _map_host(each, change, (*place, name)) for name, each in hosts.items()}
+    if isinstance(hosts, list):
+        return [
+            _map_host(each, change, (*place, str(each.get("hostname"))))
+            if isinstance(each, dict)
+            else each
+            for each in hosts
+        ]
+    return hosts
+
+
+def _map_host(host: Any, change: Change, place: Place) -> Any:
+    if not isinstance(host, dict):
+        return host
+    mapped = {}
+    for key, value in host.items():
+        if key in _HOST_SECRETS and value not in (None, ""):
+            mapped[key] = change((*place, key), value)
+        elif key == "credential":
+            mapped[key] = map_credential(value, change, (*place, key))
+        else:
+            mapped |= map_passwords({key: value}, change, place)
+    return mapped
+
+
+def _has_host_lists(document: Any) -> bool:
+    if not isinstance(document, dict):
+        return isinstance(document, list)
+    return any(
+        isinstance(group, list)
+        or (isinstance(group, dict) and list in map(type, map(group.get, ("hosts", "children"))))
+        for group in document.values()
+    )

@@ -1,0 +1,1 @@
+"""What inventories, credentials and the other named things have in common."""

@@ -1,0 +1,1 @@
+"""Keeping a server: health, metrics, backups, retention and the doctor."""

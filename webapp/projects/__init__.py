@@ -1,0 +1,1 @@
+"""Projects: the folders and repositories that playbooks come from."""

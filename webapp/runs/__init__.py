@@ -1,0 +1,1 @@
+"""Runs: the request, the record, and each thing that can happen to one."""

@@ -1,0 +1,43 @@
+"""Answering a run's prompt."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import ConfigDict, Field
+
+from webapp.accounts import audit
+from webapp.problems import Conflict
+from webapp.reading.fields import LongLine, Schema
+from webapp.rundir.vocabulary import Status
+from webapp.runs.control import catch_up, require_control
+from webapp.runs.find import get_run
+from webapp.runs.models import Run, RunSecrets
+from webapp.settings import settings
+from webapp.storage.database import changed_rows, db
+from webapp.web.paging import Key
+from webapp.web.permissions import Actor
+
+
+class AnswerIn(Schema):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Key = Field(description="The id of the run's `prompt`.")
+    answer: Annotated[LongLine, Field(max_length=4000)] = ""
+
+
+def answer_prompt(run: Run, given: AnswerIn, by: Actor) -> Run:
+    require_control(run, by)
+    # A prompt's id is its event's number, and a viewer may see that event before the database.
+    catch_up(run, lambda now: now.status is not Status.RUNNING or now.last_seq > given.id)
+    asking = sa.update(Run).where(
+        Run.id == run.id, Run.status == Status.WAITING, Run.prompt["id"].as_integer() == given.id
+    )
+    if not changed_rows(asking.values(status=Status.RUNNING, reason=None, prompt=None)):
+        db.session.rollback()
+        raise Conflict(f"Run {run.id} is not waiting at prompt {given.id}. Read the run again.")
+    mine = sa.update(RunSecrets).where(RunSecrets.run_id == run.id)
+    db.session.execute(mine.values(answer=given.model_dump()))
+    audit.record(by, audit.Action.ANSWER, f"runs/{run.id}", prompt=given.id)
+    db.session.commit()
+    settings().paths.wake_engine()
+    return get_run(run.id)

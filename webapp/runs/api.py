@@ -1,0 +1,132 @@
+from flask import Response, current_app
+
+from webapp.runs.answer import AnswerIn, answer_prompt
+from webapp.runs.cancel import cancel_run
+from webapp.runs.delete import delete_run
+from webapp.runs.find import RunFilter, get_run, list_runs
+from webapp.runs.launch import launch
+from webapp.runs.preview import inventory_hosts, preview_request
+from webapp.runs.replies import (
+    LAUNCH_ANSWERS,
+    LaunchQuery,
+    WaitQuery,
+    reply_to_launch,
+    reply_with_run,
+)
+from webapp.runs.request import Patterns, RunRequest, words
+from webapp.runs.rerun import RerunIn, rerun
+from webapp.runs.results import OutcomesOut, ResultFilter, ResultOut, list_results, outcomes_json
+from webapp.runs.show import RunOut, show_run, show_runs
+from webapp.stream.responses import check_room
+from webapp.web.api import Api, Out, answers
+from webapp.web.paging import AfterName, Page, next_page, page_of
+from webapp.web.permissions import Permission, current_actor, requires
+
+api = Api("runs")
+
+
+class PreviewOut(Out):
+    hosts: list[str]
+    tasks: list[str]
+
+
+class PatternQuery(AfterName):
+    pattern: Patterns = "all"
+
+
+class InventoryHostOut(Out):
+    name: str
+    groups: list[str]
+
+
+@api.post("/runs")
+@requires(Permission.LAUNCH_TEMPLATES)
+@answers(LAUNCH_ANSWERS)
+def start(query: LaunchQuery, body: RunRequest) -> Response:
+    """Start a run.
+
+    With the same `Idempotency-Key` header, a repeated request gets the first run back.
+    """
+    return reply_to_launch(lambda origin: launch(body, origin), query)
+
+
+@api.get("/runs")
+@requires(Permission.READ_RUNS)
+def index(query: RunFilter) -> Page[RunOut]:
+    """List runs, newest first."""
+    return page_of(show_runs(list_runs(query)), query, lambda run: run.id, lambda run: run)
+
+
+@api.post("/runs/preview")
+@requires(Permission.LAUNCH_TEMPLATES)
+def preview(body: RunRequest) -> PreviewOut:
+    """List the hosts and tasks of a run request, without running it."""
+    found = preview_request(body, current_actor())
+    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks)
+
+
+@api.get("/inventories/<name>/hosts")
+@requires(Permission.EDIT_THINGS)
+def hosts(name: str, query: PatternQuery) -> Page[InventoryHostOut]:
+    """List a saved inventory's hosts for a pattern, as Ansible resolves it."""
+    groups = inventory_hosts(name, ",".join(words(query.pattern)))
+    names = sorted(host for host in groups if host > query.after)
+    return page_of(names, query, str, lambda host: InventoryHostOut(name=host, groups=groups[host]))
+
+
+@api.get("/runs/<int:run_id>")
+@requires(Permission.READ_RUNS)
+@answers({200: RunOut, 202: RunOut, 424: RunOut})
+def read(run_id: int, query: WaitQuery) -> Response:
+    """Read a run, or wait for its end."""
+    if query.wait:
+        check_room()
+    return reply_with_run(get_run(run_id), query)
+
+
+@api.delete("/runs/<int:run_id>")
+@requires(Permission.DELETE_RUNS)
+def delete(run_id: int) -> None:
+    """Remove an ended run."""
+    delete_run(get_run(run_id), current_actor())
+
+
+@api.get("/runs/<int:run_id>/results")
+@requires(Permission.READ_RUNS)
+def results(run_id: int, query: ResultFilter) -> Page[ResultOut]:
+    """List a run's results in order, one for each task on each host."""
+    items, more = list_results(get_run(run_id).id, query)
+    return Page(items=items, next=next_page(after=items[-1].seq) if more else None)
+
+
+@api.get("/runs/<int:run_id>/outcomes")
+@requires(Permission.READ_RUNS)
+@answers({200: OutcomesOut})
+def outcomes(run_id: int) -> Response:
+    """Give a run's results by outcome and host."""
+    pieces = outcomes_json(current_app.extensions["app"], get_run(run_id).id)
+    return Response(pieces, mimetype="application/json")
+
+
+@api.post("/runs/<int:run_id>/cancel")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers({202: RunOut})
+def cancel(run_id: int) -> tuple[RunOut, int]:
+    """Stop a run that has not ended."""
+    return show_run(cancel_run(get_run(run_id), current_actor())), 202
+
+
+@api.post("/runs/<int:run_id>/answer")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers({202: RunOut})
+def answer(run_id: int, body: AnswerIn) -> tuple[RunOut, int]:
+    """Answer the prompt at which a run waits."""
+    return show_run(answer_prompt(get_run(run_id), body, current_actor())), 202
+
+
+@api.post("/runs/<int:run_id>/rerun")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers(LAUNCH_ANSWERS)
+def run_again(run_id: int, query: LaunchQuery, body: RerunIn) -> Response:
+    """Start a new run of the same request."""
+    return reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)

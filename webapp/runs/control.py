@@ -1,0 +1,33 @@
+"""What cancel, answer and rerun share."""
+
+import time
+from collections.abc import Callable
+
+from webapp.problems import Forbidden
+from webapp.runs.find import get_run
+from webapp.runs.models import Run
+from webapp.storage.database import db
+from webapp.web.permissions import Actor, Permission
+
+_ENGINE_SECONDS = 3.0
+
+
+def may_control(run: Run, by: Actor) -> bool:
+    if by.templates is not None and run.template not in by.templates:
+        return False
+    is_own = run.user == by.name and run.template is not None
+    return by.can(Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN)
+
+
+def require_control(run: Run, by: Actor) -> None:
+    if not may_control(run, by):
+        raise Forbidden(f"Run {run.id} is not one of your own template runs.")
+
+
+def catch_up(run: Run, until: Callable[[Run], bool]) -> Run:
+    """Give the engine a moment to make `until` true, and return the run as it then is."""
+    deadline = time.monotonic() + _ENGINE_SECONDS
+    while not until(run := get_run(run.id)) and time.monotonic() < deadline:
+        db.session.commit()
+        time.sleep(0.01)
+    return run

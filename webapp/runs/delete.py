@@ -1,0 +1,24 @@
+"""Removing an ended run from the history."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from webapp.accounts import audit
+from webapp.problems import Conflict
+from webapp.runs.models import Run
+from webapp.storage.database import db
+from webapp.web.permissions import Actor
+
+
+def delete_run(run: Run, by: Actor) -> None:
+    if not run.status.ended:
+        raise Conflict(f"Run {run.id} is {run.status}. Cancel it first.")
+    audit.record(by, audit.Action.DELETE, f"runs/{run.id}", name=run.name)
+    remove_runs([run.id])
+
+
+def remove_runs(run_ids: Collection[int]) -> None:
+    """Delete the runs, and through their foreign keys all that belongs to them."""
+    db.session.execute(sa.delete(Run).where(Run.id.in_(run_ids)))
+    db.session.commit()

@@ -1,0 +1,119 @@
+"""Accepting a run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from webapp.accounts import audit
+from webapp.named.shelf import set_uses
+from webapp.problems import Invalid, TooBusy
+from webapp.reading import secrets
+from webapp.rundir.vocabulary import MASK, Status
+from webapp.runs.models import Run, RunSecrets, Trigger
+from webapp.runs.plan import Plan, plan_run
+from webapp.runs.playbook import first_play_name
+from webapp.runs.request import RunRequest, map_request, words
+from webapp.settings import settings
+from webapp.storage.database import db
+from webapp.web.permissions import Actor, Permission
+
+_LONGEST_NAME = 120
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who starts a run, and how."""
+
+    by: Actor
+    trigger: Trigger
+    idempotency_key: str | None = None
+    rerun_of: int | None = None
+    uploaded_file: str | None = None
+
+
+def launch(request: RunRequest, origin: Origin) -> Run:
+    """Queue a run, or return the one that the same idempotency key started."""
+    if earlier := _repeated(request, origin):
+        return earlier
+    if request.template:
+        raise Invalid("template", f"There is no template named {request.template}.")
+    origin.by.require(Permission.RUN_ANYTHING)
+    return enqueue(request, request, plan_run(request), origin)
+
+
+def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
+    """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
+    _check_room()
+    run = Run(
+        name=_name(whole, plan, origin),
+        kind=whole.kind,
+        user=origin.by.name,
+        trigger=origin.trigger,
+        template=asked.template,
+        project=plan.project,
+        playbook=whole.playbook,
+        queue=whole.queue,
+        rerun_of=origin.rerun_of,
+        request=secrets.hide(map_request, whole.as_given()),
+        idempotency_key=origin.idempotency_key,
+        exclusive=whole.exclusive,
+        **state,
+    )
+    db.session.add(run)
+    try:
+        db.session.flush()
+    except sa.exc.IntegrityError:
+        db.session.rollback()
+        if earlier := _repeated(asked, origin):
+            return earlier
+        raise
+    db.session.add(RunSecrets(run_id=run.id, request=asked.as_given(), job=plan.job.to_json()))
+    if plan.uses:
+        set_uses(f"runs/{run.id}", plan.uses)
+    details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
+    audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", **details)
+    db.session.commit()
+    settings().paths.wake_engine()
+    return run
+
+
+def stored_request(run: Run) -> dict[str, Any]:
+    """What was asked for, secrets and all."""
+    mine = sa.select(RunSecrets.request).where(RunSecrets.run_id == run.id)
+    return db.session.execute(mine).scalar_one()
+
+
+def _repeated(request: RunRequest, origin: Origin) -> Run | None:
+    if origin.idempotency_key is None:
+        return None
+    same_key = sa.select(Run).filter_by(user=origin.by.name, idempotency_key=origin.idempotency_key)
+    run = db.session.scalar(same_key)
+    if run and (stored_request(run), run.rerun_of) != (request.as_given(), origin.rerun_of):
+        message = f"This key started run {run.id} with a different request. Use a new key."
+        raise Invalid("Idempotency-Key", message)
+    return run
+
+
+def _check_room() -> None:
+    limit = settings().max_queue
+    queued = db.session.scalar(sa.select(sa.func.count()).where(Run.status == Status.QUEUED))
+    if (queued or 0) >= limit:
+        raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
+
+
+def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
+    if request.name:
+        return request.name
+    hosts = ",".join(words(request.hosts))
+    if request.module:
+        name = f"{request.module} on {hosts}"
+    elif request.plays is None:
+        name = request.playbook or f"tasks on {hosts}"
+    else:
+        name = origin.uploaded_file or first_play_name(request.plays) or "playbook"
+        # Like a task's name, a play's is text in which a secret is masked.
+        for secret in plan.job.secrets:
+            name = name.replace(secret, MASK)
+    name = " ".join(name.split())
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

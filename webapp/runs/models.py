@@ -1,0 +1,125 @@
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Any
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.rundir.vocabulary import Reason, ResultStatus, Status
+from webapp.storage.database import Model, now
+from webapp.storage.encryption import Sealed
+
+
+class Kind(StrEnum):
+    ADHOC = auto()
+    PLAYBOOK = auto()
+
+
+class Trigger(StrEnum):
+    API = auto()
+    WEB = auto()
+    SCHEDULE = auto()
+    WEBHOOK = auto()
+
+
+def of_run() -> ForeignKey:
+    """For a row that goes when its run is deleted."""
+    return ForeignKey("runs.id", ondelete="CASCADE")
+
+
+class Run(Model):
+    __tablename__ = "runs"
+    __table_args__ = (
+        UniqueConstraint("user", "idempotency_key"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    kind: Mapped[Kind]
+    status: Mapped[Status] = mapped_column(default=Status.QUEUED, index=True)
+    reason: Mapped[Reason | None]
+    message: Mapped[str | None]
+    rc: Mapped[int | None]
+    user: Mapped[str] = mapped_column(index=True)
+    """A name rather than a reference, so that history outlives its user."""
+    trigger: Mapped[Trigger]
+    template: Mapped[str | None] = mapped_column(index=True)
+    project: Mapped[str | None]
+    playbook: Mapped[str | None] = mapped_column(index=True)
+    """The file in the project, for a run of one."""
+    commit: Mapped[str | None]
+    queue: Mapped[str | None]
+    rerun_of: Mapped[int | None]
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    started_at: Mapped[datetime | None]
+    """Set when the engine claims the run, and cleared if it goes back to the queue."""
+    finished_at: Mapped[datetime | None]
+    request: Mapped[dict[str, Any]]
+    """The request with its secrets masked."""
+    recap: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    prompt: Mapped[dict[str, Any] | None]
+    idempotency_key: Mapped[str | None]
+
+    exclusive: Mapped[bool] = mapped_column(default=False)
+    exclusive_hosts: Mapped[list[str] | None] = mapped_column(deferred=True)
+    stop_reason: Mapped[Reason | None]
+    """Set by a cancel, for the engine to carry out."""
+    stopped_by: Mapped[str | None]
+    last_seq: Mapped[int] = mapped_column(default=0)
+    """The last event that the database has."""
+    stored_bytes: Mapped[int] = mapped_column(default=0)
+    """Where the next event starts in the event file."""
+
+
+class RunSecrets(Model):
+    """Apart from the run, whose row is rewritten with every batch of events."""
+
+    __tablename__ = "run_secrets"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    request: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
+    job: Mapped[str | None] = mapped_column(Sealed, deferred=True)
+    """Fixed at launch, and dropped once neither the run nor its async jobs need it."""
+    answer: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
+    """An answer to the prompt, until the engine has passed it on."""
+
+
+class EventChunk(Model):
+    """Consecutive lines of a run's event file, compressed together."""
+
+    __tablename__ = "event_chunks"
+    __table_args__ = (Index(None, "run_id", "last_seq", unique=True),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(of_run())
+    first_seq: Mapped[int]
+    last_seq: Mapped[int]
+    data: Mapped[bytes]
+
+
+class Result(Model):
+    """What results are filtered by. The body is stored once, in event number `seq`."""
+
+    __tablename__ = "results"
+    __table_args__ = (Index(None, "run_id", "seq", unique=True), Index(None, "host"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(of_run())
+    seq: Mapped[int]
+    host: Mapped[str]
+    task: Mapped[str]
+    status: Mapped[ResultStatus]
+    duration: Mapped[float]
+
+
+class RunHost(Model):
+    """A host that a run targets, whether or not the run got as far as it."""
+
+    __tablename__ = "run_hosts"
+    __table_args__ = (Index(None, "host", "run_id"), {"sqlite_with_rowid": False})
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True)
+    finished: Mapped[bool] = mapped_column(default=False)
+    """Whether it came to the end of its last play."""

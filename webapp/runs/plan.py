@@ -1,0 +1,110 @@
+"""Turning a request into a job. All that can be refused without Ansible is refused here."""
+
+import importlib.util
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from cryptography.fernet import Fernet
+
+from webapp.credentials.resolve import Access
+from webapp.credentials.resolve import resolve as resolve_credential
+from webapp.inventories.resolve import resolve as resolve_inventory
+from webapp.problems import Invalid
+from webapp.reading import secrets
+from webapp.reading.documents import as_data
+from webapp.rundir.job import Job, Login
+from webapp.rundir.layout import PROJECT
+from webapp.runs.models import Kind
+from webapp.runs.playbook import PLAYBOOK, generate_playbook
+from webapp.runs.request import RunRequest, map_request, words
+from webapp.runs.source import attach_project
+from webapp.settings import settings
+
+_CODE_AND_VARIABLES = {"args", "tasks", "plays", "extra_vars", "secret_vars"}
+
+
+@dataclass
+class Plan:
+    job: Job
+    project: str | None
+    uses: list[str]
+    """The saved things that the run needs."""
+
+
+def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) -> Plan:
+    """`templated_vars` are a template's own: Ansible templates them, and `extra_vars` beat them."""
+    _check_limits(request)
+    given = request.as_given()
+    secrets.restore(map_request, given, {})
+    fleet = resolve_inventory(request.inventory, request.inventory_text)
+    own = resolve_credential(request.credential, "credential")
+    hosts = fleet.host_access.values()
+    # Vault passwords and environment variables hold for the whole run, wherever they were given.
+    shared = Access(
+        vault_passwords={k: v for each in hosts for k, v in each.vault_passwords.items()},
+        env={k: v for each in hosts for k, v in each.env.items()},
+        secrets=[secret for each in hosts for secret in each.secrets],
+    )
+    shared = shared | fleet.default_access | own
+
+    code = {name: value for name, value in given.items() if name in _CODE_AND_VARIABLES}
+    hidden = secrets.texts_of(list(secrets.find(map_request, code).values()))
+    playbooks = {} if request.playbook else generate_playbook(request)
+    files = {f"{PROJECT}/{name}": text for name, text in playbooks.items()}
+    variables = _vars_files(request, templated_vars or {})
+    job = Job(
+        playbook=request.playbook or PLAYBOOK,
+        files=files | variables | fleet.files,
+        secret_files=[*(variables if hidden else []), *(fleet.files if fleet.secrets else [])],
+        inventories=list(fleet.files),
+        vars_files=list(variables),
+        options=_options(request, shared.login),
+        strategy=request.strategy,
+        show_output=request.kind is Kind.ADHOC,
+        inventory_login=fleet.default_access.login,
+        run_login=own.login,
+        host_logins={host: access.login for host, access in fleet.host_access.items()},
+        vault_passwords=shared.vault_passwords,
+        env=shared.env,
+        secrets=sorted({*hidden, *fleet.secrets, *shared.secrets}),
+        sealing_key=Fernet.generate_key().decode(),
+        timeout=request.timeout,
+    )
+    project = attach_project(job, request)
+    return Plan(job, project, [*fleet.uses, *own.uses])
+
+
+def _check_limits(request: RunRequest) -> None:
+    if request.forks and request.forks > (most := settings().max_forks):
+        raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
+    if request.queue:
+        raise Invalid("queue", "This server has no nodes. They need PLAYDECK_BROKER_URL.")
+    if request.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
+        message = "Mitogen is not installed. Install playdeck with its `mitogen` extra."
+        raise Invalid("strategy", message)
+
+
+def _vars_files(request: RunRequest, templated: dict[str, Any]) -> dict[str, str]:
+    variables = templated | as_data(request.extra_vars | request.secret_vars)
+    return {"vars/extra.json": json.dumps(variables, ensure_ascii=False)} if variables else {}
+
+
+def _options(request: RunRequest, login: Login) -> list[str]:
+    """Each value is joined to its option, so that none can become an option itself."""
+    values = {
+        "limit": ",".join(words(request.limit)),
+        "tags": ",".join(words(request.tags)),
+        "skip-tags": ",".join(words(request.skip_tags)),
+        "start-at-task": request.start_at_task,
+        "forks": request.forks,
+        # As options these give way to a task's own `become_user`; as variables they would not.
+        "become-user": request.become_user or login.become_user,
+        "become-method": login.become_method,
+    }
+    switches = {"check": request.check, "diff": request.diff, "become": request.become}
+    return [
+        *(f"--{name}={value}" for name, value in values.items() if value),
+        *(f"--{name}" for name, is_on in switches.items() if is_on),
+        *["--verbose"] * request.verbosity,
+    ]

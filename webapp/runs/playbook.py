@@ -1,0 +1,92 @@
+"""The playbook of a request that names no file, so that every run takes the same path."""
+
+import json
+from typing import Any
+
+import yaml
+
+from webapp.problems import Invalid
+from webapp.reading.documents import as_data, compose_yaml
+from webapp.runs.request import RunRequest, words
+
+PLAYBOOK = "playdeck-playbook.yml"
+TASKS = "playdeck-tasks.yml"
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
+_VAULT_HEADER = "$ANSIBLE_VAULT;"
+
+
+def generate_playbook(request: RunRequest) -> dict[str, str]:
+    """Return the files, by name. `PLAYBOOK` is the one to run."""
+    if request.plays is not None:
+        return {PLAYBOOK: _as_yaml(request.plays, "plays")}
+    hosts = words(request.hosts)
+    play: dict[str, Any] = {"hosts": hosts, "gather_facts": request.gather_facts}
+    play |= request.model_dump(include={"serial", "max_fail_percentage"}, exclude_none=True)
+    if request.tasks is not None:
+        play["tasks"] = [{"import_tasks": TASKS}]
+        return {PLAYBOOK: _dump([play]), TASKS: _as_yaml(request.tasks, "tasks")}
+
+    args = request.args or {}
+    task: dict[str, Any] = {str(request.module): as_data(args) if request.literal_args else args}
+    if request.async_seconds:
+        task["async"] = request.async_seconds
+    if request.poll is not None:
+        task["poll"] = request.poll
+    play["tasks"] = [task]
+    return {PLAYBOOK: json.dumps([play]) if request.literal_args else _dump([play])}
+
+
+def first_play_name(plays: str | list[dict[str, Any]]) -> str | None:
+    if isinstance(plays, list):
+        name = plays[0].get("name")
+        return name if isinstance(name, str) else None
+    document = compose_yaml(plays, "plays")
+    for key, value in document.value[0].value if isinstance(document, yaml.SequenceNode) else []:
+        if key.value == "name" and isinstance(value.value, str):
+            return value.value
+    return None
+
+
+def _as_yaml(given: str | list[dict[str, Any]], field: str) -> str:
+    wanted = f"Give a list of {field}; in YAML each starts with a dash."
+    if isinstance(given, list):
+        if not given:
+            raise Invalid(field, f"This is empty. {wanted}")
+        return _dump([_modernised(each) for each in given])
+    if given.startswith(_VAULT_HEADER):
+        return given
+    document = compose_yaml(given, field)
+    if document is None or not document.value:
+        raise Invalid(field, f"This is empty. {wanted}")
+    if not isinstance(document, yaml.SequenceNode):
+        raise Invalid(field, wanted)
+    for item in document.value:
+        if not isinstance(item, yaml.MappingNode):
+            line = item.start_mark.line + 1
+            raise Invalid(field, f"The item at line {line} must be a mapping, such as `name: ...`.")
+    return given
+
+
+def _modernised(item: Any) -> Any:
+    """Rewrite `{"action": {"module": ..., "args": ...}}`, which Ansible means to drop."""
+    if not isinstance(item, dict):
+        return item
+    item = {
+        key: [_modernised(each) for each in value]
+        if key in _TASK_LISTS and isinstance(value, list)
+        else value
+        for key, value in item.items()
+    }
+    action = item.get("action")
+    if isinstance(action, dict) and action.keys() - {"args"} == {"module"}:
+        module = action["module"]
+        if isinstance(module, str) and module.replace(".", "_").isidentifier():
+            del item["action"]
+            item[module] = action.get("args")
+    return item
+
+
+def _dump(document: Any) -> str:
+    return yaml.dump(document, Dumper=_DUMPER, allow_unicode=True, sort_keys=False, width=10**6)

@@ -1,0 +1,156 @@
+"""The run request, and which parts of it are secret."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from webapp.credentials.schema import Word
+from webapp.inventories.schema import HostsInPlace, WithInventory, map_inventory
+from webapp.problems import Invalid
+from webapp.reading.fields import Data, Line, LongLine
+from webapp.reading.secrets import Change, Place, map_passwords, map_passwords_in_text
+from webapp.reading.text import tidy
+from webapp.runs.models import Kind
+
+WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")
+
+_WITH_MODULE_ONLY = ("args", "literal_args", "async", "poll")
+_WITH_ADHOC_ONLY = ("gather_facts", "serial", "max_fail_percentage")
+_YEAR = 366 * 24 * 60 * 60
+_MODULE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+
+
+def words(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []
+
+
+def _patterns(value: str | list[str]) -> str | list[str]:
+    parts = [part.strip() for pattern in words(value) for part in pattern.split(",")]
+    # Ansible reads an empty pattern as every host.
+    if not any(part.strip(":!& ") for part in parts):
+        raise ValueError("Name at least one host or group, or leave this field out.")
+    for part in parts:
+        if part.startswith(("@", "-")):
+            raise ValueError(
+                "A pattern cannot start with @ or -: Ansible would not read it as one."
+            )
+        if re.search(r"\{[{%#]", part):
+            raise ValueError("A pattern cannot hold a template.")
+    return value
+
+
+def _module_name(name: str) -> str:
+    if not _MODULE_NAME.fullmatch(name):
+        raise ValueError("Give only a module's name, such as `shell`; its arguments go in `args`.")
+    return name
+
+
+Patterns = Annotated[LongLine | list[LongLine], AfterValidator(_patterns)]
+Words = Line | list[Line]
+Verbosity = Annotated[int, Field(ge=0, le=6)]
+Seconds = Annotated[int, Field(ge=0, le=_YEAR)]
+YamlText = Annotated[str, AfterValidator(tidy)]
+Batch = Annotated[int, Field(ge=0, le=10**6)] | Annotated[str, Field(pattern=r"^[0-9]{1,6}%?$")]
+
+
+class RunRequest(WithInventory):
+    """Give exactly one of `module`, `tasks`, `plays`, `playbook` and `template`."""
+
+    uploads: ClassVar[dict[str, str]] = {"playbook": "plays", "inventory": "inventory_text"}
+
+    module: Annotated[Line, AfterValidator(_module_name)] | None = Field(
+        None, description="The module of one ad-hoc task."
+    )
+    args: str | Data | None = Field(None, description="As after `ansible -a`, or an object.")
+    tasks: YamlText | list[dict[str, Any]] | None = Field(None, description="A list of tasks.")
+    plays: YamlText | list[dict[str, Any]] | None = Field(None, description="A whole playbook.")
+    playbook: Line | None = Field(None, description="A file in the project.")
+    project: Line | None = None
+    ref: Word | None = Field(None, description="A branch, tag or commit of a git project.")
+    template: Line | None = Field(None, description="A saved template.")
+
+    hosts: Patterns | None = Field(None, description="The host pattern, with `module` or `tasks`.")
+    inventory: Line | HostsInPlace | None = Field(
+        None, description="A saved inventory's name, or hosts in place."
+    )
+    extra_vars: Data = Field({}, description="Variables. Their values are never templated.")
+    secret_vars: Data = Field({}, description="Like `extra_vars`, but masked everywhere.")
+    literal_args: bool = Field(False, description="Do not template `args`.")
+    async_seconds: Seconds | None = Field(None, alias="async", description="As `ansible -B`.")
+    poll: Seconds | None = Field(None, description="As `ansible -P`.")
+
+    limit: Patterns | None = None
+    tags: Words | None = None
+    skip_tags: Words | None = None
+    check: bool = False
+    diff: bool = False
+    become: bool = False
+    become_user: Word | None = None
+    forks: Annotated[int, Field(ge=1)] | None = None
+    verbosity: Verbosity = 0
+    start_at_task: Line | None = None
+
+    gather_facts: bool = False
+    serial: Batch | list[Batch] | None = None
+    max_fail_percentage: Annotated[float, Field(ge=0, le=100)] | None = None
+
+    timeout: Annotated[float, Field(gt=0, le=_YEAR)] | None = Field(
+        None, description="Seconds for the whole run, from its start."
+    )
+    exclusive: bool = Field(False, description="Never share a host with another exclusive run.")
+    strategy: Literal["linear", "free", "mitogen"] | None = None
+    queue: Line | None = Field(None, description="Run on a node that serves this queue.")
+    name: Line | None = Field(None, description="A label for the history.")
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.ADHOC if self.module or self.tasks is not None else Kind.PLAYBOOK
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        given = {name for name, value in self.as_given().items() if value is not False}
+        chosen = [name for name in WHAT_RUNS if name in given]
+        if len(chosen) != 1:
+            choices = "`module`, `tasks`, `plays`, `playbook` or `template`"
+            found = f", not {' and '.join(chosen)}" if chosen else ""
+            raise Invalid(chosen[-1] if chosen else "module", f"Give one of {choices}{found}.")
+        if self.template:
+            return self  # The template says what else a launch may set.
+        if self.inventory is not None and self.inventory_text is not None:
+            raise Invalid("inventory_text", "Give `inventory` or `inventory_text`, not both.")
+        if self.kind is Kind.PLAYBOOK:
+            if self.hosts is not None:
+                raise Invalid("hosts", "A playbook names its own hosts. Narrow them with `limit`.")
+            _refuse(given, _WITH_ADHOC_ONLY, "`module` or `tasks`; a playbook sets it in its plays")
+        elif self.hosts is None:
+            raise Invalid("hosts", "Say which hosts to run on, such as `all` or `localhost`.")
+        if not self.module:
+            _refuse(given, _WITH_MODULE_ONLY, "`module`")
+        if self.poll is not None and not self.async_seconds:
+            raise Invalid("poll", "This needs `async`, the most seconds that the job may take.")
+        for name in self.extra_vars.keys() & self.secret_vars.keys():
+            raise Invalid(f"secret_vars.{name}", "This variable is in `extra_vars` too.")
+        return self
+
+
+def _refuse(given: set[str], fields: tuple[str, ...], goes_with: str) -> None:
+    for name in fields:
+        if name in given:
+            raise Invalid(name, f"This goes only with {goes_with}.")
+
+
+def map_request(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:
+    """The mapper for the secrets of a run request."""
+    mapped = map_inventory(body, change, place)
+    for name, value in body.items():
+        where = (*place, name)
+        if name == "secret_vars":
+            mapped[name] = {key: change((*where, key), each) for key, each in value.items()}
+        elif name == "extra_vars":
+            mapped[name] = map_passwords(value, change, where, templated=False)
+        elif name in ("tasks", "plays") and isinstance(value, str):
+            mapped[name] = map_passwords_in_text(value, change, where, is_yaml=True)
+        elif name in ("tasks", "plays", "args"):
+            mapped[name] = map_passwords(value, change, where)
+    return mapped

@@ -1,0 +1,100 @@
+"""A run's results: one for each task on each host."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from flask import Flask
+
+from webapp.rundir.vocabulary import ResultStatus
+from webapp.runs.chunks import LineReader
+from webapp.runs.find import CommaSeparated
+from webapp.runs.models import Result
+from webapp.storage.database import db
+from webapp.web.api import Out
+from webapp.web.paging import AfterKey
+
+PAGE_BYTES = 16 << 20
+"""A page ends early past this size, so that huge results do not pile up in memory."""
+
+_OUTCOMES = {
+    "success": (ResultStatus.OK, ResultStatus.CHANGED, ResultStatus.IGNORED, ResultStatus.RESCUED),
+    "failed": (ResultStatus.FAILED,),
+    "unreachable": (ResultStatus.UNREACHABLE,),
+    "skipped": (ResultStatus.SKIPPED,),
+}
+
+
+class ResultOut(Out):
+    seq: int
+    play: str
+    task: str
+    task_id: str
+    path: str
+    action: str
+    host: str
+    status: ResultStatus
+    duration: float
+    result: dict[str, Any]
+    truncated: bool
+
+
+class OutcomesOut(Out):
+    success: dict[str, list[ResultOut]]
+    failed: dict[str, list[ResultOut]]
+    unreachable: dict[str, list[ResultOut]]
+    skipped: dict[str, list[ResultOut]]
+
+
+class ResultFilter(AfterKey):
+    host: str | None = None
+    status: Annotated[list[ResultStatus], CommaSeparated] = []
+    task: str | None = None
+
+
+def read_result(reader: LineReader, seq: int) -> ResultOut:
+    return ResultOut.model_validate(json.loads(reader.line(seq)))
+
+
+def list_results(run_id: int, wanted: ResultFilter) -> tuple[list[ResultOut], bool]:
+    """Return a page of results, and whether more follow."""
+    query = sa.select(Result.seq).where(Result.run_id == run_id, Result.seq > wanted.after)
+    if wanted.host:
+        # As an expression, so that SQLite walks this run and not the host's whole history.
+        query = query.where(Result.host.concat("") == wanted.host)
+    if wanted.status:
+        query = query.where(Result.status.in_(wanted.status))
+    if wanted.task:
+        query = query.where(Result.task == wanted.task)
+    numbers = db.session.scalars(query.order_by(Result.seq).limit(wanted.per_page + 1)).all()
+    reader = LineReader(run_id)
+    results: list[ResultOut] = []
+    size = 0
+    for seq in numbers[: wanted.per_page]:
+        if size > PAGE_BYTES:
+            break
+        size += len(reader.line(seq))
+        results.append(read_result(reader, seq))
+    return results, len(numbers) > len(results)
+
+
+def outcomes_json(app: Flask, run_id: int) -> Iterator[str]:
+    """The text of an `OutcomesOut`, in pieces: a run's results may not fit in memory together."""
+    mine = sa.select(Result.host, Result.seq, Result.status).where(Result.run_id == run_id)
+    with app.app_context():
+        rows = sorted(db.session.execute(mine).tuples())
+    reader = LineReader(run_id)
+    for position, (outcome, statuses) in enumerate(_OUTCOMES.items()):
+        yield f'{"," if position else "{"}"{outcome}":{{'
+        by_host = groupby((row for row in rows if row[2] in statuses), key=lambda row: row[0])
+        for host_position, (host, results) in enumerate(by_host):
+            yield f"{',' if host_position else ''}{json.dumps(host)}:["
+            for result_position, (_, seq, _) in enumerate(results):
+                with app.app_context():
+                    text = read_result(reader, seq).model_dump_json()
+                yield f",{text}" if result_position else text
+            yield "]"
+        yield "}"
+    yield "}\n"

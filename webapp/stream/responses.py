@@ -1,0 +1,112 @@
+"""The streaming answers: Server-Sent Events, and the log as plain text."""
+
+import _socket
+import json
+import socket
+import time
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+
+from flask import Response, current_app, request
+
+from webapp.accounts.guard import access_check
+from webapp.problems import Unavailable
+from webapp.rundir.events import head
+from webapp.rundir.vocabulary import EventType
+from webapp.settings import settings
+from webapp.stream.batch import Batch
+from webapp.stream.follow import follow as follow_run
+from webapp.stream.tails import tails_of
+from webapp.web.permissions import current_actor
+
+EVENT_STREAM = "text/event-stream"
+TEXT = "text/plain"
+
+_HEARTBEAT_SECONDS = 10
+_PEEK = socket.MSG_PEEK | socket.MSG_DONTWAIT
+_NO_BUFFERING = {"Cache-Control": "no-cache, no-store, no-transform", "X-Accel-Buffering": "no"}
+
+
+def check_room() -> None:
+    """Refuse before the server runs out of connections, where requests would hang."""
+    limit = settings().max_streams
+    if tails_of(current_app.extensions["app"]).open_streams >= limit:
+        raise Unavailable(f"{limit} streams are open already (PLAYDECK_MAX_STREAMS).")
+
+
+def may_go_on() -> Callable[[], bool]:
+    """For a long answer: false once the server stops, or the asker hangs up or loses access."""
+    tails = tails_of(current_app.extensions["app"])
+    has_access = access_check(current_actor())
+    connection = request.environ.get("gunicorn.socket")
+    return lambda: not tails.is_stopping() and has_access() and not _has_hung_up(connection)
+
+
+def _has_hung_up(connection: socket.socket | None) -> bool:
+    # Plain text has no heartbeat whose write would fail, so look at the socket itself.
+    if connection is None:
+        return False
+    try:
+        # The raw socket, since gevent's own would wait for data.
+        return _socket.socket.recv(getattr(connection, "_sock", connection), 1, _PEEK) == b""
+    except BlockingIOError:
+        return False
+    except OSError:
+        return True
+
+
+def event_stream(run_id: int, after: int) -> Response:
+    batches = _batches(run_id, after, live=True)
+
+    def frames() -> Iterator[bytes]:
+        yield b": connected\n\n"
+        last_sent = time.monotonic()
+        for batch in batches:
+            if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+                yield batch.frames if batch else b": waiting\n\n"
+                last_sent = time.monotonic()
+
+    return _counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
+
+
+def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = False) -> Response:
+    batches = _batches(run_id, 0, live=follow)
+
+    def text() -> Iterator[str]:
+        yield ""  # Sends the headers, though a queued run has no text yet.
+        last_line, last_text = b"", "\n"
+        for batch in batches:
+            if batch:
+                last_line = batch.lines[-1]
+                if part := batch.coloured_log if color else batch.plain_log:
+                    yield (last_text := part)
+        if with_verdict:
+            yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line)
+
+    return _counted(Response(text(), mimetype=TEXT, headers=_NO_BUFFERING))
+
+
+def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
+    go_on = may_go_on()
+    batches = follow_run(current_app.extensions["app"], run_id, after, live)
+    return takewhile(lambda _: go_on(), batches) if live else batches
+
+
+def _verdict(run_id: int, last_line: bytes) -> str:
+    found = head(last_line)
+    if found is None or found.type != EventType.END:
+        return f"run {run_id}: the stream was closed, but the run goes on\n"
+    end = json.loads(last_line)
+    why = f" ({end['reason']}): {end['message']}" if end["reason"] else ""
+    return f"run {run_id}: {end['status']}{why}\n"
+
+
+def _counted(response: Response) -> Response:
+    tails = tails_of(current_app.extensions["app"])
+    tails.open_streams += 1
+
+    @response.call_on_close
+    def release() -> None:
+        tails.open_streams -= 1
+
+    return response

@@ -1,0 +1,1 @@
+"""What all routes share: permissions, errors, request bodies, paging and headers."""

@@ -1,0 +1,28 @@
+"""Serving the OpenAPI document, and the page that shows it."""
+
+from functools import cache
+from typing import Any
+
+from flask import Blueprint, Flask, current_app, render_template, request
+
+from webapp.web.openapi import build_document
+from webapp.web.permissions import Permission, requires
+
+pages = Blueprint("reference", __name__)
+
+
+@cache
+def _document(app: Flask, root: str) -> dict[str, Any]:
+    return build_document(app, root or "/")
+
+
+@pages.get("/openapi.json")
+@requires(Permission.PUBLIC)
+def openapi() -> dict[str, Any]:
+    return _document(current_app.extensions["app"], request.script_root)
+
+
+@pages.get("/docs")
+@requires(Permission.PUBLIC)
+def docs() -> str:
+    return render_template("reference.html", document=openapi())
