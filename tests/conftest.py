@@ -1,0 +1,43 @@
+import pytest
+
+from tests.support.requests import Gate
+from tests.support.server import Server
+from tests.support.sshd import Sshd
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A server that tests share, so none may count on being alone in it."""
+    shared = Server(tmp_path_factory.mktemp("server"), max_runs=8)
+    try:
+        yield shared.up()
+    finally:
+        shared.destroy()
+
+
+@pytest.fixture
+def new_server(tmp_path):
+    """Makes servers that are this test's own: `new_server(max_runs=1).up()`."""
+    servers = []
+
+    def make(**settings):
+        servers.append(Server(tmp_path / f"server{len(servers)}", **settings))
+        return servers[-1]
+
+    yield make
+    for each in reversed(servers):
+        each.destroy()
+
+
+@pytest.fixture(scope="session")
+def sshd(tmp_path_factory):
+    running = Sshd(tmp_path_factory.mktemp("sshd")).start()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    closed = Gate(tmp_path)
+    yield closed
+    closed.open()

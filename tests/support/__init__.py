@@ -1,0 +1,1 @@
+"""Real servers, and helpers to drive them."""

@@ -1,0 +1,57 @@
+"""What tests need from the machine."""
+
+import os
+import shutil
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests" / "samples"
+PLAYBOOKS = ROOT / "tests" / "playbooks"
+BIN = Path(sys.executable).parent
+
+
+def lacking(reason):
+    """Skip the test, except in CI, where everything must be there."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+    return path or lacking(f"{name} is not installed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def command_line(process):
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
+
+
+def clean_environment():
+    """This process's environment, less what would change playdeck's or Ansible's behaviour."""
+    unwanted = ("PLAYDECK_", "ANSIBLE_", "SSH_AUTH_SOCK")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
