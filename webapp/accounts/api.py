@@ -1,26 +1,89 @@
-from webapp.accounts.tokens import create_token, list_tokens, revoke_token
-from webapp.accounts.users import get_user
-from webapp.reading.fields import Line, Schema
+from typing import Any, Self
+
+from webapp.accounts.audit import AuditFilter, list_entries
+from webapp.accounts.models import User
+from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
+from webapp.accounts.users import UserIn, delete_user, get_user, list_users, save_user
+from webapp.rundir.vocabulary import MASK
 from webapp.web.api import Api, Out, Time, answers
-from webapp.web.paging import AfterKey, Page, page_of
-from webapp.web.permissions import Permission, current_actor, requires
+from webapp.web.paging import AfterKey, AfterName, Page, page_of
+from webapp.web.permissions import Permission, Role, current_actor, requires
 
 api = Api("accounts")
 
 
-class TokenIn(Schema):
-    name: Line
+class UserOut(Out):
+    name: str
+    role: Role
+    password: str | None
+    disabled: bool
+    sso: bool
+    created_at: Time
+
+    @classmethod
+    def of(cls, user: User) -> Self:
+        return cls(
+            name=user.name,
+            role=user.role,
+            password=MASK if user.password_hash else None,
+            disabled=user.disabled,
+            sso=user.oidc_identity is not None,
+            created_at=user.created_at,
+        )
 
 
 class TokenOut(Out):
     id: int
     name: str
+    role: Role | None
+    templates: list[str] | None
     created_at: Time
+    expires_at: Time | None
     last_used_at: Time | None
 
 
 class NewTokenOut(TokenOut):
     token: str
+
+
+class AuditEntryOut(Out):
+    id: int
+    time: Time
+    user: str
+    action: str
+    target: str
+    details: dict[str, Any]
+
+
+@api.get("/users")
+@requires(Permission.MANAGE_USERS)
+def users(query: AfterName) -> Page[UserOut]:
+    """List the users."""
+    rows = list_users(query.after, query.per_page + 1)
+    return page_of(rows, query, lambda user: user.name, UserOut.of)
+
+
+@api.get("/users/<name>")
+@requires(Permission.MANAGE_OWN_ACCOUNT)
+def read(name: str) -> UserOut:
+    """Read your own user, or as an admin any."""
+    return UserOut.of(get_user(name, current_actor()))
+
+
+@api.put("/users/<name>")
+@requires(Permission.MANAGE_USERS)
+@answers({200: UserOut, 201: UserOut})
+def save(name: str, body: UserIn) -> tuple[UserOut, int]:
+    """Create or change a user."""
+    user, is_new = save_user(name, body, current_actor())
+    return UserOut.of(user), 201 if is_new else 200
+
+
+@api.delete("/users/<name>")
+@requires(Permission.MANAGE_USERS)
+def delete(name: str) -> None:
+    """Delete a user with their tokens. Their runs stay."""
+    delete_user(get_user(name, current_actor()), current_actor())
 
 
 @api.get("/users/<name>/tokens")
@@ -36,7 +99,7 @@ def tokens(name: str, query: AfterKey) -> Page[TokenOut]:
 @answers({201: NewTokenOut})
 def new_token(name: str, body: TokenIn) -> tuple[NewTokenOut, int]:
     """Make a token. It is shown only in this answer."""
-    token, secret = create_token(get_user(name, current_actor()), body.name, current_actor())
+    token, secret = create_token(get_user(name, current_actor()), body, current_actor())
     return NewTokenOut(**dict(TokenOut.model_validate(token)), token=secret), 201
 
 
@@ -45,3 +108,10 @@ def new_token(name: str, body: TokenIn) -> tuple[NewTokenOut, int]:
 def revoke(name: str, token_id: int) -> None:
     """Revoke a token."""
     revoke_token(get_user(name, current_actor()), token_id, current_actor())
+
+
+@api.get("/audit")
+@requires(Permission.READ_AUDIT)
+def audit(query: AuditFilter) -> Page[AuditEntryOut]:
+    """List who did what, newest first."""
+    return page_of(list_entries(query), query, lambda entry: entry.id, AuditEntryOut.model_validate)

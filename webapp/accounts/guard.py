@@ -16,7 +16,7 @@ from webapp.accounts.tokens import digest_of
 from webapp.problems import Forbidden, NotSignedIn
 from webapp.storage.database import db, now
 from webapp.web.api import PREFIX
-from webapp.web.permissions import Actor, Permission
+from webapp.web.permissions import Actor, Permission, Role
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _RECHECKS_A_SECOND = 2
@@ -57,6 +57,9 @@ def _guard() -> None:
                 else "Send a token as `Authorization: Bearer TOKEN`, or sign in."
             )
         actor.require(permission)
+        if not request.path.startswith(PREFIX):
+            # Any page may show other runs beside the one that was asked for.
+            actor.require(Permission.READ_HISTORY)
     is_webhook = permission is Permission.PUBLIC and request.path.startswith(PREFIX)
     if request.method not in _READING and not (actor and actor.token_id) and not is_webhook:
         _check_csrf()
@@ -78,16 +81,23 @@ def _identify() -> Actor | None:
 def _actor_of_token(token: Token | None) -> Actor | None:
     if token is None or token.user.disabled or (token.expires_at and token.expires_at <= now()):
         return None
-    role = min(token.user.role, token.role or token.user.role, key=lambda each: each.rank)
-    templates = None if token.templates is None else tuple(token.templates)
-    return Actor(token.user.name, role, token.user_id, token_id=token.id, templates=templates)
+    ceiling = token.role or (Role.ADMIN if token.templates is None else Role.OPERATOR)
+    return Actor(
+        token.user.name,
+        min(token.user.role, ceiling, key=lambda each: each.rank),
+        token.user_id,
+        token_id=token.id,
+        templates=None if token.templates is None else tuple(token.templates),
+        is_limited=ceiling is not Role.ADMIN,
+        since=token.user.created_at,
+    )
 
 
 def _actor_of_session(signed_in: BrowserSession | None) -> Actor | None:
     if signed_in is None or signed_in.user.disabled or signed_in.expires_at <= now():
         return None
     user = signed_in.user
-    return Actor(user.name, user.role, user.id, session_id=signed_in.id)
+    return Actor(user.name, user.role, user.id, session_id=signed_in.id, since=user.created_at)
 
 
 def _note_use(token: Token) -> None:

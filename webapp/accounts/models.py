@@ -21,6 +21,9 @@ class User(Model):
     password_hash: Mapped[str | None]
     setup_digest: Mapped[str | None]
     """Of the one-time link with which the user chooses a password."""
+    setup_expires_at: Mapped[datetime | None]
+    oidc_identity: Mapped[str | None] = mapped_column(index=True, unique=True)
+    """The issuer and the subject, for a user who signs in through single sign-on."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -55,13 +58,27 @@ class BrowserSession(Model):
     user: Mapped[User] = relationship(lazy="joined")
 
 
+class SignInAttempt(Model):
+    """A recent try of a password that has not proved right."""
+
+    __tablename__ = "sign_in_attempts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[datetime] = mapped_column(default=now)
+    name_digest: Mapped[str]
+    """Not the name itself, since people type passwords there by mistake."""
+    address: Mapped[str]
+
+
 class AuditEntry(Model):
+    """Triggers refuse to change or delete one."""
+
     __tablename__ = "audit"
     __table_args__ = _NEVER_REUSE_IDS
 
     id: Mapped[int] = mapped_column(primary_key=True)
     time: Mapped[datetime] = mapped_column(default=now)
-    user: Mapped[str]
+    user: Mapped[str] = mapped_column(index=True)
     action: Mapped[str]
     target: Mapped[str]
     details: Mapped[dict[str, Any]]

@@ -2,14 +2,29 @@
 
 import hashlib
 import secrets
+from datetime import datetime
+from typing import Annotated
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from webapp.accounts import audit
 from webapp.accounts.models import Token, User
-from webapp.problems import NotFound
-from webapp.storage.database import db
-from webapp.web.permissions import Actor
+from webapp.problems import Forbidden, Invalid, NotFound
+from webapp.reading.fields import Line, Schema
+from webapp.rundir.events import timestamp
+from webapp.runs.find import Moment
+from webapp.storage.database import db, now
+from webapp.web.permissions import Actor, Role
+
+
+class TokenIn(Schema):
+    name: Line
+    expires_at: Moment | None = None
+    role: Role | None = Field(None, description="Act with this role at most.")
+    templates: Annotated[list[Line], Field(min_length=1, max_length=100)] | None = Field(
+        None, description="Only launch these templates, and read and control their runs."
+    )
 
 
 def digest_of(secret: str) -> str:
@@ -17,12 +32,15 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_token(user: User, name: str, by: Actor) -> tuple[Token, str]:
+def create_token(user: User, wanted: TokenIn, by: Actor) -> tuple[Token, str]:
+    _check_limits(user, wanted)
+    _check_expiry(wanted.expires_at, by)
     secret = f"pd_{secrets.token_urlsafe(32)}"
-    token = Token(user=user, name=name, digest=digest_of(secret))
+    token = Token(user=user, digest=digest_of(secret), **wanted.model_dump())
     db.session.add(token)
     db.session.flush()
-    audit.record(by, audit.Action.CREATE, f"users/{user.name}/tokens/{token.id}", name=name)
+    path = f"users/{user.name}/tokens/{token.id}"
+    audit.record(by, audit.Action.CREATE, path, **wanted.as_given())
     db.session.commit()
     return token, secret
 
@@ -39,3 +57,23 @@ def revoke_token(user: User, token_id: int, by: Actor) -> None:
     db.session.delete(token)
     audit.record(by, audit.Action.DELETE, f"users/{user.name}/tokens/{token_id}", name=token.name)
     db.session.commit()
+
+
+def _check_limits(user: User, wanted: TokenIn) -> None:
+    if wanted.role and wanted.role.rank > user.role.rank:
+        message = f"A token cannot do more than its user, and {user.name}'s role is {user.role}."
+        raise Invalid("role", message)
+    if wanted.templates and wanted.role and wanted.role.rank > Role.OPERATOR.rank:
+        message = "A token for given templates acts as an operator at most. Leave `role` out."
+        raise Invalid("role", message)
+
+
+def _check_expiry(expires_at: datetime | None, by: Actor) -> None:
+    if expires_at and expires_at <= now():
+        raise Invalid("expires_at", "This time has passed. Give a later one, or none.")
+    latest = db.session.scalar(sa.select(Token.expires_at).where(Token.id == by.token_id))
+    if latest and (expires_at is None or expires_at > latest):
+        raise Forbidden(
+            f"Your token expires at {timestamp(latest)}, and cannot make one that outlives it. "
+            "Set `expires_at` to that time or an earlier one."
+        )

@@ -1,17 +1,36 @@
 """Users."""
 
-import sqlalchemy as sa
+from collections.abc import Sequence
 
+import sqlalchemy as sa
+from pydantic import Field
+from sqlalchemy.orm.exc import StaleDataError
+
+from webapp.accounts import audit
 from webapp.accounts.models import User
-from webapp.accounts.passwords import new_setup_link
-from webapp.accounts.tokens import create_token
+from webapp.accounts.passwords import Password, end_sessions, new_setup_link, set_password
+from webapp.accounts.tokens import TokenIn, create_token
 from webapp.instance import write_private
-from webapp.problems import NotFound
+from webapp.named.routes import ThingIn
+from webapp.named.shelf import check_name
+from webapp.problems import Conflict, Invalid, NotFound
+from webapp.rundir.vocabulary import MASK
+from webapp.runs.models import Run
 from webapp.settings import settings
 from webapp.storage.database import db
 from webapp.web.permissions import COMMAND_LINE, Actor, Permission, Role
 
 FIRST_ADMIN = "admin"
+
+
+class UserIn(ThingIn):
+    """A field that is left out stays as it is."""
+
+    read_only = ("sso",)
+
+    role: Role | None = Field(None, description="For a new user, `viewer` by default.")
+    password: Password | None = None
+    disabled: bool | None = None
 
 
 def find_user(name: str) -> User | None:
@@ -27,10 +46,55 @@ def get_user(name: str, by: Actor) -> User:
     return user
 
 
+def list_users(after: str = "", limit: int | None = None) -> Sequence[User]:
+    following = sa.select(User).where(User.name > after)
+    return db.session.scalars(following.order_by(User.name).limit(limit)).all()
+
+
+def save_user(name: str, given: UserIn, by: Actor) -> tuple[User, bool]:
+    """Create or change a user. Return it, and whether it is new."""
+    check_name(name)
+    user = find_user(name)
+    is_new = user is None
+    user = user or User(name=name, role=Role.VIEWER, disabled=False)
+    if given.password == MASK:
+        if not user.password_hash:
+            message = f"{MASK} keeps a stored password, but none is stored. Send the password."
+            raise Invalid("password", message)
+    elif given.password is not None:
+        set_password(user, given.password, by)
+    user.role = given.role or user.role
+    user.disabled = user.disabled if given.disabled is None else given.disabled
+    if user.disabled:
+        end_sessions(user)
+    db.session.add(user)
+    action = audit.Action.CREATE if is_new else audit.Action.REPLACE
+    audit.record(by, action, f"users/{name}", role=user.role, disabled=user.disabled or None)
+    try:
+        _keep_an_admin(name)
+    except (sa.exc.IntegrityError, StaleDataError):
+        db.session.rollback()
+        raise Conflict(f"Another request has just changed the user {name}. Try again.") from None
+    db.session.commit()
+    return user, is_new
+
+
+def delete_user(user: User, by: Actor) -> None:
+    """Their runs and audit entries stay, under their name."""
+    name = user.name
+    db.session.execute(sa.delete(User).where(User.id == user.id))
+    _keep_an_admin(name)
+    # A later user of this name must not be handed these runs for repeating a key.
+    keyed = sa.update(Run).where(Run.user == name, Run.idempotency_key.is_not(None))
+    db.session.execute(keyed.values(idempotency_key=None))
+    audit.record(by, audit.Action.DELETE, f"users/{name}")
+    db.session.commit()
+
+
 def create_first_admin() -> None:
     if db.session.scalar(sa.select(User.id).limit(1)) is None:
         admin = User(name=FIRST_ADMIN, role=Role.ADMIN)
-        _, secret = create_token(admin, "admin.token", COMMAND_LINE)
+        _, secret = create_token(admin, TokenIn(name="admin.token"), COMMAND_LINE)
         write_private(settings().paths.admin_token, secret.encode() + b"\n")
 
 
@@ -38,3 +102,11 @@ def first_admin_setup_link() -> str | None:
     """A fresh link, for as long as the first admin has chosen no password."""
     admin = find_user(FIRST_ADMIN)
     return new_setup_link(admin) if admin and admin.id == 1 and not admin.password_hash else None
+
+
+def _keep_an_admin(name: str) -> None:
+    """Call it after the change: the write lock is then held, so two requests cannot both pass."""
+    db.session.flush()
+    if not db.session.scalar(sa.select(User.id).filter_by(role=Role.ADMIN, disabled=False)):
+        db.session.rollback()
+        raise Conflict(f"{name} is the last admin. Make another user an admin first.")

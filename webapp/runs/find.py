@@ -5,13 +5,15 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import sqlalchemy as sa
+from flask import g
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from webapp.problems import NotFound
+from webapp.problems import Forbidden, NotFound
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
 from webapp.storage.database import db
 from webapp.web.paging import BeforeKey
+from webapp.web.permissions import Actor
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -42,6 +44,8 @@ class RunFilter(BeforeKey):
 def get_run(run_id: int) -> Run:
     if (run := db.session.get(Run, run_id, populate_existing=True)) is None:
         raise NotFound(f"There is no run {run_id}.")
+    if (templates := _templates_in_reach()) is not None and run.template not in templates:
+        raise Forbidden(f"Run {run_id} is not of a template that this token is limited to.")
     return run
 
 
@@ -58,9 +62,17 @@ def list_runs(wanted: RunFilter) -> Sequence[Run]:
         query = query.where(Run.user == wanted.user)
     if wanted.template:
         query = query.where(Run.template == wanted.template)
+    if (templates := _templates_in_reach()) is not None:
+        query = query.where(Run.template.in_(templates))
     if wanted.since:
         query = query.where(Run.created_at >= wanted.since)
     if wanted.until:
         query = query.where(Run.created_at < wanted.until)
     page = query.where(key < wanted.before).order_by(key.desc()).limit(wanted.per_page + 1)
     return db.session.scalars(page).all()
+
+
+def _templates_in_reach() -> tuple[str, ...] | None:
+    """Applied here, where every route finds its runs, so that none can forget a token's limit."""
+    actor: Actor | None = g.get("actor")
+    return actor.templates if actor else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any, TypeVar
 
@@ -28,6 +29,7 @@ class Role(StrEnum):
 class Permission(StrEnum):
     PUBLIC = auto()
     READ_RUNS = auto()
+    READ_HISTORY = auto()
     MANAGE_OWN_ACCOUNT = auto()
     READ_METRICS = auto()
     READ_TEMPLATES = auto()
@@ -47,6 +49,7 @@ class Permission(StrEnum):
 LEAST_ROLE = {
     Permission.PUBLIC: Role.VIEWER,
     Permission.READ_RUNS: Role.VIEWER,
+    Permission.READ_HISTORY: Role.VIEWER,
     Permission.MANAGE_OWN_ACCOUNT: Role.VIEWER,
     Permission.READ_METRICS: Role.VIEWER,
     Permission.READ_TEMPLATES: Role.OPERATOR,
@@ -63,6 +66,13 @@ LEAST_ROLE = {
     Permission.READ_AUDIT: Role.ADMIN,
 }
 
+_FOR_TEMPLATE_TOKENS = (
+    Permission.PUBLIC,
+    Permission.READ_RUNS,
+    Permission.LAUNCH_TEMPLATES,
+    Permission.CONTROL_OWN_RUNS,
+)
+
 
 @dataclass(frozen=True)
 class Actor:
@@ -75,16 +85,36 @@ class Actor:
     session_id: int | None = None
     templates: tuple[str, ...] | None = None
     """For a token that is limited to some templates, their names."""
+    is_limited: bool = False
+    """For a token that was made weaker than its user. It cannot reach the user's account."""
+    since: datetime | None = None
+    """When the user was created."""
 
     def can(self, permission: Permission) -> bool:
-        return self.role.rank >= LEAST_ROLE[permission].rank
+        return self._why_not(permission) is None
 
     def require(self, permission: Permission) -> None:
-        if not self.can(permission):
-            raise Forbidden(
+        if reason := self._why_not(permission):
+            raise Forbidden(reason)
+
+    def did(self, name: str, when: datetime) -> bool:
+        """Whether a deed under this name was the actor's, and not a deleted namesake's."""
+        return name == self.name and (self.since is None or self.since <= when)
+
+    def _why_not(self, permission: Permission) -> str | None:
+        if self.templates is not None and permission not in _FOR_TEMPLATE_TOKENS:
+            return (
+                f"This token may only launch the templates {', '.join(self.templates)}, "
+                "and read and control their runs."
+            )
+        if self.is_limited and permission is Permission.MANAGE_OWN_ACCOUNT:
+            return "A limited token cannot manage its user's account. Sign in, or use a full token."
+        if self.role.rank < LEAST_ROLE[permission].rank:
+            return (
                 f"This needs the {LEAST_ROLE[permission]} role or above "
                 f"({permission.replace('_', ' ')}), and you are acting as {self.role}."
             )
+        return None
 
 
 COMMAND_LINE = Actor("(command line)", Role.ADMIN)
