@@ -1,0 +1,87 @@
+"""Real Chromium, and a visit to a server during which nothing may go wrong unnoticed."""
+
+from contextlib import contextmanager
+
+from argon2 import PasswordHasher
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.machine import program
+from tests.support.waiting import PATIENCE
+
+PASSWORD = "a password for tests"
+
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-gpu",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def chromium():
+    executable = program("chromium")
+    expect.set_options(timeout=PATIENCE * 1000 / 2)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, args=_QUIET)
+        yield browser
+        browser.close()
+
+
+class Visit:
+    """One person's browser. `options` are those of Playwright's `new_context`."""
+
+    def __init__(self, browser, url, **options):
+        self.url = url
+        self.faults = []
+        self._tolerated = []
+        options.setdefault("viewport", {"width": 1280, "height": 800})
+        self.context = browser.new_context(base_url=f"{url}/", **options)
+        self.context.set_default_timeout(PATIENCE * 1000 / 2)
+        self.context.on("console", self._note_message)
+        self.context.on("weberror", lambda error: self.faults.append(str(error.error)))
+        self.context.on("request", self._note_request)
+        self.page = self.context.new_page()
+
+    def sign_in(self, server, user="admin"):
+        """Give an existing user a password that is quick to check, and sign in with it."""
+        quick = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
+        server.sql("UPDATE users SET password_hash = ? WHERE name = ?", quick, user)
+        self.page.goto("login")
+        self.page.get_by_label("User name").fill(user)
+        self.page.get_by_label("Password").fill(PASSWORD)
+        self.page.get_by_role("button", name="Sign in", exact=True).click()
+        self.page.wait_for_url(f"{self.url}/")
+        return self
+
+    def tolerate(self, *texts):
+        """Allow the console errors that hold one of these, such as "status of 403"."""
+        self._tolerated += texts
+
+    def close(self):
+        self.context.close()
+        assert [f for f in self.faults if not any(text in f for text in self._tolerated)] == []
+
+    def _note_message(self, message):
+        if message.type == "error":
+            self.faults.append(f"{message.text} ({message.location['url']})")
+
+    def _note_request(self, request):
+        if not request.url.startswith((f"{self.url}/", "data:")):
+            self.faults.append(f"A request left the site: {request.url}")
+
+
+def check_accessibility(page):
+    """Fail on whatever axe finds serious on the page as it is now."""
+    found = [
+        f"{violation['id']}: {node['html'][:200]} {node['failureSummary']}"
+        for violation in Axe().run(page).response["violations"]
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
+    assert not found, "\n".join([page.url, *found])
