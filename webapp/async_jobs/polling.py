@@ -42,9 +42,10 @@ def poll_run(run_id: int) -> None:
     stored = db.session.scalar(sa.select(RunSecrets.job).where(RunSecrets.run_id == run_id))
     reachable = [job for job in jobs if job.connection]
     started = now()
-    events = (
-        run_side_job(_poll_job(Job.from_json(stored), reachable)) if stored and reachable else []
-    )
+    events = []
+    if stored and reachable:
+        commit = db.session.scalar(sa.select(Run.commit).filter_by(id=run_id))
+        events = run_side_job(_poll_job(Job.from_json(stored), commit, reachable))
     answers = {event["host"]: event for event in events if event["type"] == EventType.RESULT}
     for job in jobs:
         answer = answers.get(_alias(job))
@@ -81,7 +82,7 @@ def _alias(job: AsyncJob) -> str:
     return f"job-{job.id}"
 
 
-def _poll_job(original: Job, jobs: list[AsyncJob]) -> Job:
+def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
     """Each async job becomes a host of its own, set up as its task's connection was."""
     key = Fernet(original.sealing_key or "")
     hosts, logins, secrets = {}, {}, set(original.secrets)
@@ -102,6 +103,9 @@ def _poll_job(original: Job, jobs: list[AsyncJob]) -> Job:
     return replace(
         original,
         playbook=_PLAYBOOK,
+        # The project's settings and plugins may be the way to the host, but its git server is not.
+        project=original.project and replace(original.project, ref=commit, offline=True),
+        inventory_project=None,
         files={
             f"{PROJECT}/{_PLAYBOOK}": json.dumps([play]),
             _INVENTORY: json.dumps({"all": {"hosts": hosts}}),

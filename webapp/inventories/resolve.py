@@ -12,6 +12,7 @@ from webapp.inventories.schema import HostsInPlace, InventoryIn, map_inventory
 from webapp.inventories.text import check_text, is_yaml
 from webapp.named.shelf import Checked, Shelf
 from webapp.problems import Invalid
+from webapp.projects.resolve import OpenProject, check_path, open_project, projects
 from webapp.reading import secrets
 from webapp.web.permissions import Actor
 
@@ -25,6 +26,9 @@ class Fleet:
     secrets: list[str] = field(default_factory=list)
     """The passwords inside `files`."""
     uses: list[str] = field(default_factory=list)
+    project: OpenProject | None = None
+    path: str = ""
+    """Where the inventory is in `project`."""
 
 
 def resolve(inventory: str | HostsInPlace | None, text: str | None) -> Fleet:
@@ -52,7 +56,12 @@ def resolve(inventory: str | HostsInPlace | None, text: str | None) -> Fleet:
 
 
 def _from_saved(saved: InventoryIn) -> Fleet:
-    fleet = resolve(saved.inventory, saved.inventory_text)
+    if saved.project and saved.path:
+        project = open_project(saved.project)
+        check_path(project.source, saved.path, "path", "inventory")
+        fleet = Fleet(project=project, path=saved.path, uses=[projects.path(saved.project)])
+    else:
+        fleet = resolve(saved.inventory, saved.inventory_text)
     fleet.default_access = resolve_credential(saved.credential, "credential")
     fleet.uses += fleet.default_access.uses
     return fleet

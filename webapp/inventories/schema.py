@@ -8,8 +8,9 @@ from pydantic import AfterValidator, Field, model_validator
 from webapp.credentials.schema import CredentialChoice, map_credential
 from webapp.inventories.text import is_yaml
 from webapp.named.routes import ThingIn
+from webapp.problems import Invalid
 from webapp.reading.documents import parse_json
-from webapp.reading.fields import Data, Schema
+from webapp.reading.fields import Data, Line, Schema
 from webapp.reading.secrets import Change, Place, map_passwords, map_passwords_in_text
 from webapp.reading.text import tidy
 
@@ -43,11 +44,21 @@ class InventoryIn(WithInventory, ThingIn):
     uploads: ClassVar[dict[str, str]] = {"inventory": "inventory_text"}
 
     inventory: HostsInPlace | None = None
+    project: Line | None = Field(None, description="The project that holds `path`.")
+    path: Line | None = Field(
+        None, description="A file, a folder, a script or a plugin's config in the project."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.inventory is None) == (self.inventory_text is None):
-            raise ValueError("Give exactly one of `inventory` and `inventory_text`.")
+        if self.path and not self.project:
+            raise Invalid("project", "Say which project holds this path.")
+        if self.project and not self.path:
+            raise Invalid("path", "Say where in the project the inventory is, such as `hosts.ini`.")
+        if [self.inventory, self.inventory_text, self.project].count(None) != 2:
+            raise ValueError(
+                "Give exactly one of `inventory`, `inventory_text` and `project` with `path`."
+            )
         return self
 
 

@@ -6,7 +6,7 @@ Queued jobs outlive an upgrade: give a new field a default, and never rename one
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 
 @dataclass
@@ -23,6 +23,25 @@ class Login:
 
 
 @dataclass
+class Source:
+    """Where a project's files come from: a folder on the server, or a git repository."""
+
+    name: str
+    cache: str
+    """The project's own folder for what git and ansible-galaxy have downloaded."""
+    folder: str | None = None
+    git_url: str | None = None
+    ref: str | None = None
+    login: Login = field(default_factory=Login)
+    env: dict[str, str] = field(default_factory=dict)
+    timeout: float = 600
+    """Seconds for the fetch and the install together."""
+    requirements: Literal["install", "reinstall", "skip"] = "install"
+    offline: bool = False
+    """Take what the cache has of the commit `ref`, and go on without whatever it lacks."""
+
+
+@dataclass
 class Job:
     playbook: str
     """A path under the project folder: a key of `files`, or one of the project's own files."""
@@ -30,7 +49,9 @@ class Job:
     """Text to write, by path under the run's directory."""
     secret_files: list[str] = field(default_factory=list)
     """The keys of `files` that must not be written in clear."""
-    project_dir: str | None = None
+    project: Source | None = None
+    inventory_project: Source | None = None
+    """The inventory's project, where that is another one."""
     inventories: list[str] = field(default_factory=list)
     """Inventory sources, by path under the run's directory."""
     vars_files: list[str] = field(default_factory=list)
@@ -43,6 +64,12 @@ class Job:
     """List the hosts and tasks, and run nothing."""
     show_output: bool = False
     """Put each result in the log, as the `ansible` command does."""
+    prepare_only: bool = False
+    """Fetch the projects and install their requirements, and run nothing."""
+    packed: bool = False
+    """The projects travel as a bundle: a `prepare_only` job writes it, and any other opens it."""
+    queue: str | None = None
+    """Run on a node that serves this queue."""
 
     inventory_login: Login = field(default_factory=Login)
     run_login: Login = field(default_factory=Login)
@@ -76,4 +103,7 @@ class Job:
         fields["host_logins"] = {
             host: Login(**each) for host, each in fields["host_logins"].items()
         }
+        for name in ("project", "inventory_project"):
+            if source := fields.get(name):
+                fields[name] = Source(**source | {"login": Login(**source["login"])})
         return cls(**fields)

@@ -18,7 +18,7 @@ from webapp.rundir.layout import PROJECT
 from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
 from webapp.runs.request import RunRequest, map_request, words
-from webapp.runs.source import attach_project
+from webapp.runs.source import choose_sources
 from webapp.settings import settings
 
 _CODE_AND_VARIABLES = {"args", "tasks", "plays", "extra_vars", "secret_vars"}
@@ -39,6 +39,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     secrets.restore(map_request, given, {})
     fleet = resolve_inventory(request.inventory, request.inventory_text)
     own = resolve_credential(request.credential, "credential")
+    sources = choose_sources(request, fleet)
     hosts = fleet.host_access.values()
     # Vault passwords and environment variables hold for the whole run, wherever they were given.
     shared = Access(
@@ -46,7 +47,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         env={k: v for each in hosts for k, v in each.env.items()},
         secrets=[secret for each in hosts for secret in each.secrets],
     )
-    shared = shared | fleet.default_access | own
+    shared = sources.access | shared | fleet.default_access | own
 
     code = {name: value for name, value in given.items() if name in _CODE_AND_VARIABLES}
     hidden = secrets.texts_of(list(secrets.find(map_request, code).values()))
@@ -57,7 +58,9 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         playbook=request.playbook or PLAYBOOK,
         files=files | variables | fleet.files,
         secret_files=[*(variables if hidden else []), *(fleet.files if fleet.secrets else [])],
-        inventories=list(fleet.files),
+        project=sources.project,
+        inventory_project=sources.inventory_project,
+        inventories=[*fleet.files, *sources.inventories],
         vars_files=list(variables),
         options=_options(request, shared.login),
         strategy=request.strategy,
@@ -71,8 +74,8 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         sealing_key=Fernet.generate_key().decode(),
         timeout=request.timeout,
     )
-    project = attach_project(job, request)
-    return Plan(job, project, [*fleet.uses, *own.uses])
+    project = sources.project.name if sources.project else None
+    return Plan(job, project, [*fleet.uses, *own.uses, *sources.access.uses])
 
 
 def _check_limits(request: RunRequest) -> None:

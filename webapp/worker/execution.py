@@ -8,23 +8,31 @@ from typing import Any
 
 from ansible_runner import Runner, RunnerConfig
 
-from webapp.rundir.events import Event
+from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.spawning import python_command
-from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason
+from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
 from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
+from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 from webapp.worker.standby import Standby
 from webapp.worker.translate import translate
 from webapp.worker.verdict import Verdict
-from webapp.worker.workspace import prepare_project
+from webapp.worker.workspace import Workspace
 
 # pexpect keeps all output until a pattern matches, so match at the end of every event.
 _FORGET_OUTPUT = {r"\x1b\[K": None}
+
+
+class _Prepared(Verdict):
+    """The verdict on a job that has done its work without Ansible."""
+
+    def end(self, rc: int | None) -> Event:
+        return end_event(Status.SUCCESSFUL)
 
 
 class Execution:
@@ -45,6 +53,7 @@ class Execution:
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
         self.env: Environment = {}
+        self.workspace = Workspace(directory, job, scratch, recorder.record)
         self._directory = directory
         self._job = job
         self._scratch = scratch
@@ -55,8 +64,12 @@ class Execution:
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
-        prepare_project(self._directory, self._job)
+        self.workspace.prepare()
+        if self._job.prepare_only:
+            self.verdict = _Prepared()
+            return
         self.env = job_environment(self._job, self._scratch, self._directory.project)
+        self.env |= search_paths(self._directory, self._job, self.env)
         ssh.write_client_config(self._scratch, self._job.logins, self._job.known_hosts)
         if not self._job.preview:
             self._agent = ssh.start_agent(self._scratch, self._job)

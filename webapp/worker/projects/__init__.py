@@ -1,0 +1,1 @@
+"""Bringing a project to a run: git, ansible-galaxy, and the bundle for another machine."""

@@ -1,0 +1,67 @@
+"""A run's projects and their requirements as one archive, for a machine with no shared disk."""
+
+import os
+import tarfile
+from pathlib import Path
+
+from webapp.rundir.layout import RunDir
+from webapp.rundir.projects import BUNDLE, REQUIREMENTS
+from webapp.rundir.vocabulary import Reason
+from webapp.worker.verdict import CannotRun
+
+_LARGEST_BYTES = 128 << 20
+
+
+def pack(directory: RunDir, originals: dict[str, Path]) -> None:
+    """`originals` says where each project's files really are."""
+    path = directory.path / BUNDLE
+    with path.open("wb") as file, tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as tar:
+
+        def add(source: Path, name: str, root: Path) -> None:
+            member = tar.gettarinfo(source, name)
+            if member is None or member.isdev() or _is_instance(source):
+                return
+            if member.issym() and (target := source.resolve()).is_relative_to(root):
+                member.linkname = os.path.relpath(target, source.parent.resolve())
+            if member.isreg():
+                with source.open("rb") as content:
+                    tar.addfile(member, content)
+            else:
+                tar.addfile(member)
+            if file.tell() > _LARGEST_BYTES:
+                message = f"A project for a node must pack into {_LARGEST_BYTES >> 20} MB."
+                raise CannotRun(Reason.BAD_PROJECT, message)
+            for child in source.iterdir() if member.isdir() else ():
+                add(child, f"{name}/{child.name}", root)
+
+        try:
+            for part, original in originals.items():
+                for entry in (directory.path / part).iterdir():
+                    source = original / entry.name if entry.is_symlink() else entry
+                    # A folder project's .git is its whole history; a checkout's is one commit.
+                    if entry.name != ".git" or not entry.is_symlink():
+                        add(source, f"{part}/{entry.name}", original.resolve())
+                if (installed := directory.path / REQUIREMENTS / part).exists():
+                    add(installed.resolve(), f"{REQUIREMENTS}/{part}", installed.resolve())
+        except OSError as error:
+            raise CannotRun(Reason.BAD_PROJECT, f"The project cannot be packed: {error}") from None
+
+
+def unpack(directory: RunDir) -> None:
+    path = directory.path / BUNDLE
+    with tarfile.open(path) as tar:
+        # Debian's Python 3.11 has no filters. The archive is our own, and came signed.
+        tar.extraction_filter = _as_our_own
+        tar.extractall(directory.path)
+    path.unlink()
+
+
+def _as_our_own(member: tarfile.TarInfo, _folder: str) -> tarfile.TarInfo:
+    member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
+    member.mode |= 0o700 if member.isdir() else 0
+    return member
+
+
+def _is_instance(path: Path) -> bool:
+    """A project's folder may hold the server's own data, which must never leave it."""
+    return os.path.exists(path / "secret.key") and os.path.exists(path / "playdeck.db")
