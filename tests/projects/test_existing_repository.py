@@ -69,7 +69,9 @@ def repo(server, save_project, tmp_path_factory):
         git_url=repository.url, credential={"vault_passwords": {"default": "open-sesame"}}
     )
     first = server.run(project=name, playbook="site.yml")
-    return SimpleNamespace(name=name, git=repository, role=role, first=first, commit=repository.commit)
+    return SimpleNamespace(
+        name=name, git=repository, role=role, first=first, commit=repository.commit
+    )
 
 
 def test_it_runs_unchanged(repo):
