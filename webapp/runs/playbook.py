@@ -1,6 +1,7 @@
 """The playbook of a request that names no file, so that every run takes the same path."""
 
 import json
+import re
 from typing import Any
 
 import yaml
@@ -14,6 +15,7 @@ TASKS = "playdeck-tasks.yml"
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
+_OPTION = re.compile(r"(^|\s)(chdir|creates|removes|executable|stdin\w*|strip_empty_ends)=")
 _VAULT_HEADER = "$ANSIBLE_VAULT;"
 
 
@@ -29,6 +31,8 @@ def generate_playbook(request: RunRequest) -> dict[str, str]:
         return {PLAYBOOK: _dump([play]), TASKS: _as_yaml(request.tasks, "tasks")}
 
     args = request.args or {}
+    if request.literal_args and _is_only_a_command(request):
+        args = {"cmd": args}  # Ansible cannot split free-form text with a lone {{ or quote in it.
     task: dict[str, Any] = {str(request.module): as_data(args) if request.literal_args else args}
     if request.async_seconds:
         task["async"] = request.async_seconds
@@ -36,6 +40,11 @@ def generate_playbook(request: RunRequest) -> dict[str, str]:
         task["poll"] = request.poll
     play["tasks"] = [task]
     return {PLAYBOOK: json.dumps([play]) if request.literal_args else _dump([play])}
+
+
+def _is_only_a_command(request: RunRequest) -> bool:
+    takes_a_command = str(request.module).removeprefix("ansible.builtin.") in ("shell", "command")
+    return takes_a_command and isinstance(request.args, str) and not _OPTION.search(request.args)
 
 
 def first_play_name(plays: str | list[dict[str, Any]]) -> str | None:

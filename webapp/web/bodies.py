@@ -59,10 +59,16 @@ def uploaded_name(field: str) -> str | None:
 
 def _uploads(schema: type[Schema]) -> list[tuple[str, str]]:
     return [
-        (schema.uploads.get(name, name), decode(upload.read(), name))
+        (schema.uploads.get(name, name), _as_value(decode(upload.read(), name)))
         for name, upload in request.files.items(multi=True)
         if upload.filename  # A browser sends a file field that was left empty.
     ]
+
+
+def _as_value(content: str) -> str:
+    """A file of one line, such as a password's, ends in a line break that is no part of it."""
+    line = content.removesuffix("\n").removesuffix("\r")
+    return content if "\n" in line else line
 
 
 def _form_pairs(data: bytes) -> list[tuple[str, str]]:

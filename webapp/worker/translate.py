@@ -7,7 +7,7 @@ from typing import Any
 from webapp.rundir.events import Event
 from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import AsyncStatus, EventType, ResultStatus
-from webapp.worker.reports import Report
+from webapp.worker.reports import Report, data_of
 
 _TYPES = {
     Report.TEXT: EventType.OUTPUT,
@@ -21,6 +21,7 @@ _TYPES = {
     Report.RECAP: EventType.RECAP,
     Report.PROMPT: EventType.PROMPT,
 }
+_FAILURES = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
 _NOT_WORTH_SHOWING = ("invocation", "diff", "exception", "warnings", "deprecations")
 _CHANGED_HOST_KEY = re.compile(r"[Hh]ost key for ([\w.:\[\]%-]+) has changed")
 _HOW_TO_ACCEPT = (
@@ -38,7 +39,7 @@ def translate(runner_event: dict[str, Any], show_output: bool = False) -> Event 
         return {"type": EventType.OUTPUT, "text": runner_event["stdout"] + "\n"}
     if kind not in _TYPES:
         return None
-    event: Event = {"type": _TYPES[kind], **runner_event["event_data"]}
+    event: Event = {"type": _TYPES[kind], **data_of(runner_event)}
     if kind == Report.RESULT:
         _explain_changed_host_key(event)
         if jobs := _async_jobs(event, event.pop("async_seconds", None)):
@@ -84,18 +85,21 @@ def _async_jobs(event: Event, seconds: int | None) -> list[dict[str, Any]]:
     jobs = []
     for index, part in parts or [(None, result)]:
         if isinstance(part, dict) and part.get("ansible_job_id"):
-            job = {"jid": str(part["ansible_job_id"]), "status": _job_status(part), "item": index}
+            # Only a loop's items still say `failed`; for a whole task it is in the status.
+            failed = bool(part.get("failed")) or (index is None and event["status"] in _FAILURES)
+            status = _job_status(part, failed)
+            job = {"jid": str(part["ansible_job_id"]), "status": status, "item": index}
             if seconds:
                 job["seconds"] = seconds
             jobs.append(job)
     return jobs
 
 
-def _job_status(result: dict[str, Any]) -> AsyncStatus:
+def _job_status(result: dict[str, Any], failed: bool) -> AsyncStatus:
     # Ansible calls a job that it cannot find "finished".
     if result.get("msg") == "could not find job":
         return AsyncStatus.LOST
     if not result.get("finished"):
         return AsyncStatus.RUNNING
-    failed = result.get("failed") or result.get("rc") not in (None, 0)
+    failed = failed or result.get("rc") not in (None, 0)
     return AsyncStatus.FAILED if failed else AsyncStatus.FINISHED

@@ -1,6 +1,7 @@
 """The callback that reports what Ansible does, beside whichever callback prints the log."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from ansible import context
@@ -159,7 +160,7 @@ class Reporter(CallbackBase):
         report(Report.ASYNC, **self._result_fields(result), status=status, jid=jid)
 
     def _result_fields(self, result: Any) -> dict[str, Any]:
-        body = {k: v for k, v in result.result.items() if not str(k).startswith("_ansible_")}
+        body = _public(result.result)
         return self._task_fields(result.task) | {"host": result.host.name, "result": body}
 
     def _task_fields(self, task: Any) -> dict[str, Any]:
@@ -170,6 +171,16 @@ class Reporter(CallbackBase):
             "path": task.get_path().removeprefix(f"{self._directory.project}/"),
             "action": task.action,
         }
+
+
+def _public(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keys that Ansible keeps for itself, also in a loop's items."""
+    body = {key: value for key, value in result.items() if not str(key).startswith("_ansible_")}
+    if body.get("exception") == "(traceback unavailable)":
+        del body["exception"]
+    if isinstance(items := body.get("results"), list):
+        body["results"] = [_public(each) if isinstance(each, dict) else each for each in items]
+    return body
 
 
 def _success(result: Any) -> ResultStatus:

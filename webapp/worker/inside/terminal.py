@@ -14,8 +14,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from webapp.worker.reports import Report
+from webapp.worker.reports import Report, packed
 
+_PACK_OVER_BYTES = 8 << 10
 _MAIN_PROCESS = os.getpid()
 _writing = threading.RLock()
 _last_output = ""
@@ -35,7 +36,7 @@ def report(kind: Report, **data: Any) -> None:
         _pending.reports.append((kind, data))
     elif os.getpid() == _MAIN_PROCESS:
         # An empty marker closes the event, which runner would otherwise hold until the next.
-        _write(_marker({"uuid": "playdeck", "event": kind, "event_data": data}) + _marker({}))
+        _write(_marker(_runner_event(kind, data)) + _marker("{}"))
 
 
 @contextmanager
@@ -73,12 +74,18 @@ class _Capture(io.TextIOWrapper):
         return len(text)
 
 
-def _marker(event: dict[str, Any]) -> bytes:
+def _runner_event(kind: Report, data: dict[str, Any]) -> str:
     try:
-        encoded = json.dumps(event, allow_nan=False)
+        encoded = json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):
-        encoded = json.dumps(_plain(event))
-    payload = base64.b64encode(encoded.encode())
+        encoded = json.dumps(_plain(data))
+    if len(encoded) > _PACK_OVER_BYTES and kind not in (Report.SECRETS, Report.FATAL):
+        encoded = json.dumps(packed(encoded))
+    return f'{{"uuid": "playdeck", "event": "{kind}", "event_data": {encoded}}}'
+
+
+def _marker(event: str) -> bytes:
+    payload = base64.b64encode(event.encode())
     return b"\x1b[K%b\x1b[%dD\x1b[K" % (payload, len(payload))
 
 
