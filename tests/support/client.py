@@ -50,17 +50,17 @@ class Client(httpx.Client):
         """Start a run, and wait for its end."""
         return self.start(**request).wait()
 
-    def save(self, path, **body):
+    def save(self, path, /, **body):
         response = self.put(path, json=body)
         assert response.status_code in (200, 201), response.text
         return response.json()
 
-    def refusal(self, path="/runs", method="POST", **body):
+    def refusal(self, path="/runs", method="POST", /, **body):
         """Send a request that must get a 422, and return its messages by field."""
         problem = expect(self.request(method, path, json=body), 422)
         return {each["field"]: each["message"] for each in problem["errors"]}
 
-    def all_of(self, path, **query):
+    def all_of(self, path, /, **query):
         """Every item of a list, across its pages."""
         page = expect(self.get(path, params=query), 200)
         items = page["items"]

@@ -29,7 +29,10 @@ class Server(Client):
         self.instance = settings.pop("instance", folder / "instance")
         self.log_file = folder / "server.log"
         self.command = command or [BIN / "playdeck", "serve"]
-        self.env = clean_environment() | {"HOME": str(folder)} | (env or {})
+        # For the last two, Ansible would use the account's real home whatever HOME says.
+        homes = {"HOME": "", "ANSIBLE_ASYNC_DIR": "async", "ANSIBLE_REMOTE_TMP": "tmp"}
+        self.env = clean_environment() | {name: str(folder / each) for name, each in homes.items()}
+        self.env |= env or {}
         self.process = None
         self._started = set()
         self.configure(instance=self.instance, bind=f"127.0.0.1:{self.port}", **settings)
@@ -53,7 +56,9 @@ class Server(Client):
         return self
 
     def up(self, cwd=ROOT):
-        self.launch(cwd)
+        return self.launch(cwd).wait_until_up()
+
+    def wait_until_up(self):
         wait_for(self._is_healthy, "the server", seconds=170)
         self.token = (self.instance / "admin.token").read_text().strip()
         self.headers["Authorization"] = f"Bearer {self.token}"

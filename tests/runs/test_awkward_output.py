@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from tests.support.machine import PLAYBOOKS
+from tests.support.requests import local_hosts
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="module")
+def tight_server(tmp_path_factory):
+    limits = {"max_result_bytes": 100_000, "max_run_bytes": 150_000, "spare_workers": 0}
+    own = Server(tmp_path_factory.mktemp("tight"), **limits)
+    yield own.up()
+    own.destroy()
+
+
+def test_odd_bytes_and_forged_markers_stay_output(server):
+    run = server.run(plays=(PLAYBOOKS / "awkward-output.yml").read_text())
+
+    assert (run["status"], run["rc"]) == ("successful", 0)
+    stdout = run.returned("stdout")
+    assert stdout[0] == "a\ufffd\ufffdb\0c"
+    assert stdout[1].startswith("\x1b]0;title\x07")
+    assert stdout[2].startswith("\x1b[KeyJ")
+    assert run.returned("msg")[4] == {"day": "2024-02-29", "nothing": "nan", "1": "one"}
+    assert len(stdout) == 7
+    assert list(run.stream()) == run.events()
+    assert "not-for-the-log" not in json.dumps(run.events())
+    assert not any(escape in run.log(color=True) for escape in ("\x1b[K", "\x1b]", "\x1b[2J"))
+    assert "debugger needs a terminal" in run.log()
+
+
+def test_a_hundred_thousand_lines_are_all_kept(server):
+    run = server.run(module="command", args="seq 100000", hosts="localhost")
+
+    (result,) = run.results()
+    assert not result["truncated"]
+    assert result["result"]["stdout_lines"] == [str(n) for n in range(1, 100_001)]
+    assert "\n99999\n100000\n" in run.log()
+
+
+def test_a_20_mb_result_is_cut_says_so_and_keeps_its_verdict(server):
+    command = "head -c 20000000 /dev/zero | tr '\\0' x; echo the-end; exit 3"
+    run = server.run(module="shell", args=command, hosts="localhost")
+
+    assert run.outcome == ("failed", "hosts_failed")
+    (result,) = run.results()
+    assert result["truncated"] and result["result"]["rc"] == 3
+    assert "characters cut]" in result["result"]["stdout"]
+    assert result["result"]["stdout"].endswith("the-end")
+    assert len(json.dumps(result)) < 17 << 20
+
+
+def test_past_the_runs_limit_bodies_are_cut_but_no_result_is_dropped(tight_server):
+    run = tight_server.run(hosts="localhost", tasks=[{"debug": {"msg": "{{ 'x' * 60000 }}"}}] * 4)
+
+    assert run["status"] == "successful"
+    assert [each["truncated"] for each in run.results()] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("playbook", sorted(PLAYBOOKS.iterdir()), ids=lambda path: path.name)
+def test_warm_and_cold_runs_give_the_same_results(server, tight_server, playbook):
+    def outline(where):
+        launcher = "{{ lookup('file', '/proc/self/cmdline') is search('inside.standby') }}"
+        task = {"debug": {"msg": launcher}}
+        first = f"- {json.dumps({'hosts': 'localhost', 'gather_facts': False, 'tasks': [task]})}\n"
+        run = where.run(
+            plays=first + playbook.read_text(), inventory=local_hosts("good", "bad"), forks=1
+        )
+        was_warm, *results = run.results()
+        for each in results:
+            for varies in ("start", "end", "delta"):
+                each["result"].pop(varies, None)
+            del each["duration"], each["task_id"], each["seq"]
+        return was_warm["result"]["msg"], (run.outcome, run["recap"], results)
+
+    (first_was_warm, warm), (second_was_warm, cold) = outline(server), outline(tight_server)
+
+    assert (first_was_warm, second_was_warm) == (True, False)
+    assert warm == cold

@@ -1,0 +1,87 @@
+"""Start runs while killing the server's processes at random, then check the promises."""
+
+import random
+import signal
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import psutil
+
+from tests.support.client import Run
+from tests.support.waiting import wait_for
+
+VICTIMS = ("engine", "web worker", "worker", "server", "engine", "worker", "graceful stop")
+
+
+def unleash(server, folder, runs, kills, seed):
+    """Return how the runs ended, by status and reason, and what was killed."""
+    chance = random.Random(seed)
+    victims = [VICTIMS[index % len(VICTIMS)] for index in range(kills)]
+    steps = [*range(runs), *victims]
+    chance.shuffle(steps)
+    viewers = {}
+    with ThreadPoolExecutor(runs) as pool:
+        for step in steps:
+            if isinstance(step, int):
+                run = _start(server, folder, step)
+                viewers[step] = (run, pool.submit(_watch, run))
+            else:
+                # Not a wait for anything: it moves the kill to a random moment of the runs' lives.
+                time.sleep(chance.uniform(0, 2))
+                _kill(server, step, chance)
+        seen = {number: viewer.result() for number, (_, viewer) in viewers.items()}
+
+    assert len(server.all_of("/runs")) == runs
+    for number, (run, _) in viewers.items():
+        marks = folder / f"run-{number}"
+        times_run = marks.read_text().count("\n") if marks.exists() else 0
+        assert run.refresh().outcome in (("successful", None), ("error", "worker_lost")), run
+        assert times_run == 1 if run["status"] == "successful" else times_run <= 1
+        assert seen[number] == run.events()
+        assert [each["seq"] for each in seen[number]] == list(range(1, len(seen[number]) + 1))
+    return Counter(run.outcome for run, _ in viewers.values()), Counter(victims)
+
+
+def _start(server, folder, number):
+    body = {"module": "shell", "args": f"echo ran >> {folder}/run-{number}", "hosts": "localhost"}
+
+    def attempt():
+        with suppress(httpx.TransportError):
+            answer = server.post("/runs", json=body, headers={"Idempotency-Key": str(number)})
+            return Run(server, answer.raise_for_status().json())
+        return None
+
+    return wait_for(attempt, "a run to be accepted")
+
+
+def _watch(run):
+    """Watch as a browser does, reconnecting after the last event seen."""
+    seen = []
+
+    def attempt():
+        with suppress(httpx.TransportError):
+            for event in run.stream(after=len(seen)):
+                seen.append(event)
+        if seen and seen[-1]["type"] == "end":
+            return True
+        time.sleep(0.3)
+        return False
+
+    wait_for(attempt, f"the end of {run.path}", seconds=1800)
+    return seen
+
+
+def _kill(server, victim, chance):
+    if victim in ("server", "graceful stop"):
+        server.restart(signal.SIGKILL if victim == "server" else signal.SIGTERM)
+        return
+    name = {"engine": "webapp.engine", "worker": "webapp.worker.main"}.get(victim, "gunicorn")
+
+    def candidates():
+        return [each for each in server.processes(name) if each.pid != server.process.pid]
+
+    with suppress(psutil.NoSuchProcess):
+        chance.choice(sorted(wait_for(candidates, victim), key=lambda each: each.pid)).kill()
