@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 
+from tests.support.client import expect
 from tests.support.git import GitOverHttps
 
 
@@ -10,9 +11,20 @@ def save_project(server):
     """Saves a project under a new name, and returns that."""
 
     def save(**body):
-        return server.save(f"/projects/p-{uuid.uuid4().hex[:8]}", **body)["name"]
+        return expect(server.put(f"/projects/p-{uuid.uuid4().hex[:8]}", json=body), 201)["name"]
 
     return save
+
+
+@pytest.fixture(scope="session")
+def refused_put(server):
+    """Sends a PUT that must get a 422, and returns its messages by field."""
+
+    def put(address, /, **body):
+        errors = expect(server.put(address, json=body), 422)["errors"]
+        return {each["field"]: each["message"] for each in errors}
+
+    return put
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
+from functools import partial
+
 import pytest
 
 from tests.support.client import expect
 from tests.support.git import Repository, write_files
+from tests.support.users import new_user
 
 URL = "https://git.invalid/team/ops.git"
 SITE = "- {hosts: all, gather_facts: false, tasks: [debug: {msg: hello}]}\n"
@@ -110,12 +113,17 @@ def test_a_playbook_path_cannot_leave_a_git_project(server, save_project, playbo
     assert "inside the project" in refusal["playbook"]
 
 
-def test_what_a_path_may_be(server, tmp_path):
-    def refusal(**body):
-        return server.refusal("/projects/refused", "PUT", **body)
+def test_what_a_path_may_be(server, refused_put, tmp_path):
+    refusal = partial(refused_put, "/projects/refused")
 
     assert "full path" in refusal(path="relative")["path"]
     assert "not a folder" in refusal(path=str(tmp_path / "missing"))["path"]
     assert "In the instance" in refusal(path=str(server.instance))["path"]
     assert "exactly one" in refusal(path=str(tmp_path), git_url=URL)["git_url"]
     assert "ref" in refusal(path=str(tmp_path), ref="main")
+
+
+def test_only_an_admin_may_name_a_folder(server, tmp_path):
+    with new_user(server, "editor") as editor:
+        expect(editor.put("/projects/of-an-editor", json={"path": str(tmp_path)}), 403)
+        expect(editor.put("/projects/of-an-editor", json={"git_url": URL}), 201)

@@ -1,6 +1,7 @@
 """Inventories that are part of a project."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -40,9 +41,9 @@ def fleet(server, tmp_path_factory):
 
 
 def inventory(server, path):
-    return server.save(f"/inventories/fleet-{path.replace('/', '-')}", project="fleet", path=path)[
-        "name"
-    ]
+    name = f"fleet-{path.replace('/', '-')}"
+    server.put(f"/inventories/{name}", json={"project": "fleet", "path": path}).raise_for_status()
+    return name
 
 
 @pytest.mark.parametrize(
@@ -90,9 +91,8 @@ def test_a_path_is_checked_in_the_checkout(server, fleet, path, cause):
     assert cause in run["message"]
 
 
-def test_what_is_refused_when_saving(server, fleet):
-    def refusal(**body):
-        return server.refusal("/inventories/refused", "PUT", **body)
+def test_what_is_refused_when_saving(refused_put, fleet):
+    refusal = partial(refused_put, "/inventories/refused")
 
     assert "Did you mean `fleet`" in refusal(project="fleat", path="x")["project"]
     assert "inside the project" in refusal(project="fleet", path="../x")["path"]

@@ -86,6 +86,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
     """Each async job becomes a host of its own, set up as its task's connection was."""
     key = Fernet(original.sealing_key or "")
     hosts, logins, secrets = {}, {}, set(original.secrets)
+    node_id = None
     for job in jobs:
         connection = json.loads(key.decrypt(job.connection or ""))
         variables = {"ansible_host": connection["host"], "playdeck_jid": job.jid}
@@ -98,6 +99,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         if login := original.host_logins.get(connection["host"]):
             logins[_alias(job)] = login
         secrets.update(connection["secrets"])
+        node_id = connection.get("node_id")  # A job on localhost is on that very machine.
     task = {"async_status": {"jid": "{{ playdeck_jid }}"}}
     play = {"hosts": "all", "gather_facts": False, "tasks": [task]}
     return replace(
@@ -106,6 +108,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         # The project's settings and plugins may be the way to the host, but its git server is not.
         project=original.project and replace(original.project, ref=commit, offline=True),
         inventory_project=None,
+        node_id=node_id,
         files={
             f"{PROJECT}/{_PLAYBOOK}": json.dumps([play]),
             _INVENTORY: json.dumps({"all": {"hosts": hosts}}),

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from webapp.credentials.resolve import Access
@@ -24,7 +24,7 @@ _STAYS = "The project default is the folder projects/default in the instance, an
 class OpenProject:
     source: Source
     access: Access
-    """What a run takes from the project's credential: its vault passwords, and what to mask."""
+    """What a run takes from the project's credential: only its vault passwords."""
 
 
 def open_project(name: str, ref: str | None = None) -> OpenProject:
@@ -45,10 +45,12 @@ def open_project(name: str, ref: str | None = None) -> OpenProject:
         ref=ref,
         login=Login(login.username, login.password, login.ssh_key, login.public_key),
         env=access.env,
+        secrets=access.secrets,
         timeout=settings().git_timeout,
     )
     uses = [projects.path(name), *access.uses]
-    return OpenProject(source, replace(access, login=Login(), env={}, uses=uses))
+    vault = access.vault_passwords
+    return OpenProject(source, Access(vault_passwords=vault, secrets=[*vault.values()], uses=uses))
 
 
 def check_path(source: Source, path: str, field: str, kind: str) -> None:

@@ -67,7 +67,7 @@ def _fetch_and_note(project: Project, opened: OpenProject) -> Event:
 
 
 def _fetch(opened: OpenProject) -> Event:
-    job = Job("", project=opened.source, prepare_only=True, secrets=opened.access.secrets)
+    job = Job("", project=opened.source, prepare_only=True)
     *events, end = run_side_job(job)
     if end["reason"] in (Reason.BAD_PROJECT, Reason.BAD_CREDENTIAL):
         raise Invalid("project", end["message"])

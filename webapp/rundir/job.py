@@ -34,6 +34,8 @@ class Source:
     ref: str | None = None
     login: Login = field(default_factory=Login)
     env: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    """Text to mask in what git and ansible-galaxy print."""
     timeout: float = 600
     """Seconds for the fetch and the install together."""
     requirements: Literal["install", "reinstall", "skip"] = "install"
@@ -70,6 +72,11 @@ class Job:
     """The projects travel as a bundle: a `prepare_only` job writes it, and any other opens it."""
     queue: str | None = None
     """Run on a node that serves this queue."""
+    node_id: str | None = None
+    """On a node, its own. Before that, the node to choose if it is still there."""
+    node_name: str | None = None
+    spent_seconds: float = 0
+    """How much of `timeout` went on packing the projects for a node."""
 
     inventory_login: Login = field(default_factory=Login)
     run_login: Login = field(default_factory=Login)

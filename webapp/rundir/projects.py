@@ -18,7 +18,7 @@ TRANSPORTS: tuple[Transport, ...] = ("https", "http", "ssh", "git", "file")
 
 _NOT_PLAYBOOKS = {"roles", "collections", "group_vars", "host_vars", "node_modules"}
 _PLAY = re.compile(
-    rb"^(?:\xef\xbb\xbf)? {0,2}(?:- +| {2})"
+    rb"^(?:\xef\xbb\xbf)? {0,2}(?:- +\{? *| {2})"
     rb"[\"']?(?:hosts|(?:ansible\.builtin\.)?import_playbook)[\"']?:",
     re.MULTILINE,
 )

@@ -64,6 +64,11 @@ class Execution:
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
+        if node := self._job.node_name:
+            text = f"Running on node {node}\n"
+            self._recorder.record({"type": EventType.OUTPUT, "text": text, "node": node})
+        for source in filter(None, (self._job.project, self._job.inventory_project)):
+            self._recorder.masker.add(source.secrets)
         self.workspace.prepare()
         if self._job.prepare_only:
             self.verdict = _Prepared()
@@ -128,7 +133,8 @@ class Execution:
         connection = event.pop("connection", None)
         jobs = event.get("async_jobs", [])
         if connection and any(job["status"] == AsyncStatus.RUNNING for job in jobs):
-            event["poll"] = self._seal(connection | {"secrets": [*self._recorder.masker.secrets]})
+            ours = {"secrets": [*self._recorder.masker.secrets], "node_id": self._job.node_id}
+            event["poll"] = self._seal(connection | ours)
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
         if recorded["type"] == EventType.PROMPT:

@@ -1,0 +1,69 @@
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.credentials.resolve import credentials
+from webapp.named.page_routes import add_pages
+from webapp.named.shelf import users_of
+from webapp.problems import Invalid, TooBusy, Unavailable
+from webapp.projects.folders import DEFAULT, folder_at
+from webapp.projects.models import Project
+from webapp.projects.resolve import projects
+from webapp.projects.sync import known_playbooks, sync_project
+from webapp.web.forms import Form
+from webapp.web.permissions import Permission, current_actor, requires
+
+pages = Blueprint("projects", __name__)
+pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
+
+_AS_SAVED = "(as saved)"
+"""The choice that keeps a credential given in place, or a list of them. No name can be this."""
+
+
+def _to_body(form: Form) -> dict[str, Any]:
+    if form.text("source") == "folder":
+        return {"path": form.text("path").strip()}
+    body = {"git_url": form.text("git_url")} | form.filled("ref", "credential")
+    if body.get("credential") == _AS_SAVED:
+        body["credential"] = form.initial.get("saved_credential")
+    return body
+
+
+def _to_fields(project: Project) -> dict[str, Any]:
+    fields = project.shown | {"source": "folder" if project.shown.get("path") else "git"}
+    if not isinstance(saved := fields.get("credential", ""), str):
+        fields |= {"credential": _AS_SAVED, "saved_credential": saved}
+    return fields
+
+
+add_pages(
+    pages,
+    projects,
+    _to_body,
+    _to_fields,
+    context=lambda: {"credentials": credentials.names(), "as_saved": _AS_SAVED},
+    defaults={"source": "git"},
+)
+
+
+@pages.get("/projects/<name>/playbooks")
+@requires(Permission.EDIT_THINGS)
+def show(name: str) -> str:
+    project = projects.get(name)
+    found = {"playbooks": known_playbooks(project), "used_by": users_of(projects.path(name))}
+    return render_template("projects/show.html", project=project, **found)
+
+
+@pages.post("/projects/<name>/sync")
+@requires(Permission.EDIT_THINGS)
+def sync(name: str) -> ResponseReturnValue:
+    try:
+        sync_project(name, current_actor(), reinstall="reinstall" in request.form)
+    except (Invalid, TooBusy, Unavailable) as problem:
+        message = problem.errors[0].message if problem.errors else problem.detail
+        if message != projects.get(name).sync_error:  # The page shows that one anyway.
+            flash(message, "error")
+    else:
+        flash(f"Synced the project {name}.")
+    return redirect(url_for(".show", name=name), 303)
