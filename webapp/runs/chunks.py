@@ -1,11 +1,14 @@
 """A run's events in the database: the lines of its event file, byte for byte, in chunks."""
 
 import zlib
+from bisect import bisect_right, insort
 from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from flask import Flask
 
 from webapp.problems import NotFound
 from webapp.runs.models import EventChunk
@@ -53,27 +56,38 @@ def lines_after(run_id: int, seq: int) -> list[bytes]:
 
 
 class LineReader:
-    """Reads a run's events by number, in any order, with a bounded cache of chunks."""
+    """Reads a run's events by number, in any order, with a bounded cache of chunks.
 
-    def __init__(self, run_id: int) -> None:
+    Given `app`, it works outside of a request and holds no connection between reads.
+    """
+
+    def __init__(self, run_id: int, app: Flask | None = None) -> None:
         self._run_id = run_id
+        self._context = app.app_context if app else nullcontext
         self._chunks: OrderedDict[int, Chunk] = OrderedDict()
+        self._starts: list[int] = []
         self._bytes = 0
 
     def line(self, seq: int) -> bytes:
-        recent = reversed(self._chunks.values())
-        chunk = next((each for each in recent if each.first_seq <= seq <= each.last_seq), None)
-        chunk = chunk or self._load(seq)
+        position = bisect_right(self._starts, seq)
+        chunk = self._chunks[self._starts[position - 1]] if position else None
+        if chunk is None or chunk.last_seq < seq:
+            chunk = self._load(seq)
         self._chunks.move_to_end(chunk.first_seq)
         return chunk.lines[seq - chunk.first_seq]
 
     def _load(self, seq: int) -> Chunk:
-        if (chunk := chunk_holding(self._run_id, seq)) is None:
+        with self._context():
+            chunk = chunk_holding(self._run_id, seq)
+        if chunk is None:
             raise NotFound(f"Run {self._run_id} has no event {seq}.")
         self._bytes += sum(map(len, chunk.lines))
         while self._chunks and self._bytes > _CACHE_BYTES:
-            self._bytes -= sum(map(len, self._chunks.popitem(last=False)[1].lines))
+            start, dropped = self._chunks.popitem(last=False)
+            self._starts.remove(start)
+            self._bytes -= sum(map(len, dropped.lines))
         self._chunks[chunk.first_seq] = chunk
+        insort(self._starts, chunk.first_seq)
         return chunk
 
 

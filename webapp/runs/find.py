@@ -8,12 +8,18 @@ import sqlalchemy as sa
 from flask import g
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from webapp.history.passages import LONGEST_QUERY, plain
+from webapp.history.search import search
 from webapp.problems import Forbidden, NotFound
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
 from webapp.storage.database import db
 from webapp.web.paging import BeforeKey
 from webapp.web.permissions import Actor
+
+IS_CHECK = sa.func.coalesce(Run.request["check"].as_boolean(), False)
+
+_OUT_OF_ORDER = 1000
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -30,6 +36,7 @@ def _split_commas(values: Any) -> Any:
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 CommaSeparated = BeforeValidator(_split_commas)
+SearchText = Annotated[str, Field(max_length=LONGEST_QUERY), AfterValidator(plain)]
 
 
 class RunFilter(BeforeKey):
@@ -37,8 +44,11 @@ class RunFilter(BeforeKey):
     host: str | None = None
     user: str | None = None
     template: str | None = None
+    project: str | None = None
+    playbook: str | None = None
     since: Moment | None = Field(None, description="Created at or after this time.")
     until: Moment | None = Field(None, description="Created before this time.")
+    q: SearchText | None = Field(None, description="Text in the name, tasks, hosts or output.")
 
 
 def get_run(run_id: int) -> Run:
@@ -51,25 +61,54 @@ def get_run(run_id: int) -> Run:
 
 def list_runs(wanted: RunFilter) -> Sequence[Run]:
     """Newest first: a page, and one more if there is one."""
-    query = sa.select(Run)
-    key = Run.id
-    if wanted.host:
-        query = query.join(RunHost).where(RunHost.host == wanted.host)
-        key = RunHost.run_id
-    if wanted.status:
-        query = query.where(Run.status.in_(wanted.status))
-    if wanted.user:
-        query = query.where(Run.user == wanted.user)
-    if wanted.template:
-        query = query.where(Run.template == wanted.template)
-    if (templates := _templates_in_reach()) is not None:
-        query = query.where(Run.template.in_(templates))
-    if wanted.since:
-        query = query.where(Run.created_at >= wanted.since)
-    if wanted.until:
-        query = query.where(Run.created_at < wanted.until)
-    page = query.where(key < wanted.before).order_by(key.desc()).limit(wanted.per_page + 1)
+    conditions, limit = _conditions(wanted), wanted.per_page + 1
+    oldest, before = _id_range(wanted)
+    query, key = sa.select(Run), Run.id
+    if wanted.q:
+        if wanted.host:
+            has_host = sa.exists().where(RunHost.run_id == Run.id, RunHost.host == wanted.host)
+            conditions.append(has_host)
+        conditions = [Run.id.in_(search(wanted.q, conditions, before, limit))]
+    elif wanted.host:
+        query, key = query.join(RunHost).where(RunHost.host == wanted.host), RunHost.run_id
+    page = query.where(*conditions, key >= oldest, key < before).order_by(key.desc()).limit(limit)
     return db.session.scalars(page).all()
+
+
+def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
+    conditions: list[sa.ColumnElement[bool]] = [
+        getattr(Run, name) == value
+        for name in ("user", "template", "project", "playbook")
+        if (value := getattr(wanted, name))
+    ]
+    if wanted.status:
+        conditions.append(Run.status.in_(wanted.status))
+    # As an expression, so that SQLite walks the ids in order and does not sort the whole period.
+    created_at = sa.func.coalesce(Run.created_at, Run.created_at)
+    if wanted.since:
+        conditions.append(created_at >= wanted.since)
+    if wanted.until:
+        conditions.append(created_at < wanted.until)
+    if (templates := _templates_in_reach()) is not None:
+        conditions.append(Run.template.in_(templates))
+    return conditions
+
+
+def _id_range(wanted: RunFilter) -> tuple[int, int]:
+    """Ids rise with time, give or take runs that arrive together or a clock that is set back."""
+
+    def edge(extreme: Any, period: sa.ColumnElement[bool], order: Any) -> int | None:
+        nearest = sa.select(Run.id).where(period).order_by(order).limit(_OUT_OF_ORDER).subquery()
+        found: int | None = db.session.scalar(sa.select(extreme(nearest.c.id)))
+        return found
+
+    oldest, before = 0, wanted.before
+    if wanted.since:
+        oldest = edge(sa.func.min, Run.created_at >= wanted.since, Run.created_at) or before
+    if wanted.until:
+        newest = edge(sa.func.max, Run.created_at < wanted.until, Run.created_at.desc()) or 0
+        before = min(before, newest + 1)
+    return oldest, before
 
 
 def _templates_in_reach() -> tuple[str, ...] | None:

@@ -85,15 +85,14 @@ def outcomes_json(app: Flask, run_id: int) -> Iterator[str]:
     mine = sa.select(Result.host, Result.seq, Result.status).where(Result.run_id == run_id)
     with app.app_context():
         rows = sorted(db.session.execute(mine).tuples())
-    reader = LineReader(run_id)
+    reader = LineReader(run_id, app)
     for position, (outcome, statuses) in enumerate(_OUTCOMES.items()):
         yield f'{"," if position else "{"}"{outcome}":{{'
         by_host = groupby((row for row in rows if row[2] in statuses), key=lambda row: row[0])
         for host_position, (host, results) in enumerate(by_host):
             yield f"{',' if host_position else ''}{json.dumps(host)}:["
             for result_position, (_, seq, _) in enumerate(results):
-                with app.app_context():
-                    text = read_result(reader, seq).model_dump_json()
+                text = read_result(reader, seq).model_dump_json()
                 yield f",{text}" if result_position else text
             yield "]"
         yield "}"

@@ -1,0 +1,48 @@
+import pytest
+
+from webapp.history.steady import steady
+
+YESTERDAY, TODAY = 1_800_000_000, 1_800_090_000
+
+
+def same(before, after):
+    return steady({"stdout": before}, YESTERDAY) == steady({"stdout": after}, TODAY)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("2027-01-15 08:00:00.123456", "2027-01-16 09:00:01.5"),
+        ("at 2027-01-15T08:00:00Z.", "at 2027-01-16T09:00:01+02:00."),
+        ("Fri Jan 15 08:00:00 UTC 2027", "Sat Feb  6 09:00:01 CET 2027"),
+        ("Fri, 15 Jan 2027 08:00:00 GMT", "Sat, 16 Jan 2027 09:00:00 GMT"),
+        ("0:00:00.003", "0:01:02.9"),
+        ("1800000001", "1800090002.25"),
+        ("1800000001123456789", "1800090002987654321"),
+        ({"next": 1_800_000_003.5, "mtime": 1}, {"next": 1_800_090_004, "mtime": 2}),
+        ("tmp/ansible-tmp-1800000000.1-22-333/source", "tmp/ansible-tmp-1800090000.9-4-5/source"),
+        ("/tmp/tmp.aB3dE6gH9j", "/tmp/tmp.Zy8xW5vU2t"),
+        ("/tmp/ansible.k2_x9a0b.cfg", "/tmp/ansible.00aa_bb1.cfg"),
+        ("/etc/a.conf.812.2027-01-15@08:00:00~", "/etc/a.conf.9.2027-01-16@09:00:00~"),
+        ("/srv/runs/7/project/site.yml", "/srv/runs/81/project/site.yml"),
+    ],
+)
+def test_times_and_temporary_names_do_not_count(before, after):
+    assert same(before, after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("52:54:00:12:34:56", "52:54:00:12:34:57"),
+        ("fe80::1:20:30", "fe80::1:20:31"),
+        ("1500000000 bytes", "1600000000 bytes"),
+        ("release 2027-01-15", "release 2027-01-16"),
+        ("/tmp/shop-1.0", "/tmp/shop-2.0"),
+        ("2027-01-15 08:00:00 OK", "2027-01-15 08:00:00 FAIL"),
+        ({"env": "staging"}, {"env": "production"}),
+        ({"start": 1}, {"start": 2}),
+    ],
+)
+def test_what_only_resembles_them_does(before, after):
+    assert not same(before, after)

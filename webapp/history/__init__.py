@@ -1,0 +1,1 @@
+"""What people ask after the fact: search, comparisons, hosts, trends, drift and exports."""

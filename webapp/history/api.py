@@ -1,0 +1,139 @@
+from collections.abc import Iterator
+
+from flask import Response, current_app
+
+from webapp.history.compare import ComparisonOut, compare, last_successful
+from webapp.history.drift import DriftFilter, DriftOut, drift
+from webapp.history.export import RunExportOut, run_json, runs_csv
+from webapp.history.hits import HitOut
+from webapp.history.hosts import (
+    FactsOut,
+    HostFilter,
+    HostOut,
+    HostResultFilter,
+    HostResultOut,
+    get_host,
+    host_results,
+    latest_facts,
+    list_hosts,
+)
+from webapp.history.junit import junit_xml
+from webapp.history.search import hits_in_run
+from webapp.history.trends import TrendQuery, TrendsOut, trends
+from webapp.problems import Invalid, NotFound
+from webapp.runs.find import RunFilter, SearchText, get_run
+from webapp.runs.show import show_run
+from webapp.web.api import Api, answers
+from webapp.web.paging import AfterKey, Page, next_page, page_of
+from webapp.web.permissions import Permission, requires
+
+api = Api("history")
+
+
+class HitQuery(AfterKey):
+    q: SearchText
+
+
+@api.get("/runs/<int:run_id>/hits")
+@requires(Permission.READ_RUNS)
+def hits(run_id: int, query: HitQuery) -> Page[HitOut]:
+    """List every result of a run that holds a text."""
+    if not query.q:
+        raise Invalid("q", "Give the text to look for.")
+    found = hits_in_run(get_run(run_id), query.q, query.after, query.per_page + 1)
+    return page_of(found, query, lambda hit: hit.seq, lambda hit: hit)
+
+
+@api.get("/runs/<int:run_id>/compare/<int:other>")
+@requires(Permission.READ_RUNS)
+def compare_runs(run_id: int, other: int, query: AfterKey) -> ComparisonOut:
+    """List the results that differ from another run's, and what differs in the request.
+
+    Times and temporary names do not count. `before` is the other run's side.
+    """
+    run = get_run(run_id)
+    return compare(get_run(other), run, query)
+
+
+@api.get("/runs/<int:run_id>/compare/last-successful")
+@requires(Permission.READ_RUNS)
+def compare_with_last_successful(run_id: int, query: AfterKey) -> ComparisonOut:
+    """Compare a run with the last successful one of the same template or playbook."""
+    run = get_run(run_id)
+    return compare(last_successful(run), run, query)
+
+
+@api.get("/runs/<int:run_id>/drift")
+@requires(Permission.READ_RUNS)
+def read_drift(run_id: int, query: DriftFilter) -> DriftOut:
+    """For a run in check mode, list which hosts would change, and how."""
+    return drift(get_run(run_id), query)
+
+
+@api.get("/runs/<int:run_id>/export.json")
+@requires(Permission.READ_RUNS)
+@answers({200: RunExportOut})
+def export_json(run_id: int) -> Response:
+    """Give a run with all of its results."""
+    pieces = run_json(current_app.extensions["app"], show_run(get_run(run_id)))
+    return _download(pieces, "application/json", f"run-{run_id}.json")
+
+
+@api.get("/runs/<int:run_id>/junit.xml")
+@requires(Permission.READ_RUNS)
+@answers({200: "application/xml"})
+def export_junit(run_id: int) -> Response:
+    """Give a run's results for a CI system."""
+    pieces = junit_xml(current_app.extensions["app"], get_run(run_id))
+    return _download(pieces, "application/xml", f"run-{run_id}.xml")
+
+
+@api.get("/runs.csv")
+@requires(Permission.READ_HISTORY)
+@answers({200: "text/csv"})
+def export_csv(query: RunFilter) -> Response:
+    """Give every run that the filters match, for a spreadsheet."""
+    return _download(runs_csv(current_app.extensions["app"], query), "text/csv", "runs.csv")
+
+
+@api.get("/hosts")
+@requires(Permission.READ_HISTORY)
+def hosts(query: HostFilter) -> Page[HostOut]:
+    """List the hosts of past runs, and how each fared in its latest."""
+    return page_of(list_hosts(query), query, lambda host: host.name, lambda host: host)
+
+
+@api.get("/hosts/<path:name>")
+@requires(Permission.READ_HISTORY)
+def host(name: str) -> HostOut:
+    """Read how a host fared in its latest run, and when it was last reached."""
+    return get_host(name)
+
+
+@api.get("/hosts/<path:name>/results")
+@requires(Permission.READ_HISTORY)
+def results(name: str, query: HostResultFilter) -> Page[HostResultOut]:
+    """List a host's results across runs, newest first."""
+    items, more = host_results(get_host(name).name, query)
+    return Page(items=items, next=next_page(before=items[-1].id) if more else None)
+
+
+@api.get("/hosts/<path:name>/facts")
+@requires(Permission.READ_HISTORY)
+def facts(name: str) -> FactsOut:
+    """Read the facts that were last gathered from a host."""
+    if (found := latest_facts(get_host(name).name)) is None:
+        raise NotFound(f"No run has gathered facts from {name}. Run the `setup` module on it.")
+    return found
+
+
+@api.get("/trends")
+@requires(Permission.READ_HISTORY)
+def read_trends(query: TrendQuery) -> TrendsOut:
+    """Give the durations, outcomes, slowest tasks and flaky tasks of a template or playbook."""
+    return trends(query)
+
+
+def _download(pieces: Iterator[str], media_type: str, filename: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return Response(pieces, mimetype=media_type, headers=headers)

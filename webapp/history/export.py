@@ -1,0 +1,80 @@
+"""A run as one JSON document, and a list of runs as CSV. Both are sent in pieces."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+import sqlalchemy as sa
+from flask import Flask
+
+from webapp.rundir.events import timestamp
+from webapp.rundir.vocabulary import RECAP_COUNTS
+from webapp.runs.chunks import LineReader
+from webapp.runs.find import RunFilter, list_runs
+from webapp.runs.models import Result, Run
+from webapp.runs.results import ResultOut, read_result
+from webapp.runs.show import RunOut
+from webapp.storage.database import db
+
+_COLUMNS = (
+    *("id", "name", "kind", "status", "reason", "message", "rc", "user", "trigger"),
+    *("template", "project", "playbook", "commit", "created_at", "started_at", "finished_at"),
+)
+_RUNS_AT_ONCE = 200
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one, quotes or not.
+_FORMULA = re.compile(r'(^|;)(?=[ "]*[=+\-@＝＋－＠])')
+
+
+class RunExportOut(RunOut):
+    results: list[ResultOut]
+
+
+def run_json(app: Flask, run: RunOut) -> Iterator[str]:
+    """The text of a `RunExportOut`."""
+    mine = sa.select(Result.seq).where(Result.run_id == run.id).order_by(Result.seq)
+    with app.app_context():
+        numbers = db.session.scalars(mine).all()
+    reader = LineReader(run.id, app)
+    yield run.model_dump_json().removesuffix("}") + ',"results":['
+    for position, seq in enumerate(numbers):
+        yield ("," if position else "") + read_result(reader, seq).model_dump_json()
+    yield "]}\n"
+
+
+def runs_csv(app: Flask, wanted: RunFilter) -> Iterator[str]:
+    """Every run that the filter matches, across all pages."""
+    yield _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
+    page = wanted.model_copy(update={"per_page": _RUNS_AT_ONCE})
+    while True:
+        with app.app_context():
+            runs = list_runs(page)
+        yield _lines(map(_row, runs))
+        if len(runs) <= page.per_page:
+            return
+        page.before = runs[-1].id
+
+
+def cell(value: object) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    if value is None or isinstance(value, int | float):
+        return "" if value is None else str(value)
+    text = timestamp(value) if isinstance(value, datetime) else str(value)
+    return _FORMULA.sub(r"\1'", " ".join(text.replace("\0", " ").split()))
+
+
+def _row(run: Run) -> list[object]:
+    took = run.finished_at - run.started_at if run.finished_at and run.started_at else None
+    return [
+        *(getattr(run, name) for name in _COLUMNS),
+        None if took is None else round(took.total_seconds(), 3),
+        len(run.recap),
+        *(sum(counts[name] for counts in run.recap.values()) for name in RECAP_COUNTS),
+    ]
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in rows)
+    return text.getvalue()

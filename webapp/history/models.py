@@ -1,0 +1,69 @@
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.runs.models import Run, of_run
+from webapp.storage.database import Model
+
+BLOCK_BITS = 27
+"""A block's id is its run's id and then this many bits, so the index is in the order of runs."""
+
+search_fts = sa.table("search_fts", sa.column("rowid"), sa.column("words"), sa.column("search_fts"))
+"""For each trigram, the blocks that have it. It holds no text and no positions."""
+
+search_fts_terms = sa.table("search_fts_terms", sa.column("term"), sa.column("doc"))
+
+
+class SearchBlock(Model):
+    """A stretch of a run's events that the index treats as one document."""
+
+    __tablename__ = "search_blocks"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    run_id: Mapped[int | None] = mapped_column(
+        ForeignKey("runs.id", ondelete="SET NULL"), index=True
+    )
+    """None once the run is deleted, until the block has been taken out of the index."""
+    first_seq: Mapped[int]
+    last_seq: Mapped[int]
+    words: Mapped[bytes]
+    """Its distinct words, compressed. SQLite needs them again to take the block out."""
+
+
+class SearchBacklog(Model):
+    """A run that is not wholly in the index yet. A search reads the rest of it directly."""
+
+    __tablename__ = "search_backlog"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    next_seq: Mapped[int] = mapped_column(default=0)
+    """The first event that is not indexed. Number 0 stands for the run's name."""
+
+
+class HostVisit(Model):
+    """How one host fared in one run. Skipped tasks do not count."""
+
+    __tablename__ = "host_visits"
+    __table_args__ = (
+        Index(None, "host", "seen_at"),
+        Index(None, "host", "reached_at"),
+        Index(None, "host", "facts_at"),
+        {"sqlite_with_rowid": False},
+    )
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[datetime]
+    reached_at: Mapped[datetime | None]
+    changed: Mapped[bool]
+    failed_seq: Mapped[int | None]
+    unreachable_seq: Mapped[int | None]
+    facts_at: Mapped[datetime | None]
+    facts_seq: Mapped[int | None]
+
+
+@sa.event.listens_for(Run, "after_insert")
+def _add_to_backlog(_mapper: object, connection: sa.Connection, run: Run) -> None:
+    connection.execute(sa.insert(SearchBacklog), {"run_id": run.id})

@@ -1,0 +1,157 @@
+"""Finding the runs that hold a text.
+
+The index only narrows the search down to blocks that have all of the text's trigrams. The events
+themselves then decide, so a query has no syntax and a hit is never a guess.
+"""
+
+import heapq
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from flask import g
+
+from webapp.history.hits import HitOut, hit_in_name, hits_between
+from webapp.history.models import (
+    BLOCK_BITS,
+    SearchBacklog,
+    SearchBlock,
+    search_fts,
+    search_fts_terms,
+)
+from webapp.history.passages import fold
+from webapp.problems import Invalid
+from webapp.runs.models import Run
+from webapp.storage.database import LARGEST_INTEGER, db
+
+_BLOCKS_AT_ONCE = 120
+_MOST_TRIGRAMS = 48
+_COMMON = 20_000
+_MOST_SECONDS = 30
+
+Conditions = Sequence[sa.ColumnElement[bool]]
+
+
+class _Stretch(NamedTuple):
+    """Events that may hold the text."""
+
+    run_id: int
+    name: str
+    first_seq: int
+    last_seq: int
+
+
+def search(text: str, conditions: Conditions, before: int, limit: int) -> list[int]:
+    """The ids of runs that hold the text and meet the conditions, newest first."""
+    needle = fold(text)
+    # The backlog is read first: a run that leaves it meanwhile is in the index by then.
+    unindexed = _unindexed([*conditions, SearchBacklog.run_id < before])
+    stretches = heapq.merge(
+        unindexed, _indexed(needle, conditions, before), key=lambda each: -each.run_id
+    )
+    found: dict[int, HitOut] = {}
+    deadline = time.monotonic() + _MOST_SECONDS
+    for run_id, of_run in groupby(stretches, key=lambda each: each.run_id):
+        if time.monotonic() > deadline:
+            raise Invalid(
+                "q",
+                f"In {_MOST_SECONDS} seconds the search got only as far back as run {run_id}, "
+                "because so many runs have these words. Add a rarer word, or narrow it with a "
+                f"filter such as `since`, `template` or `before={run_id + 1}`.",
+            )
+        if hit := next(_hits(list(of_run), needle), None):
+            found[run_id] = hit
+            if len(found) == limit:
+                break
+    g.search_hits = found
+    return list(found)
+
+
+def hit_of(run_id: int) -> HitOut | None:
+    """Where this request's search found its text in a run."""
+    found: dict[int, HitOut] = g.get("search_hits", {})
+    return found.get(run_id)
+
+
+def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
+    """One hit for each of the run's results that holds the text, in order."""
+    needle = fold(text)
+    found: dict[int, HitOut] = {}
+    for hit in hits_between(run.id, 1, run.last_seq, needle):
+        if hit.seq and hit.seq > after:
+            found.setdefault(hit.seq, hit)
+            # A loop's items come before their result, and other hosts' results between them.
+            if len(found) >= limit + len(run.recap):
+                break
+    return [found[seq] for seq in sorted(found)[:limit]]
+
+
+def _hits(stretches: list[_Stretch], needle: str) -> Iterator[HitOut]:
+    """The first hit in a result if there is one, since it says more than a name or a header."""
+    run_id, name = stretches[0][:2]
+    other = hit_in_name(run_id, name, needle)
+    read = 0
+    for stretch in sorted(stretches):
+        for hit in hits_between(run_id, max(stretch.first_seq, read + 1), stretch.last_seq, needle):
+            if hit.seq:
+                yield hit
+            other = other or hit
+        read = max(read, stretch.last_seq)
+        if other:
+            yield other
+
+
+def _unindexed(conditions: Conditions) -> list[_Stretch]:
+    rest = (
+        sa.select(Run.id, Run.name, SearchBacklog.next_seq, Run.last_seq)
+        .where(Run.id == SearchBacklog.run_id + 0, *conditions)  # `+ 0`: start from the backlog.
+        .order_by(SearchBacklog.run_id.desc())
+    )
+    return [_Stretch(*row) for row in db.session.execute(rest)]
+
+
+def _indexed(needle: str, conditions: Conditions, before: int) -> Iterator[_Stretch]:
+    words = needle.split()
+    candidates, key = _candidates(words)
+    wanted = sa.select(Run.name).where(Run.id == SearchBlock.run_id, *conditions).scalar_subquery()
+    columns = SearchBlock.run_id, wanted, SearchBlock.first_seq, SearchBlock.last_seq
+    newest = (
+        candidates.add_columns(SearchBlock.words, *columns)
+        .where(wanted.is_not(None))
+        .order_by(key.desc())
+        .limit(_BLOCKS_AT_ONCE)
+    )
+    encoded = [word.encode() for word in words]
+    cursor = min(before << BLOCK_BITS, LARGEST_INTEGER)
+    while True:
+        rows = db.session.execute(newest.where(key < cursor)).all()
+        db.session.commit()  # A long search takes turns with others at the connections.
+        for _, stored, *stretch in rows:
+            block = zlib.decompress(stored)
+            if all(word in block for word in encoded):
+                yield _Stretch(*stretch)
+        if len(rows) < _BLOCKS_AT_ONCE:
+            return
+        cursor = rows[-1][0]
+
+
+def _candidates(words: list[str]) -> tuple[sa.Select[int], sa.ColumnElement[int]]:
+    """The blocks that may have all of these words, and the column to order them by."""
+    blocks = sa.select(SearchBlock.id)
+    trigrams = list({word[at : at + 3]: 0 for word in words for at in range(len(word) - 2)})
+    if trigrams:
+        spread = trigrams[:: len(trigrams) // _MOST_TRIGRAMS + 1]
+        match = " ".join('"{}"'.format(each.replace('"', '""')) for each in spread)
+        key = search_fts.c.rowid
+        indexed = blocks.join_from(search_fts, SearchBlock, SearchBlock.id == key + 0)
+        return indexed.where(search_fts.c.search_fts.op("MATCH")(match)), key
+    # Too short for a trigram, as most Chinese words are: take the trigrams that start with it.
+    word = max(words, key=lambda each: len(each.encode()))
+    starts = search_fts_terms.c.term.between(word, word + 2 * "\U0010ffff")
+    having = sa.select(search_fts_terms.c.doc).where(starts).limit(_COMMON)
+    if db.session.scalar(sa.select(sa.func.count()).select_from(having.subquery())) != _COMMON:
+        blocks = blocks.where(SearchBlock.id.in_(having.limit(None)))
+    return blocks, SearchBlock.id.expression

@@ -1,0 +1,147 @@
+"""Whether the runs of one template or playbook are getting slower, or flaky."""
+
+from collections import defaultdict
+from itertools import pairwise
+from statistics import mean, median
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from webapp.history.series import Series
+from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
+from webapp.runs.find import IS_CHECK
+from webapp.runs.models import Result, Run
+from webapp.storage.database import db
+from webapp.web.api import Out, Time
+
+_MOST_TASKS = 10
+_FEWEST_TO_JUDGE = 4
+_NO_VERDICT = (ResultStatus.SKIPPED, ResultStatus.UNREACHABLE)
+
+
+class TrendQuery(Series):
+    runs: Annotated[int, Field(ge=1, le=500, description="How many of the latest runs.")] = 50
+
+
+class PointOut(Out):
+    id: int
+    status: Status
+    created_at: Time
+    duration: float
+    commit: str | None
+
+
+class SlowTaskOut(Out):
+    """Seconds on the task's slowest host."""
+
+    task: str
+    mean: float
+    longest: float
+    latest: float
+    runs: int
+
+
+class FlakyTaskOut(Out):
+    task: str
+    hosts: list[str]
+    failed_runs: list[int]
+    runs: int
+    flips: int = Field(description="How often it went between passing and failing on one host.")
+
+
+class TrendsOut(Out):
+    runs: list[PointOut] = Field(description="Oldest first.")
+    slowdown: float | None = Field(
+        description="The median duration of the later half of the successful runs over that of "
+        "the earlier half."
+    )
+    slowest_tasks: list[SlowTaskOut]
+    flaky_tasks: list[FlakyTaskOut]
+
+
+def trends(wanted: TrendQuery) -> TrendsOut:
+    points = _points(wanted)
+    run_ids = [each.id for each in points]
+    return TrendsOut(
+        runs=points,
+        slowdown=_slowdown([each.duration for each in points if each.status is Status.SUCCESSFUL]),
+        slowest_tasks=_slowest(run_ids),
+        flaky_tasks=_flaky(run_ids),
+    )
+
+
+def _points(wanted: TrendQuery) -> list[PointOut]:
+    latest = (
+        sa.select(Run.id, Run.status, Run.created_at, Run.commit, Run.started_at, Run.finished_at)
+        .where(*wanted.conditions(), IS_CHECK.is_(wanted.check))
+        .where(Run.status.not_in(UNENDED), Run.started_at.is_not(None))
+        .order_by(Run.id.desc())
+        .limit(wanted.runs)
+    )
+    return [
+        PointOut.model_validate(
+            run._asdict()
+            | {"duration": max(0, round((run.finished_at - run.started_at).total_seconds(), 3))}
+        )
+        for run in reversed(db.session.execute(latest).all())
+    ]
+
+
+def _slowdown(durations: list[float]) -> float | None:
+    half = len(durations) // 2
+    if len(durations) < _FEWEST_TO_JUDGE or not (earlier := median(durations[:half])):
+        return None
+    return round(median(durations[-half:]) / earlier, 2)
+
+
+def _slowest(run_ids: list[int]) -> list[SlowTaskOut]:
+    on_host = (
+        sa.select(Result.task, Result.run_id, sa.func.sum(Result.duration).label("seconds"))
+        .where(Result.run_id.in_(run_ids), Result.status.not_in(_NO_VERDICT))
+        .group_by(Result.run_id, Result.task, Result.host)
+        .subquery()
+    )
+    in_run = sa.select(on_host.c.task, sa.func.max(on_host.c.seconds))
+    in_run = in_run.group_by(on_host.c.run_id, on_host.c.task).order_by(on_host.c.run_id)
+    seconds: dict[str, list[float]] = defaultdict(list)
+    for task, longest in db.session.execute(in_run):
+        seconds[task].append(round(longest, 3))
+    tasks = (
+        SlowTaskOut(
+            task=task, mean=round(mean(each), 3), longest=max(each), latest=each[-1], runs=len(each)
+        )
+        for task, each in seconds.items()
+    )
+    return sorted(tasks, key=lambda each: -each.mean)[:_MOST_TASKS]
+
+
+def _flaky(run_ids: list[int]) -> list[FlakyTaskOut]:
+    """A task that broke once and stayed so, or was mended once, is not flaky."""
+    these, has_failed = Result.run_id.in_(run_ids), Result.status == ResultStatus.FAILED
+    pair = Result.task, Result.host.concat("")  # An expression, to walk runs and not hosts.
+    verdicts = (
+        sa.select(*pair, Result.run_id, sa.func.max(has_failed))
+        .where(these, Result.status.not_in(_NO_VERDICT))
+        .where(sa.tuple_(*pair).in_(sa.select(*pair).where(these, has_failed).correlate(None)))
+        .group_by(Result.run_id, *pair)
+        .order_by(Result.run_id)
+    )
+    history: dict[str, dict[str, dict[int, bool]]] = defaultdict(lambda: defaultdict(dict))
+    for task, host, run_id, failed in db.session.execute(verdicts):
+        history[task][host][run_id] = failed
+    found = []
+    for task, hosts in history.items():
+        flips = {host: sum(a != b for a, b in pairwise(h.values())) for host, h in hosts.items()}
+        if flaky := sorted(host for host, times in flips.items() if times >= 2):
+            turns = [turn for host in flaky for turn in hosts[host].items()]
+            found.append(
+                FlakyTaskOut(
+                    task=task,
+                    hosts=flaky,
+                    failed_runs=sorted({run_id for run_id, failed in turns if failed}),
+                    runs=len(dict(turns)),
+                    flips=max(flips.values()),
+                )
+            )
+    return sorted(found, key=lambda each: (-each.flips, each.task))
