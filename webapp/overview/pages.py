@@ -1,6 +1,8 @@
-from flask import Blueprint, Flask, render_template
+from flask import Blueprint, Flask, render_template, request
 
+from webapp.overview.activity import FAILURES, latest, outcomes_by_day, unended_counts
 from webapp.overview.frame import init_frame
+from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.web.permissions import Permission, requires
 
 pages = Blueprint("overview", __name__)
@@ -10,4 +12,14 @@ pages.record_once(lambda state: init_frame(state.app) if isinstance(state.app, F
 @pages.get("/")
 @requires(Permission.READ_RUNS)
 def home() -> str:
-    return render_template("overview/home.html")
+    days = outcomes_by_day(request.cookies.get("playdeck_zone", "UTC"))
+    counts = unended_counts()
+    return render_template(
+        "overview/home.html",
+        days=days,
+        counts=counts,
+        unended={status: latest(status) for status in UNENDED if counts[status]},
+        failures=latest(*FAILURES, since=days[0].since),
+        successes=latest(Status.SUCCESSFUL),
+        has_runs=bool(latest()),
+    )

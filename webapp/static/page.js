@@ -1,6 +1,6 @@
 // What every page does.
 
-import { csrfToken } from "./api.js";
+import { csrfToken, root } from "./api.js";
 import { showOffline } from "./dom.js";
 import "./forms.js";
 import { showTimes } from "./times.js";
@@ -40,3 +40,7 @@ document.addEventListener("htmx:afterSwap", () => showTimes());
 document.querySelectorAll("[data-live]").forEach(keepFresh);
 showTimes();
 setInterval(showTimes, 30_000);
+
+// The home page counts runs by the reader's days.
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+document.cookie = `playdeck_zone=${timeZone}; path=${root || "/"}; max-age=31536000; samesite=lax`;

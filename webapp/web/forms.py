@@ -93,13 +93,14 @@ class Form:
 class _JsonValues(yaml.SafeLoader):
     """Keeps a date as the text that was typed, and a key as text, as JSON would."""
 
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
+        "tag:yaml.org,2002:binary": yaml.SafeLoader.construct_undefined,
+        "tag:yaml.org,2002:set": yaml.SafeLoader.construct_undefined,
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         return {str(key): each for key, each in super().construct_mapping(node, deep).items()}
-
-
-_JsonValues.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
-for _tag in ("binary", "set"):
-    _JsonValues.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_undefined)
 
 
 def as_yaml(value: Any) -> str:

@@ -1,0 +1,95 @@
+"""A run's events as its page needs them: without the results' bodies, which are most of the bytes.
+
+Each line is a JSON list of events. An empty list only shows that the connection is alive.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from itertools import takewhile
+
+from flask import Response, current_app
+
+from webapp.problems import NotFound
+from webapp.rundir.events import Event, damaged
+from webapp.rundir.vocabulary import EventType
+from webapp.runs.models import Kind, Run
+from webapp.runs.pages.result import comparable_output
+from webapp.storage.database import db
+from webapp.stream.batch import Batch
+from webapp.stream.follow import follow
+from webapp.stream.responses import check_room, may_go_on
+from webapp.stream.tails import tails_of
+
+_FIELDS = {
+    EventType.PLAY: ("time", "play", "hosts"),
+    EventType.TASK: ("time", "task", "task_id", "handler"),
+    EventType.RESULT: ("time", "task", "task_id", "host", "status", "duration", "async_jobs"),
+}
+_ALWAYS = ("seq", "type", "text")
+_HEARTBEAT_SECONDS = 10
+_EXCERPT_CHARACTERS = 2000
+
+
+def feed_response(run: Run, after: int, live: bool) -> Response:
+    """The events after number `after`: those there are now, or with `live` all to the end."""
+    if live:
+        check_room()
+    app, go_on = current_app.extensions["app"], may_go_on()
+    batches = takewhile(lambda _: go_on(), follow(app, run.id, after, live))
+    lines = _lines(batches, with_output=run.kind is Kind.ADHOC)
+    response = Response(lines, mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
+    tails = tails_of(app)
+    tails.open_streams += 1
+    response.call_on_close(lambda: setattr(tails, "open_streams", tails.open_streams - 1))
+    return response
+
+
+def result_event(run: Run, seq: int) -> Event:
+    """Finds a result that a viewer has seen even if the database has not got it yet."""
+    db.session.commit()
+    batches = follow(current_app.extensions["app"], run.id, max(0, seq - 1), live=False)
+    batch = next(filter(None, batches), None)
+    event = _parse(seq, batch.lines[0]) if batch else {}
+    if (event.get("seq"), event.get("type")) != (seq, EventType.RESULT):
+        raise NotFound(f"Run {run.id} has no result {seq}.")
+    return event
+
+
+def _lines(batches: Iterator[Batch | None], with_output: bool) -> Iterator[str]:
+    yield "[]\n"
+    sent_at = time.monotonic()
+    outputs_sent: set[str] = set()
+    for batch in batches:
+        if batch is None and time.monotonic() - sent_at < _HEARTBEAT_SECONDS:
+            continue
+        events = []
+        for seq, line in enumerate(batch.lines, batch.first_seq) if batch else []:
+            event = _parse(seq, line)
+            wanted = _ALWAYS + _FIELDS.get(event["type"], ())
+            events.append({name: event[name] for name in wanted if name in event})
+            if with_output and event["type"] == EventType.RESULT:
+                events[-1] |= _output(event, outputs_sent)
+        yield json.dumps(events, separators=(",", ":")) + "\n"
+        sent_at = time.monotonic()
+        time.sleep(0)  # A long history must not keep the other requests waiting.
+
+
+def _output(event: Event, sent: set[str]) -> Event:
+    """What groups hosts with the same output; the text itself goes out only once."""
+    text = comparable_output(event["result"])
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+    if digest in sent:
+        return {"digest": digest}
+    sent.add(digest)
+    is_cut = len(text) > _EXCERPT_CHARACTERS
+    return {"digest": digest, "excerpt": text[:_EXCERPT_CHARACTERS] + "\n…" * is_cut}
+
+
+def _parse(seq: int, line: bytes) -> Event:
+    try:
+        event: Event = json.loads(line.decode())
+    except ValueError:
+        event = json.loads(damaged(seq))
+    return event

@@ -1,0 +1,140 @@
+"""What a module returned, arranged for reading. A module may return any value under any key."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from webapp.rundir.terminal import keep_only_colours, without_colours
+from webapp.rundir.vocabulary import ResultStatus
+
+_TEXTS = {
+    "msg": "Message",
+    "stdout": "stdout",
+    "stderr": "stderr",
+    "module_stdout": "The module's stdout",
+    "module_stderr": "The module's stderr",
+    "skip_reason": "Why it was skipped",
+    "warnings": "Warnings",
+}
+_DIFFERS_BY_ITSELF = {
+    *("start", "end", "delta", "elapsed", "invocation", "src", "ansible_job_id", "results_file"),
+    *("changed", "failed", "exception", "warnings", "deprecations", "ansible_loop_var"),
+}
+_INTERPRETER = "discovered_interpreter_python"
+_FLAGS = ("unreachable", "failed", "skipped", "changed")
+_MOST_CHARACTERS = 100_000
+_MOST_ITEMS = 200
+_MOST_DIFF_LINES = 2000
+_DIFF_KINDS = {"+": "added", "-": "removed", "@": "place"}
+
+
+@dataclass
+class Shown:
+    texts: dict[str, str]
+    diff: list[tuple[str, str]]
+    """Each line's kind and text."""
+    items: list[tuple[str, ResultStatus, "Shown"]]
+    """A loop's turns, with their labels."""
+    more_items: int
+    raw: str
+
+
+def describe(result: dict[str, Any], room: int = _MOST_CHARACTERS) -> Shown:
+    turns = _turns(result)
+    # Of a loop that is too long to show, the failures are what a reader came for.
+    kept = turns if len(turns) <= _MOST_ITEMS else sorted(turns, key=lambda t: not t.get("failed"))
+    items = [
+        (_label(turn), _status(turn), describe(turn, room // 20)) for turn in kept[:_MOST_ITEMS]
+    ]
+    return Shown(
+        texts={
+            label: _shorten(_as_text(result[key]), room)
+            for key, label in _TEXTS.items()
+            if result.get(key) not in (None, "", [])
+        },
+        diff=list(_diff_lines(result.get("diff"))),
+        items=items,
+        more_items=len(turns) - len(items),
+        raw=_shorten(json.dumps(result, indent=2, ensure_ascii=False), room),
+    )
+
+
+def comparable_output(result: dict[str, Any]) -> str:
+    """A result's output without what differs from host to host by itself, such as times."""
+    if turns := _turns(result):
+        return "\n".join(f"{_label(turn)}: {comparable_output(turn)}" for turn in turns)
+    if "rc" in result and "stdout" in result:
+        streams = [_as_text(result[key]) for key in ("stdout", "stderr") if result.get(key)]
+        if result["rc"]:
+            streams.append(f"{result.get('msg') or 'Exit code'} (rc={result['rc']})")
+        return "\n".join(streams)
+    rest = {key: value for key, value in result.items() if key not in _DIFFERS_BY_ITSELF}
+    if isinstance(facts := rest.get("ansible_facts"), dict) and [*facts] == [_INTERPRETER]:
+        del rest["ansible_facts"]
+    if rest.keys() - {"unreachable", "item"} == {"msg"}:
+        return _as_text(rest["msg"])
+    return json.dumps(rest, indent=2, ensure_ascii=False, sort_keys=True)
+
+
+def cause_of_failure(result: dict[str, Any]) -> str:
+    if failed := [turn for turn in _turns(result) if turn.get("failed")]:
+        return "\n".join(f"{_label(turn)}: {cause_of_failure(turn)}" for turn in failed[:3])
+    output = next(filter(None, map(result.get, ("stderr", "module_stderr", "stdout"))), "")
+    last_lines = _as_text(output)[-1000:].splitlines()[-6:]
+    message = _as_text(result.get("msg") or result.get("censored") or "")
+    return "\n".join(filter(None, [_shorten(message, 1000), *last_lines]))
+
+
+def _turns(result: dict[str, Any]) -> list[dict[str, Any]]:
+    turns = result.get("results")
+    is_loop = isinstance(turns, list) and all(isinstance(each, dict) for each in turns)
+    return list(turns or []) if is_loop else []
+
+
+def _label(turn: dict[str, Any]) -> str:
+    label = turn.get("_ansible_item_label", turn.get(str(turn.get("ansible_loop_var", "item"))))
+    return (label if isinstance(label, str) else json.dumps(label, ensure_ascii=False))[:200]
+
+
+def _status(turn: dict[str, Any]) -> ResultStatus:
+    flagged = (ResultStatus[name.upper()] for name in _FLAGS if turn.get(name))
+    return next(flagged, ResultStatus.OK)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = "\n".join(value)
+    if not isinstance(value, str):
+        return json.dumps(value, indent=2, ensure_ascii=False)
+    return without_colours(keep_only_colours(value)) if "\x1b" in value else value
+
+
+def _shorten(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    left_out = f"\n[… {len(text) - room:,} characters more, which the JSON download has …]\n"
+    return text[: room // 2] + left_out + text[-room // 2 :]
+
+
+def _diff_lines(diffs: Any) -> Iterator[tuple[str, str]]:
+    for diff in diffs if isinstance(diffs, list) else [diffs]:
+        if isinstance(diff, dict):
+            for line in _unified(diff)[:_MOST_DIFF_LINES]:
+                is_header = line.startswith(("--- before", "+++ after"))
+                yield "place" if is_header else _DIFF_KINDS.get(line[:1], "same"), line
+
+
+def _unified(diff: dict[str, Any]) -> list[str]:
+    if diff.get("prepared"):
+        return _as_text(diff["prepared"]).splitlines()
+    if any(key.endswith(("_binary", "_larger")) for key in diff):
+        return ["The file is binary or too large to compare."]
+    before, after = (_as_text(diff.get(side) or "").splitlines() for side in ("before", "after"))
+    if max(len(before), len(after)) > 5 * _MOST_DIFF_LINES:
+        return ["The file is too long to compare here. The log has Ansible's own diff."]
+    old, new = [
+        f"{side}: {diff.get(f'{side}_header', '')}".rstrip(": ") for side in ("before", "after")
+    ]
+    return list(difflib.unified_diff(before, after, old, new, lineterm=""))

@@ -1,0 +1,149 @@
+// The grid of results: a row for each task, a column for each host.
+
+import { h } from "../dom.js";
+import { duration } from "../times.js";
+import { keepChildren, range } from "./windowing.js";
+
+const ROW = 32;
+const NARROW = 30;
+const WIDE = 124;
+const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-10, 0], PageDown: [10, 0], Home: [0, -Infinity], End: [0, Infinity] };
+
+const px = (number) => `${number}px`;
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
+export class Grid {
+  #rows = [];
+  #hosts = [];
+  #sorted = [];
+  #cursor = null;
+
+  constructor(section, model) {
+    this.model = model;
+    this.port = section.querySelector(".results");
+    this.nothing = section.querySelector(".empty");
+    [this.hostBox, this.taskBox, this.only] = section.querySelectorAll(".tools > *");
+    this.head = h("div", { role: "row", class: "hosts", "aria-rowindex": 1 });
+    this.body = h("div", { role: "rowgroup" });
+    this.port.append(this.head, this.body);
+
+    section.addEventListener("input", () => this.draw());
+    this.port.addEventListener("scroll", () => this.#drawWindow());
+    this.port.addEventListener("keydown", (event) => this.#press(event));
+    this.port.addEventListener("click", ({ target }) => open(target.closest("[data-seq]")?.dataset.seq));
+    new ResizeObserver(() => section.clientWidth && requestAnimationFrame(() => this.draw())).observe(section);
+  }
+
+  showOnlyFailures() {
+    this.only.selectedIndex = 1;
+  }
+
+  draw() {
+    this.#choose();
+    const isEmpty = !this.#rows.length || !this.#hosts.length;
+    [this.port.hidden, this.nothing.hidden] = [isEmpty, !isEmpty];
+    this.nothing.textContent = this.model.tasks.length ? "No result matches." : this.model.hasEnded ? "No task ran." : "No task has started yet.";
+    if (isEmpty) return;
+    const room = this.port.clientWidth;
+    const longest = this.#hosts.reduce((most, host) => Math.max(most, host.length), 4);
+    const label = Math.round(Math.min(340, room * 0.42));
+    const share = Math.floor((room - label) / this.#hosts.length);
+    const isWide = share >= Math.max(64, Math.min(WIDE, 16 + longest * 7.5));
+    const column = isWide ? Math.min(share, 220) : Math.max(NARROW, Math.min(share, 44));
+    const head = isWide ? 38 : Math.min(150, 20 + longest * 7.5);
+    this.sizes = { label, column, head };
+    this.port.dataset.columns = !isWide ? "narrow" : column >= WIDE ? "wide" : "medium";
+    for (const [name, size] of Object.entries(this.sizes)) this.port.style.setProperty(`--${name}`, px(size));
+    this.port.style.setProperty("--width", px(Math.max(room, label + column * this.#hosts.length)));
+    this.port.ariaRowCount = this.#rows.length + 1;
+    this.port.ariaColCount = this.#hosts.length + 1;
+    this.body.style.height = px(ROW * this.#rows.length);
+    this.#drawWindow();
+  }
+
+  #choose() {
+    const { hosts, plays } = this.model;
+    const [host, task] = [this.hostBox, this.taskBox].map((box) => box.value.trim().toLowerCase());
+    const statuses = this.only.value ? this.only.value.split(" ") : null;
+    const concerned = new Set();
+    const concerns = ({ results }) => {
+      const found = [...results.values()].filter((result) => statuses.includes(result.status));
+      return found.map((result) => concerned.add(result.host)).length;
+    };
+    this.#rows = plays.flatMap((play) => {
+      const tasks = play.tasks.filter((each) => each.name.toLowerCase().includes(task) && (!statuses || concerns(each)));
+      return tasks.length && plays.length > 1 ? [play, ...tasks] : tasks;
+    });
+    if (this.#sorted.length !== hosts.size) this.#sorted = [...hosts].sort(byName);
+    this.#hosts = this.#sorted.filter((each) => each.toLowerCase().includes(host) && (!statuses || concerned.has(each)));
+  }
+
+  #drawWindow() {
+    const { scrollTop, scrollLeft, clientHeight, clientWidth } = this.port;
+    const { label, column, head } = this.sizes;
+    const rows = range(scrollTop / ROW - 2, (scrollTop + clientHeight - head) / ROW + 2, this.#rows.length);
+    const columns = range(scrollLeft / column - 2, (scrollLeft + clientWidth - label) / column + 2, this.#hosts.length);
+    const place = (x) => ({ "aria-colindex": x + 2, style: { left: `calc(var(--label) + ${x} * var(--column))` } });
+
+    keepChildren(this.head, ["corner", ...columns.map((x) => `${x} ${this.#hosts[x]}`)], (at) => {
+      if (at === 0) return h("div", { role: "columnheader", class: "label", "aria-colindex": 1 }, "Task");
+      const host = this.#hosts[columns[at - 1]];
+      return h("div", { role: "columnheader", title: host, ...place(columns[at - 1]) }, h("span", {}, host));
+    });
+
+    const keys = rows.map((y) => `${y} ${this.#rows[y].index ?? this.#rows[y].name}`);
+    const row = (y) => h("div", { role: "row", class: this.#rows[y].tasks && "play", "aria-rowindex": y + 2, style: { top: px(y * ROW) } });
+    keepChildren(this.body, keys, (at) => row(rows[at])).forEach((element, at) => {
+      const [y, task] = [rows[at], this.#rows[rows[at]]];
+      const cells = task.tasks ? [] : columns.map((x) => this.#stateOf(task, x));
+      keepChildren(element, ["label", ...cells.map(({ x, host, status }) => `${x} ${host} ${status}`)], (index) => {
+        if (index) return cell(task, cells[index - 1], { id: `cell-${y}-${cells[index - 1].x}`, ...place(cells[index - 1].x) });
+        return h("div", { role: "rowheader", class: "label", title: task.name, "aria-colindex": 1 }, task.isHandler && h("span", { class: "tag" }, "handler"), task.name);
+      });
+    });
+    this.#drawCursor();
+  }
+
+  #stateOf(task, x) {
+    const host = this.#hosts[x];
+    return { x, host, ...(task.results.get(host) ?? { status: this.model.isPending(task, host) ? "running" : null }) };
+  }
+
+  #drawCursor() {
+    this.port.querySelector(".cursor")?.classList.remove("cursor");
+    const element = this.#cursor && document.getElementById(`cell-${this.#cursor.join("-")}`);
+    element?.classList.add("cursor");
+    if (element) this.port.setAttribute("aria-activedescendant", element.id);
+    else this.port.removeAttribute("aria-activedescendant");
+  }
+
+  #press(event) {
+    if (event.altKey || event.metaKey) return;
+    if (event.key === "Enter" || event.key === " ") open(this.port.querySelector(".cursor")?.dataset.seq);
+    else if (event.key in STEPS) this.#move(...(this.#cursor ? STEPS[event.key] : [0, 0]));
+    else return;
+    event.preventDefault();
+  }
+
+  #move(down, right) {
+    const within = (value, least, most) => Math.max(least, Math.min(most, value));
+    let [y, x] = this.#cursor ?? [0, 0];
+    [y, x] = [within(y + down, 0, this.#rows.length - 1), within(x + right, 0, this.#hosts.length - 1)];
+    if (this.#rows[y].tasks) y += down < 0 && y > 0 ? -1 : 1;
+    this.#cursor = [y, x];
+    const { port, sizes: { label, column, head } } = this;
+    port.scrollTop = within(port.scrollTop, (y + 1) * ROW + head - port.clientHeight, y * ROW);
+    port.scrollLeft = within(port.scrollLeft, (x + 1) * column + label - port.clientWidth, x * column);
+    this.#drawWindow();
+  }
+}
+
+function open(seq) {
+  if (seq) location.hash = `result-${seq}`;
+}
+
+function cell(task, { host, status, seq, duration: seconds }, attributes) {
+  const label = `${task.name} on ${host}: ${status ?? "no result"}`;
+  const title = seq ? `${label}, ${duration(seconds)}` : label;
+  return h("div", { role: "gridcell", "aria-label": label, title, "data-status": status, "data-seq": seq, ...attributes });
+}

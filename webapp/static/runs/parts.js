@@ -1,0 +1,65 @@
+// Keeping the parts of the run's page that the server renders in step with the run.
+
+import { duration, showTimes } from "../times.js";
+
+const state = () => document.querySelector("[data-run-status]").dataset;
+
+export const hasEnded = () => !["queued", "running", "waiting"].includes(state().runStatus);
+
+function showElapsed() {
+  const place = document.querySelector("[data-since]");
+  if (place) place.textContent = duration((Date.now() - Date.parse(place.dataset.since)) / 1000).replace(/\.\d/, "");
+}
+
+/** Returns a function to call with the number of an event that may have changed these parts. */
+export function keepPartsFresh(address) {
+  const rendered = new Map();
+  let [seen, isStale, isReading] = [0, false, false];
+
+  async function read() {
+    const response = await fetch(`${address}?seen=${seen}`, { redirect: "error" });
+    if (response.status === 404) return;
+    if (!response.ok) throw new Error(response.statusText);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    document.title = page.title;
+    for (const fresh of page.querySelectorAll("[data-part]")) {
+      const part = document.getElementById(fresh.id);
+      const [before, after] = [rendered.get(fresh.id), signature(fresh)];
+      rendered.set(fresh.id, after);
+      if (before === after) continue;
+      const wasOpen = part.querySelector("details")?.open;
+      part.replaceChildren(...fresh.childNodes);
+      if (wasOpen) part.querySelector("details")?.setAttribute("open", "");
+      htmx.process(part);
+      showTimes(part);
+    }
+    showElapsed();
+  }
+
+  async function refresh() {
+    isStale = true;
+    if (isReading) return;
+    isReading = true;
+    while (isStale) {
+      isStale = false;
+      await read().catch(() => (isStale = true));
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+    isReading = false;
+  }
+
+  for (const part of document.querySelectorAll("[data-part]")) rendered.set(part.id, signature(part));
+  // A place in the queue, an approval and an async job change with no event.
+  setInterval(() => "unsettled" in state() && !document.hidden && refresh(), 3000);
+  setInterval(showElapsed, 1000);
+  showElapsed();
+  return (seq) => {
+    seen = seq;
+    refresh();
+  };
+}
+
+/** The markup, less what differs though nothing has changed. */
+function signature(part) {
+  return part.innerHTML.replace(/<input[^>]*"csrf_token"[^>]*>/g, "").replace(/(<time \S+").*?<\/time>/g, "$1");
+}
