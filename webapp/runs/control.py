@@ -15,7 +15,7 @@ _ENGINE_SECONDS = 3.0
 def may_control(run: Run, by: Actor) -> bool:
     if by.templates is not None and run.template not in by.templates:
         return False
-    is_own = run.user == by.name and run.template is not None
+    is_own = by.did(run.user, run.created_at) and run.template is not None
     return by.can(Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN)
 
 

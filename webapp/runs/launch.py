@@ -1,22 +1,27 @@
 """Accepting a run."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from webapp.accounts import audit
+from webapp.job_templates.models import TemplateLaunch
+from webapp.job_templates.pinning import Pins, pinned
+from webapp.job_templates.rules import Carried, Filled, fill_in, require_launch
 from webapp.named.shelf import set_uses
+from webapp.notifications.outbox import announce
 from webapp.problems import Invalid, TooBusy
 from webapp.reading import secrets
-from webapp.rundir.vocabulary import MASK, Status
+from webapp.rundir.vocabulary import MASK, Reason, Status
 from webapp.runs.models import Run, RunSecrets, Trigger
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.playbook import first_play_name
 from webapp.runs.request import RunRequest, map_request, words
 from webapp.settings import settings
 from webapp.storage.database import db
-from webapp.web.permissions import Actor, Permission
+from webapp.web.permissions import Actor
 
 _LONGEST_NAME = 120
 
@@ -30,16 +35,23 @@ class Origin:
     idempotency_key: str | None = None
     rerun_of: int | None = None
     uploaded_file: str | None = None
+    on_stored: Callable[[Run], None] = lambda _run: None
+    """Called in the transaction that stores the run, for what must stand or fall with it."""
 
 
-def launch(request: RunRequest, origin: Origin) -> Run:
+def launch(request: RunRequest, origin: Origin, carried: Carried | None = None) -> Run:
     """Queue a run, or return the one that the same idempotency key started."""
+    require_launch(request.template, origin.by)
     if earlier := _repeated(request, origin):
         return earlier
-    if request.template:
-        raise Invalid("template", f"There is no template named {request.template}.")
-    origin.by.require(Permission.RUN_ANYTHING)
-    return enqueue(request, request, plan_run(request), origin)
+    if not request.template:
+        return enqueue(request, request, plan_run(request), origin)
+    filled = fill_in(request, carried)
+    if not filled.template.approval:
+        return _enqueue_filled(request, filled, Pins(filled.commit), origin)
+    _check_room()
+    with pinned(filled.plan.job, filled.commit) as pins:
+        return _enqueue_filled(request, filled, pins, origin)
 
 
 def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
@@ -73,6 +85,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         set_uses(f"runs/{run.id}", plan.uses)
     details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
     audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", **details)
+    origin.on_stored(run)
     db.session.commit()
     settings().paths.wake_engine()
     return run
@@ -82,6 +95,23 @@ def stored_request(run: Run) -> dict[str, Any]:
     """What was asked for, secrets and all."""
     mine = sa.select(RunSecrets.request).where(RunSecrets.run_id == run.id)
     return db.session.execute(mine).scalar_one()
+
+
+def _enqueue_filled(asked: RunRequest, filled: Filled, pins: Pins, origin: Origin) -> Run:
+    waits = filled.template.approval
+
+    def note(run: Run) -> None:
+        template = filled.template.as_given()
+        db.session.add(
+            TemplateLaunch(run_id=run.id, template=template, folder_copy=pins.folder_copy)
+        )
+        if waits:
+            announce(run)
+        origin.on_stored(run)
+
+    state = {"status": Status.WAITING, "reason": Reason.APPROVAL} if waits else {}
+    noting = replace(origin, on_stored=note)
+    return enqueue(asked, filled.whole, filled.plan, noting, commit=pins.commit, **state)
 
 
 def _repeated(request: RunRequest, origin: Origin) -> Run | None:
@@ -97,7 +127,8 @@ def _repeated(request: RunRequest, origin: Origin) -> Run | None:
 
 def _check_room() -> None:
     limit = settings().max_queue
-    queued = db.session.scalar(sa.select(sa.func.count()).where(Run.status == Status.QUEUED))
+    unstarted = (Run.status.in_([Status.QUEUED, Status.WAITING]), Run.started_at.is_(None))
+    queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
     if (queued or 0) >= limit:
         raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from webapp.inventories.resolve import inventories
+from webapp.job_templates.rules import fill_in, require_launch
 from webapp.problems import Invalid, Unavailable
 from webapp.reading.fields import validate
 from webapp.rundir.job import Job
@@ -28,10 +29,14 @@ class Preview:
 
 
 def preview_request(request: RunRequest, by: Actor) -> Preview:
-    if request.template:
-        raise Invalid("template", f"There is no template named {request.template}.")
-    by.require(Permission.RUN_ANYTHING)
-    return preview_job(plan_run(request).job)
+    require_launch(request.template, by)
+    if not request.template:
+        return preview_job(plan_run(request).job)
+    filled = fill_in(request)
+    # Loading a playbook runs its lookups and plugins, and nobody has approved those of a `ref`.
+    if filled.template.approval and request.ref and not by.can(Permission.RUN_ANYTHING):
+        raise Invalid("ref", "This template needs approval, so only its own ref can be previewed.")
+    return preview_job(filled.plan.job)
 
 
 def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:

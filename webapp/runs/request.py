@@ -19,19 +19,30 @@ _WITH_MODULE_ONLY = ("args", "literal_args", "async", "poll")
 _WITH_ADHOC_ONLY = ("gather_facts", "serial", "max_fail_percentage")
 _YEAR = 366 * 24 * 60 * 60
 _MODULE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+_PLAIN_NAME = re.compile(r"\w[\w.-]*")
+# Ansible also splits a pattern at these, and reads a piece that starts with @ as a file's path.
+_FILE_OF_HOSTS = re.compile(r"(^|[\s:\[\]])@")
 
 
 def words(value: str | list[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else value or []
 
 
+def exactly(host: str) -> str:
+    """A pattern for this one name, even if it has characters that patterns give a meaning to."""
+    if _PLAIN_NAME.fullmatch(host):
+        return host
+    escaped = re.sub(r"[^\w]", lambda found: f"\\U{ord(found[0]):08x}", host)
+    return f"~^{escaped}$"
+
+
 def _patterns(value: str | list[str]) -> str | list[str]:
     parts = [part.strip() for pattern in words(value) for part in pattern.split(",")]
     # Ansible reads an empty pattern as every host.
-    if not any(part.strip(":!& ") for part in parts):
+    if not any(re.sub(r"[\s:!&\[\]]", "", part) for part in parts):
         raise ValueError("Name at least one host or group, or leave this field out.")
     for part in parts:
-        if part.startswith(("@", "-")):
+        if part.startswith("-") or _FILE_OF_HOSTS.search(part):
             raise ValueError(
                 "A pattern cannot start with @ or -: Ansible would not read it as one."
             )

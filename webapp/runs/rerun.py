@@ -1,6 +1,5 @@
 """Running a past request again."""
 
-import re
 from dataclasses import replace
 from typing import Literal
 
@@ -8,15 +7,14 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.credentials.schema import Word
+from webapp.job_templates.rules import Carried
 from webapp.problems import Conflict, Invalid
 from webapp.reading.fields import Line, Schema, validate
 from webapp.runs.control import require_control
 from webapp.runs.launch import Origin, launch, stored_request
 from webapp.runs.models import Run, RunHost
-from webapp.runs.request import Patterns, RunRequest, Verbosity
+from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.storage.database import db
-
-_PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
 class RerunIn(Schema):
@@ -33,14 +31,18 @@ class RerunIn(Schema):
 def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
     require_control(run, origin.by)
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
-    request.setdefault("name", run.name)
-    if run.commit and not changes.ref:
-        request["ref"] = run.commit
     if changes.only:
         if changes.limit:
             raise Invalid("limit", "Give `only` or `limit`, not both.")
-        request["limit"] = [_exactly(host) for host in hosts_to_retry(run)]
-    return launch(validate(RunRequest, request), replace(origin, rerun_of=run.id))
+        request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
+    commit = None if changes.ref else run.commit
+    carried = None
+    if run.template:
+        # Apart from the request, so that the template's rules judge only what a person chose.
+        carried = Carried(run.name, run.project, commit, limit=changes.limit is None)
+    else:
+        request = {"name": run.name} | request | ({"ref": commit} if commit else {})
+    return launch(validate(RunRequest, request), replace(origin, rerun_of=run.id), carried)
 
 
 def hosts_to_retry(run: Run) -> list[str]:
@@ -53,11 +55,3 @@ def hosts_to_retry(run: Run) -> list[str]:
     if not (hosts := failed.union(db.session.scalars(unfinished))):
         raise Conflict(f"No host failed or was left unfinished in run {run.id}.")
     return sorted(hosts)
-
-
-def _exactly(host: str) -> str:
-    """A pattern for this one name, even if it has characters that patterns give a meaning to."""
-    if _PLAIN_NAME.fullmatch(host):
-        return host
-    escaped = re.sub(r"[^\w]", lambda found: f"\\U{ord(found[0]):08x}", host)
-    return f"~^{escaped}$"

@@ -1,0 +1,205 @@
+import codecs
+import functools
+import json
+import sys
+import uuid
+from collections.abc import Callable
+from http.client import HTTPException
+from itertools import islice
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import urlencode
+
+import click
+from click import option
+
+from webapp.client.connection import Patience, Refused, Server, Unreachable
+from webapp.client.following import Event, follow, print_log, printable, verdict
+from webapp.client.listing import table
+from webapp.client.run_request import build_request
+
+_INTERRUPTED = 130
+_RUN_ID = click.IntRange(1)
+
+
+def _with_server(command: Callable[..., None]) -> Callable[..., None]:
+    @option("--url", envvar="PLAYDECK_URL", help="The server. By default, PLAYDECK_URL.")
+    @option(
+        "--token-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A file with the token. By default, the token is PLAYDECK_TOKEN.",
+    )
+    @option(
+        "--reconnect",
+        type=click.FloatRange(0),
+        default=300,
+        metavar="SECONDS",
+        help="How long to keep trying when the connection drops. By default, 300.",
+    )
+    @functools.wraps(command)
+    def connect(url: str | None, token_file: Path | None, reconnect: float, **rest: Any) -> None:
+        command(Server(url, token_file, reconnect), **rest)
+
+    return connect
+
+
+@click.command()
+@click.argument("target", required=False, metavar="[PLAYBOOK | PATTERN]")
+@option("--template", metavar="NAME", help="Launch a saved template.")
+@option("-m", "--module-name", "module", help="Run one module. With -a alone, `command`.")
+@option("-a", "--args", help="The module's arguments.")
+@option("--literal-args", is_flag=True, help="Do not template the arguments.")
+@option("--project", metavar="NAME", help="Take the playbook from this project on the server.")
+@option("--ref", help="A branch, tag or commit of a git project.")
+@option("-i", "--inventory", multiple=True, help="A file, `host1,host2`, or a saved inventory.")
+@option("-l", "--limit", help="Only the hosts that match this pattern.")
+@option("-e", "--extra-vars", multiple=True, help="name=value, JSON, YAML or @file.")
+@option("--secret-vars", multiple=True, help="Like -e, but masked everywhere. Prefer @file.")
+@option("-t", "--tags", multiple=True, help="Only tasks with these tags.")
+@option("--skip-tags", multiple=True, help="No task with these tags.")
+@option("--start-at-task", help="Start at the task of this name.")
+@option("-C", "--check", is_flag=True, help="Change nothing; say what would change.")
+@option("-D", "--diff", is_flag=True, help="Show how files change.")
+@option("--list-hosts", is_flag=True, help="List the hosts, and run nothing.")
+@option("--list-tasks", is_flag=True, help="List the tasks, and run nothing.")
+@option("--credential", multiple=True, metavar="NAME", help="A saved credential.")
+@option("-u", "--user", help="Log in as this user.")
+@option("--private-key", "--key-file", metavar="FILE", help="Send this key, and log in with it.")
+@option("-k", "--ask-pass", is_flag=True, help="Ask for the password, or the key's passphrase.")
+@option("-b", "--become", is_flag=True, help="Run with become.")
+@option("--become-user", help="Become this user.")
+@option("--become-method", help="Become in this way, such as `su`.")
+@option("-K", "--ask-become-pass", is_flag=True, help="Ask for the become password.")
+@option(
+    "--vault-password-file", "--vault-pass-file", multiple=True, help="Send this vault password."
+)
+@option(
+    "-J", "--ask-vault-pass", "--ask-vault-password", is_flag=True, help="Ask for a vault password."
+)
+@option("-f", "--forks", type=click.IntRange(1), help="Hosts at once.")
+@option("-v", "--verbose", "verbosity", count=True, help="Say more; -vvv says still more.")
+@option("-B", "--background", "async", type=int, help="Run as an async job of so many seconds.")
+@option("-P", "--poll", type=int, help="With -B, seconds between looks; 0 does not wait.")
+@option(
+    "--run-timeout",
+    "timeout",
+    type=click.FloatRange(0, min_open=True),
+    help="Seconds for the whole run.",
+)
+@option("--strategy", type=click.Choice(["linear", "free", "mitogen"]))
+@option("--exclusive", is_flag=True, help="Never share a host with another exclusive run.")
+@option("--queue", help="Run on a node that serves this queue.")
+@option("--name", help="A label for the history.")
+@option("-d", "--detach", is_flag=True, help="Print the run's id, and do not wait.")
+@_with_server
+def run(server: Server, target: str | None, **flags: Any) -> None:
+    """Run something on a server, and show its log.
+
+    Exits with 0 only if the run is successful. Ctrl+C cancels the run.
+
+    \b
+    playdeck run site.yml -i hosts.ini
+    playdeck run web -m ping -i production
+    playdeck run --template deploy -e release=1.4
+    """
+    request = build_request(server, target, flags)
+    if flags["list_hosts"] or flags["list_tasks"]:
+        found = server.call("/runs/preview", request)
+        for line in found["hosts"] * flags["list_hosts"] + found["tasks"] * flags["list_tasks"]:
+            click.echo(printable(line))
+        return
+    started = _launch(server, request)
+    run_id = started["id"]
+    if flags["detach"]:
+        click.echo(run_id)
+        return
+    try:
+        waits = " waits for approval" if started["reason"] == "approval" else ""
+        click.echo(f"run {run_id}{waits}: {server.url}/runs/{run_id}", err=True)
+        end = follow(server, run_id, may_answer=True)
+    except (KeyboardInterrupt, click.Abort):
+        server.call(f"/runs/{run_id}/cancel", {})
+        click.echo(f"\nrun {run_id} is being canceled", err=True)
+        sys.exit(_INTERRUPTED)
+    except Unreachable as trouble:
+        hint = f"The run goes on: playdeck logs -f {run_id}"
+        raise Unreachable(f"{trouble.message} {hint}") from None
+    _exit_by(run_id, end)
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@option("-f", "--follow", "to_the_end", is_flag=True, help="Go on to the end; exit as `run` does.")
+@_with_server
+def logs(server: Server, run_id: int, to_the_end: bool) -> None:
+    """Show the log of a run on a server."""
+    if to_the_end:
+        try:
+            _exit_by(run_id, follow(server, run_id))
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+    with server.open(f"/runs/{run_id}/log?color=true") as response:
+        try:
+            for line in codecs.iterdecode(response, "utf-8", "replace"):
+                print_log(line)
+        except BrokenPipeError:
+            raise  # The reader has left, as `head` does. click ends quietly.
+        except (OSError, HTTPException) as error:
+            raise server.lost(error) from None
+
+
+@click.command()
+@option("-n", "--count", type=click.IntRange(1), default=20, help="How many. By default, 20.")
+@option("--status", help="Only with one of these statuses, joined by commas.")
+@option("--template", help="Only runs of this template.")
+@option("--host", help="Only runs on this host.")
+@option("--user", help="Only this user's runs.")
+@option("--json", "as_json", is_flag=True, help="Print each run as a line of JSON.")
+@_with_server
+def ls(server: Server, count: int, as_json: bool, **filters: str | None) -> None:
+    """List the runs on a server, newest first."""
+    query = {name: value for name, value in filters.items() if value}
+    path = f"/runs?{urlencode(query | {'per_page': min(count, 1000)})}"
+    runs = list(islice(server.items(path), count))
+    for line in map(json.dumps, runs) if as_json else table(runs):
+        click.echo(line)
+
+
+@click.command()
+@click.argument("run_ids", type=_RUN_ID, nargs=-1, required=True, metavar="RUN...")
+@_with_server
+def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
+    """Stop runs on a server."""
+    refusals = []
+    for run_id in run_ids:
+        try:
+            server.call(f"/runs/{run_id}/cancel", {})
+            click.echo(f"run {run_id} is being canceled")
+        except Refused as refusal:
+            refusals.append(refusal.message)
+    if refusals:
+        raise Refused(" ".join(refusals))
+
+
+def _launch(server: Server, request: dict[str, Any]) -> Any:
+    """The key makes it safe to send the request again when the answer was lost."""
+    key = {"Idempotency-Key": str(uuid.uuid4())}
+    patience = Patience(server.patience)
+    was_sent = False
+    while True:
+        try:
+            return server.call("/runs", request, key)
+        except Unreachable as trouble:
+            # With nothing there from the start, the address is more likely wrong than restarting.
+            if trouble.is_absent and not was_sent:
+                raise
+            was_sent = True
+            patience.wait(trouble)
+
+
+def _exit_by(run_id: int, end: Event) -> NoReturn:
+    click.echo(verdict(run_id, end), err=True)
+    sys.exit(0 if end["status"] == "successful" else 1)
+
+
+commands = [run, logs, ls, cancel]

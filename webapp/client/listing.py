@@ -1,0 +1,29 @@
+"""The table of `playdeck ls`."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from webapp.client.following import printable
+
+_HEADINGS = ("ID", "STATUS", "CREATED", "TOOK", "USER", "NAME")
+
+
+def table(runs: list[dict[str, Any]]) -> Iterator[str]:
+    rows = [_HEADINGS, *map(_row, runs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield printable("  ".join(map(str.ljust, row, widths))).rstrip()
+
+
+def _row(run: dict[str, Any]) -> tuple[str, ...]:
+    created = datetime.fromisoformat(run["created_at"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    return str(run["id"]), run["status"], created, _took(run), run["user"], run["name"]
+
+
+def _took(run: dict[str, Any]) -> str:
+    if not (run["started_at"] and run["finished_at"]):
+        return "-"
+    started, finished = (datetime.fromisoformat(run[k]) for k in ("started_at", "finished_at"))
+    minutes, seconds = divmod(round((finished - started).total_seconds()), 60)
+    return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"

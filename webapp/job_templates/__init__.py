@@ -1,0 +1,1 @@
+"""Templates: saved run requests that a launch fills in, within the rules that each sets."""

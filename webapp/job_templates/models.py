@@ -1,0 +1,27 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.named.models import NamedThing
+from webapp.runs.models import of_run
+from webapp.storage.database import Model
+from webapp.storage.encryption import Sealed
+
+
+class Template(NamedThing):
+    __tablename__ = "templates"
+
+
+class TemplateLaunch(Model):
+    """What a run of a template has beyond other runs."""
+
+    __tablename__ = "template_launches"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    template: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
+    """The template as it was at the launch."""
+    folder_copy: Mapped[str | None]
+    """For a run with approval, the name of the copy of its folder projects."""
+    approved_by: Mapped[str | None]
+    approved_at: Mapped[datetime | None]

@@ -1,0 +1,47 @@
+"""Turning a template and a launch's input into a job."""
+
+from typing import Any
+
+from webapp.job_templates.schema import TemplateIn
+from webapp.job_templates.survey import QuestionType
+from webapp.reading.documents import as_data
+from webapp.reading.secrets import REFERENCE, Place, map_passwords, texts_of
+from webapp.runs.plan import Plan, plan_run
+from webapp.runs.request import RunRequest, words
+
+
+def plan_template(
+    template: TemplateIn, answers: dict[str, Any], fields: dict[str, Any]
+) -> tuple[RunRequest, Plan]:
+    """The whole request, for the history, and its plan. The input has been checked already."""
+    saved = template.run
+    hidden = {each.name for each in template.survey if each.type is QuestionType.SECRET}
+    plain = {name: value for name, value in answers.items() if name not in hidden}
+    secret = saved.secret_vars | {name: answers[name] for name in answers.keys() & hidden}
+    own = {name: value for name, value in saved.extra_vars.items() if name not in answers}
+    variables = {"extra_vars": own | plain, "secret_vars": secret}
+    whole = saved.model_copy(update=fields | {k: v for k, v in variables.items() if v})
+
+    templated, passwords = _with_literal_passwords(own)
+    as_planned = {"extra_vars": plain, "limit": saved.limit or whole.limit}
+    plan = plan_run(whole.model_copy(update=as_planned), templated)
+    job = plan.job
+    if saved.limit and "limit" in fields:
+        job.second_limit = ",".join(words(fields["limit"]))
+    if passwords:
+        job.secrets = sorted({*job.secrets, *passwords})
+        job.secret_files = sorted({*job.secret_files, *job.vars_files})
+    return whole, plan
+
+
+def _with_literal_passwords(variables: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """A password is never templated, or `{{` in it would break it. A reference to one is."""
+    passwords: list[str] = []
+
+    def keep_literal(_place: Place, value: Any) -> Any:
+        if isinstance(value, str) and REFERENCE.fullmatch(value):
+            return value
+        passwords.extend(texts_of(value))
+        return as_data(value)
+
+    return map_passwords(variables, keep_literal, (), templated=False), passwords

@@ -1,0 +1,1 @@
+"""Schedules: launching a template at the times of a cron expression."""

@@ -1,0 +1,1 @@
+"""Webhooks: launching a template when GitHub, GitLab or Gitea reports a push."""
