@@ -18,10 +18,10 @@ from webapp.history.hosts import (
     list_hosts,
 )
 from webapp.history.junit import junit_xml
-from webapp.history.search import hits_in_run
+from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.trends import TrendQuery, TrendsOut, trends
-from webapp.problems import Invalid, NotFound
-from webapp.runs.find import RunFilter, SearchText, get_run
+from webapp.problems import NotFound
+from webapp.runs.find import RunFilter, get_run
 from webapp.runs.show import show_run
 from webapp.web.api import Api, answers
 from webapp.web.paging import AfterKey, Page, next_page, page_of
@@ -30,16 +30,10 @@ from webapp.web.permissions import Permission, requires
 api = Api("history")
 
 
-class HitQuery(AfterKey):
-    q: SearchText
-
-
 @api.get("/runs/<int:run_id>/hits")
 @requires(Permission.READ_RUNS)
 def hits(run_id: int, query: HitQuery) -> Page[HitOut]:
     """List every result of a run that holds a text."""
-    if not query.q:
-        raise Invalid("q", "Give the text to look for.")
     found = hits_in_run(get_run(run_id), query.q, query.after, query.per_page + 1)
     return page_of(found, query, lambda hit: hit.seq, lambda hit: hit)
 

@@ -4,7 +4,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
 
 from webapp.rundir.events import Event
 from webapp.rundir.terminal import without_colours
@@ -13,9 +15,8 @@ from webapp.runs.chunks import lines_after
 PASSAGE_CHARACTERS = 128_000
 """Longer text is handled in parts, so that no single step holds up the process."""
 
-LONGEST_QUERY = 1000
-
-_OVERLAP = 4 * LONGEST_QUERY
+_LONGEST_QUERY = 1000
+_OVERLAP = 4 * _LONGEST_QUERY
 _FIELDS = ("result", "message", "task", "play", "host", "targeted_hosts", "text")
 _SAME_IN_JSON = re.compile(r"[!#-\[\]-~]+")  # Printable ASCII without the quote and backslash.
 _COLOUR_IN_JSON = re.compile(rb"\\u001b\[[0-9;]{0,40}m")
@@ -26,6 +27,9 @@ def plain(text: str) -> str:
     # SQLite would take a NUL for the end of the text.
     spaced = without_colours(text).replace("\0", " ")
     return " ".join(unicodedata.normalize("NFC", spaced).split())
+
+
+SearchText = Annotated[str, Field(max_length=_LONGEST_QUERY), AfterValidator(plain)]
 
 
 def fold(text: str) -> str:

@@ -22,10 +22,11 @@ from webapp.history.models import (
     search_fts,
     search_fts_terms,
 )
-from webapp.history.passages import fold
+from webapp.history.passages import SearchText, fold
 from webapp.problems import Invalid
 from webapp.runs.models import Run
 from webapp.storage.database import LARGEST_INTEGER, db
+from webapp.web.paging import AfterKey
 
 _BLOCKS_AT_ONCE = 120
 _MOST_TRIGRAMS = 48
@@ -33,6 +34,10 @@ _COMMON = 20_000
 _MOST_SECONDS = 30
 
 Conditions = Sequence[sa.ColumnElement[bool]]
+
+
+class HitQuery(AfterKey):
+    q: SearchText
 
 
 class _Stretch(NamedTuple):
@@ -78,7 +83,8 @@ def hit_of(run_id: int) -> HitOut | None:
 
 def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
     """One hit for each of the run's results that holds the text, in order."""
-    needle = fold(text)
+    if not (needle := fold(text)):
+        raise Invalid("q", "Give the text to look for.")
     found: dict[int, HitOut] = {}
     for hit in hits_between(run.id, 1, run.last_seq, needle):
         if hit.seq and hit.seq > after:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from flask import g
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from webapp.history.passages import LONGEST_QUERY, plain
+from webapp.history.passages import SearchText
 from webapp.history.search import search
 from webapp.problems import Forbidden, NotFound
 from webapp.rundir.vocabulary import Status
@@ -36,7 +36,6 @@ def _split_commas(values: Any) -> Any:
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 CommaSeparated = BeforeValidator(_split_commas)
-SearchText = Annotated[str, Field(max_length=LONGEST_QUERY), AfterValidator(plain)]
 
 
 class RunFilter(BeforeKey):

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from flask import request
 
 from webapp.async_jobs.models import AsyncJob
+from webapp.history.hits import HitOut
+from webapp.history.search import hit_of
 from webapp.rundir.vocabulary import AsyncStatus, Reason, Status
 from webapp.runs.models import Kind, Run, Trigger
 from webapp.storage.database import db
@@ -53,11 +55,14 @@ class RunOut(Out):
     trigger: Trigger
     template: str | None
     project: str | None
+    playbook: str | None
     commit: str | None
     queue: str | None
     rerun_of: int | None
     async_jobs: AsyncCounts = AsyncCounts()
     prompt: PromptOut | None
+    hit: HitOut | None = None
+    """In a list with `q`, where the text was found."""
     links: dict[str, str] = {}
 
 
@@ -82,6 +87,7 @@ def show_runs(runs: Sequence[Run]) -> list[RunOut]:
     for each in shown:
         path = run_path(each.id)
         each.async_jobs = AsyncCounts.model_validate(counts[each.id])
+        each.hit = hit_of(each.id)
         each.links = {
             "self": path,
             **{part: f"{path}/{part}" for part in ("stream", "log", "results")},

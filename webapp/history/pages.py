@@ -1,0 +1,109 @@
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.history import hosts as host_history
+from webapp.history.compare import compare, last_successful, outline
+from webapp.history.diffs import unified
+from webapp.history.drift import DriftFilter, count_states, drift, host_states
+from webapp.history.plot import plot
+from webapp.history.search import HitQuery, hit_of, hits_in_run
+from webapp.history.series import series_of
+from webapp.history.summary import summary_of
+from webapp.history.trends import TrendQuery, trends
+from webapp.problems import NotFound
+from webapp.reading.fields import Schema
+from webapp.runs.find import get_run
+from webapp.runs.models import Run
+from webapp.web.bodies import read_query
+from webapp.web.forms import Form
+from webapp.web.paging import AfterKey, Key, next_page, page_of
+from webapp.web.permissions import Permission, requires
+
+pages = Blueprint("history", __name__)
+pages.add_app_template_global(hit_of, "search_hit")
+pages.context_processor(lambda: {"summary_of": summary_of, "outline": outline, "unified": unified})
+
+_RESULTS_PER_PAGE = 50
+
+
+class Baseline(Schema):
+    other: Key | None = None
+
+
+@pages.app_template_global()
+def trends_address(run: Run) -> str:
+    return url_for("history.show_trends", **series_of(run).model_dump(exclude_defaults=True))
+
+
+@pages.app_template_global()
+def drift_counts(run: Run) -> dict[str, int]:
+    return {state.value: count for state, count in count_states(host_states(run)).items()}
+
+
+@pages.get("/hosts")
+@requires(Permission.READ_HISTORY)
+def hosts() -> str:
+    wanted = read_query(host_history.HostFilter)
+    page = page_of(host_history.list_hosts(wanted), wanted, lambda h: h.name, lambda h: h)
+    failing = [] if request.args else host_history.list_hosts(host_history.HostFilter(failing=True))
+    return render_template(
+        "history/hosts.html", form=Form(request.args.to_dict()), page=page, failing=failing
+    )
+
+
+@pages.get("/hosts/<path:name>")
+@requires(Permission.READ_HISTORY)
+def host(name: str) -> str:
+    wanted = read_query(host_history.HostResultFilter)
+    wanted.per_page = min(wanted.per_page, _RESULTS_PER_PAGE)
+    results, more = host_history.host_results(name, wanted)
+    return render_template(
+        "history/host.html",
+        host=host_history.get_host(name),
+        gathered=host_history.latest_facts(name),
+        results=results,
+        more=next_page(before=results[-1].id) if more else None,
+    )
+
+
+@pages.get("/runs/<int:run_id>/hits")
+@requires(Permission.READ_RUNS)
+def hits(run_id: int) -> str:
+    run, wanted = get_run(run_id), read_query(HitQuery)
+    found = hits_in_run(run, wanted.q, wanted.after, wanted.per_page + 1)
+    page = page_of(found, wanted, lambda hit: hit.seq, lambda hit: hit)
+    return render_template("history/hits.html", run=run, q=wanted.q, page=page)
+
+
+@pages.get("/runs/<int:run_id>/compare")
+@requires(Permission.READ_RUNS)
+def choose_baseline(run_id: int) -> ResponseReturnValue:
+    run, other = get_run(run_id), read_query(Baseline).other
+    try:
+        baseline = last_successful(run) if other is None else get_run(other)
+    except NotFound as problem:
+        return render_template("history/compare.html", run=run, why_not=problem.detail)
+    return redirect(url_for(".comparison", run_id=run.id, other=baseline.id))
+
+
+@pages.get("/runs/<int:run_id>/compare/<int:other>")
+@requires(Permission.READ_RUNS)
+def comparison(run_id: int, other: int) -> str:
+    run, baseline = get_run(run_id), get_run(other)
+    found = compare(baseline, run, read_query(AfterKey))
+    return render_template("history/compare.html", run=run, baseline=baseline, found=found)
+
+
+@pages.get("/runs/<int:run_id>/drift")
+@requires(Permission.READ_RUNS)
+def show_drift(run_id: int) -> str:
+    run = get_run(run_id)
+    return render_template("history/drift.html", run=run, found=drift(run, read_query(DriftFilter)))
+
+
+@pages.get("/trends")
+@requires(Permission.READ_HISTORY)
+def show_trends() -> str:
+    wanted = read_query(TrendQuery)
+    found = trends(wanted)
+    return render_template("history/trends.html", series=wanted, found=found, plot=plot(found.runs))
