@@ -18,6 +18,7 @@ worker_class = "gevent"
 workers = 1
 # At this number new requests would hang, so streams are refused well below it.
 worker_connections = _max_streams() + _CONNECTIONS_BESIDE_STREAMS
+limit_request_line = 8190
 graceful_timeout = 3
 timeout = 120
 control_socket_disable = True

@@ -58,8 +58,8 @@ class Server(Client):
     def up(self, cwd=ROOT):
         return self.launch(cwd).wait_until_up()
 
-    def wait_until_up(self):
-        wait_for(self._is_healthy, "the server", seconds=170)
+    def wait_until_up(self, seconds=120):
+        wait_for(self._is_healthy, "the server", seconds)
         self.token = (self.instance / "admin.token").read_text().strip()
         self.headers["Authorization"] = f"Bearer {self.token}"
         return self

@@ -84,13 +84,14 @@ def join(*parts: object) -> str:
 def _errors(detail: Any, given: Any, field: str) -> list[tuple[FieldError, bool]]:
     """Each error, and whether it only says that the value is of another type."""
     path = [field]
-    for part in detail["loc"]:
+    is_missing = detail["type"] == "missing"
+    for part in detail["loc"][:-1] if is_missing else detail["loc"]:
         # pydantic also lists the branch of a union, which is no part of the request.
         in_list = isinstance(given, list) and isinstance(part, int)
         if in_list or (isinstance(given, dict) and part in given):
             given = given[part]
             path.append(part)
-    if detail["type"] == "missing":
+    if is_missing:
         return [(FieldError(join(*path, detail["loc"][-1]), "This field is required."), False)]
     cause = detail.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownFields):

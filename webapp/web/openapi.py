@@ -18,6 +18,7 @@ from webapp.web.permissions import LEAST_ROLE, Permission
 
 _PLACEHOLDER = re.compile(r"<(?:(\w+):)?(\w+)>")
 _REFUSALS = (400, 401, 403, 404, 409, 413, 422, 429, 503)
+_BY_GUNICORN = {414: "text/html"}
 _FORMS = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
 
 Use = tuple[type[BaseModel], JsonSchemaMode]
@@ -71,7 +72,7 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
     hints = get_type_hints(view)
     summary, _, description = (inspect.getdoc(view) or "").partition("\n\n")
     plain = {204: None} if hints["return"] is type(None) else {200: hints["return"]}
-    answers = dict.fromkeys(_REFUSALS, ProblemOut) | getattr(view, "answers", plain)
+    answers = dict.fromkeys(_REFUSALS, ProblemOut) | _BY_GUNICORN | getattr(view, "answers", plain)
     operation = {
         "operationId": rule.endpoint.replace("_api.", "_"),
         "tags": [rule.endpoint.partition("_api.")[0].replace("_", " ")],
