@@ -1,0 +1,1 @@
+"""Measurements, each beside a baseline from the same run. `scripts/bench` runs them."""
