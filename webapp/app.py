@@ -47,6 +47,7 @@ def create_server() -> Flask:
     configure_logging()
     try:
         config = load_settings()
+        config.check_sandbox()
         app = create_app(config)
     except StartupError as error:
         print(f"playdeck cannot start: {error}", file=sys.stderr)

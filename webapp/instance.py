@@ -49,6 +49,14 @@ class Instance:
         return self.root / "jobs"
 
     @property
+    def async_jobs(self) -> Path:
+        return self.root / "async"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
     def setup_lock(self) -> Path:
         return self.root / "setup.lock"
 

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from flask import current_app
@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, ValidationEr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from webapp.instance import Instance, StartupError
+from webapp.rundir.sandbox import why_sandbox_fails
 
 _CORES = os.cpu_count() or 1
 
@@ -87,6 +88,22 @@ class Settings(BaseSettings):
     def key_folders(self) -> list[Path]:
         folders = self.key_dirs or [self.paths.keys, Path("~/.ssh")]
         return [Path(os.path.expanduser(folder)).resolve() for folder in folders]
+
+    @property
+    def worker_options(self) -> dict[str, Any]:
+        """The fields of a job that say how this machine confines it, or speeds it up."""
+        if not self.sandbox:
+            return {"cache_dir": str(self.paths.cache)}
+        # No cache: through it, one sandboxed run could put its code into another.
+        return {"hidden_paths": self._private_paths, "async_root": str(self.paths.async_jobs)}
+
+    def check_sandbox(self) -> None:
+        if self.sandbox and (cause := why_sandbox_fails(self._private_paths)):
+            raise StartupError(f"PLAYDECK_SANDBOX is on, but {cause}")
+
+    @property
+    def _private_paths(self) -> list[str]:
+        return [str(path) for path in (self.paths.root, *self.key_folders)]
 
 
 def load_settings() -> Settings:

@@ -208,3 +208,18 @@ def test_a_run_that_did_nothing_is_never_successful(server, request_body, outcom
     assert run.outcome == outcome
     assert cause in run["message"]
     assert str(server.instance) not in run["message"]
+
+
+def test_a_cached_module_never_hides_a_projects_own_module_utils(server, tmp_path):
+    assert server.run(module="ping", hosts="localhost").returned("ping") == ["pong"]
+    assert list(server.instance.glob("cache/*/ansible.modules.ping-*"))
+    (tmp_path / "module_utils").mkdir()
+    (tmp_path / "module_utils" / "basic.py").write_text(
+        'print(\'{"ping": "from the project"}\')\nraise SystemExit\n'
+    )
+    server.save("/projects/own-module-utils", path=str(tmp_path))
+
+    own = server.run(module="ping", hosts="localhost", project="own-module-utils")
+
+    assert own.returned("ping") == ["from the project"]
+    assert server.run(module="ping", hosts="localhost").returned("ping") == ["pong"]

@@ -1,4 +1,5 @@
 from webapp.async_jobs.polling import poll_run, runs_to_poll
+from webapp.async_jobs.sandbox_folders import remove_unneeded_folders
 from webapp.background import Chore, EachInParallel
 from webapp.settings import settings
 
@@ -10,4 +11,7 @@ def _poll_due_jobs() -> None:
         _polls.start(runs_to_poll())
 
 
-chores = [Chore("async polling", every=1.0, work=_poll_due_jobs)]
+chores = [
+    Chore("async polling", every=1.0, work=_poll_due_jobs),
+    Chore("removal of async folders", every=5.0, work=remove_unneeded_folders),
+]

@@ -99,6 +99,12 @@ def _unknown_settings(_config: Settings) -> Iterator[Finding]:
             yield Finding(Level.WARNING, f"{name} is not a setting.{suggestion(name, known)}")
 
 
+def _sandbox(config: Settings) -> Iterator[Finding]:
+    if config.sandbox:
+        config.check_sandbox()
+        yield Finding(Level.OK, "The sandbox works")
+
+
 def _folder(config: Settings) -> Iterator[Finding]:
     root = config.paths.root
     existing = next(each for each in (root, *root.parents) if each.exists())
@@ -147,4 +153,9 @@ def _key(config: Settings) -> Finding:
     return Finding(Level.OK, "secret.key opens the secrets")
 
 
-checks: list[Callable[[Settings], Iterator[Finding]]] = [_unknown_settings, _folder, _database]
+checks: list[Callable[[Settings], Iterator[Finding]]] = [
+    _unknown_settings,
+    _sandbox,
+    _folder,
+    _database,
+]

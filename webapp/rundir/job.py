@@ -4,6 +4,7 @@ A job holds secrets in clear, so it is only ever stored sealed and travels throu
 Queued jobs outlive an upgrade: give a new field a default, and never rename one.
 """
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
@@ -89,6 +90,10 @@ class Job:
     """A Fernet key for what an event must carry but no viewer may read."""
 
     known_hosts: str | None = None
+    cache_dir: str | None = None
+    hidden_paths: list[str] | None = None
+    """With the sandbox on, the folders that Ansible must not see."""
+    async_root: str | None = None
     default_forks: int = 5
     timeout: float | None = None
     prompt_timeout: float | None = None
@@ -98,6 +103,11 @@ class Job:
     @property
     def logins(self) -> list[Login]:
         return [self.run_login, self.inventory_login, *self.host_logins.values()]
+
+    @property
+    def async_folder_name(self) -> str:
+        """The same for a run and for the polls of its async jobs, and for no other job."""
+        return hashlib.sha256(str(self.sealing_key).encode()).hexdigest()[:32]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

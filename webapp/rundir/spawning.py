@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_ROOT = str(Path(__file__).parents[2])
+ROOT = str(Path(__file__).parents[2])
 _LENGTH_BYTES = 8
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
     """The command that calls `module.main()`, whether playdeck is installed or only cloned."""
     # -P keeps the working directory, which may be a user's project, off the import path.
-    code = f"import sys; sys.path.append({_ROOT!r}); from {module} import main; main()"
+    code = f"import sys; sys.path.append({ROOT!r}); from {module} import main; main()"
     return [sys.executable, "-P", "-c", code, *arguments]
 
 

@@ -32,7 +32,16 @@ _PROMISED = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _QUIET_DSA = "ignore:DSA is deprecated"
-_NEEDED_TO_START = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "LD_", scratch_folder.VARIABLE)
+_NEEDED_TO_START = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_",
+    "PYTHON",
+    "LD_",
+    "TMPDIR",
+    scratch_folder.VARIABLE,
+)
 
 
 def base_environment(scratch: Scratch) -> Environment:
@@ -71,6 +80,8 @@ def job_environment(job: Job, scratch: Scratch, project: Path) -> Environment:
         env["ANSIBLE_STRATEGY"] = job.strategy
     if any(login.ssh_key for login in job.logins):
         env["SSH_AUTH_SOCK"] = str(scratch.agent)
+    elif job.hidden_paths is not None:
+        env.pop("SSH_AUTH_SOCK", None)
     return env
 
 

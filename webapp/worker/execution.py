@@ -14,6 +14,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.spawning import python_command
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
+from webapp.worker.confinement import confine
 from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
@@ -75,7 +76,13 @@ class Execution:
             return
         self.env = job_environment(self._job, self._scratch, self._directory.project)
         self.env |= search_paths(self._directory, self._job, self.env)
-        ssh.write_client_config(self._scratch, self._job.logins, self._job.known_hosts)
+        ssh.write_client_config(
+            self._scratch,
+            self._job.logins,
+            self._job.known_hosts,
+            # In a sandbox's user namespace root's files look like nobody's, and ssh refuses them.
+            use_machines_config=self._job.hidden_paths is None,
+        )
         if not self._job.preview:
             self._agent = ssh.start_agent(self._scratch, self._job)
         _, rc = Runner(self._runner_config(), event_handler=self._handle).run()
@@ -108,11 +115,12 @@ class Execution:
         return config
 
     def _launcher(self) -> list[str]:
-        if self._standby and self._standby.fits(self.env):
+        sandbox = confine(self._directory, self._job, self._scratch, self.workspace.visible_paths)
+        if self._standby and not sandbox and self._standby.fits(self.env):
             return self._standby.command
         if self._standby:
             self._standby.dismiss()
-        return python_command("webapp.worker.inside.launcher")
+        return [*sandbox, *python_command("webapp.worker.inside.launcher")]
 
     def _handle(self, runner_event: dict[str, Any]) -> bool:
         data = runner_event.get("event_data", {})

@@ -39,13 +39,17 @@ def public_key_file(scratch: Scratch, public_key: str) -> Path:
     return scratch.path / f"key-{hashlib.sha256(public_key.encode()).hexdigest()[:16]}.pub"
 
 
-def write_client_config(scratch: Scratch, logins: list[Login], known_hosts: str | None) -> None:
+def write_client_config(
+    scratch: Scratch, logins: list[Login], known_hosts: str | None, use_machines_config: bool = True
+) -> None:
     """Put `ssh`, `scp` and `sftp` commands that follow our policy in `scratch.bin`."""
     policy = ["StrictHostKeyChecking accept-new", f"ControlPath {scratch.connections}/%C"]
     if known_hosts:
         quoted = known_hosts.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
         policy += [f'UserKnownHostsFile "{quoted}"', "HashKnownHosts no", "UpdateHostKeys no"]
-    policy += ["Include ~/.ssh/config", "Include /etc/ssh/ssh_config", ""]
+    if use_machines_config:
+        policy += ["Include ~/.ssh/config", "Include /etc/ssh/ssh_config"]
+    policy.append("")
     (scratch.path / "ssh.config").write_text("\n".join(policy))
     public_keys = {login.public_key for login in logins if login.public_key}
     for public_key in public_keys:

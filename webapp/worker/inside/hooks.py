@@ -7,8 +7,8 @@ from typing import Any
 Wrapper = Callable[..., Any]
 
 
-def around(owner: type, method: str) -> Callable[[Wrapper], Wrapper]:
-    """Replace a method with the decorated function, which gets the original before `self`."""
+def around(owner: object, method: str) -> Callable[[Wrapper], Wrapper]:
+    """Replace a method or function with the decorated one, which gets the original first."""
 
     def install(wrapper: Wrapper) -> Wrapper:
         original = getattr(owner, method)

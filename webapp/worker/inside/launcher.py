@@ -1,5 +1,6 @@
 """What ansible-runner starts: ansible-playbook, once it has its environment from the worker."""
 
+import gc
 import os
 import socket
 import sys
@@ -30,6 +31,8 @@ def launch(arguments: list[str]) -> NoReturn:
     terminal.capture_output()
 
     try:
+        # Importing makes no garbage, and frozen objects are not copied into each fork.
+        gc.disable()
         # Only now: Ansible reads its configuration as it is imported.
         from webapp.worker.inside.playbook import run_playbook
     except SystemExit as refusal:
@@ -38,6 +41,8 @@ def launch(arguments: list[str]) -> NoReturn:
         error = f"Ansible cannot start with this configuration: {cause.partition('Traceback')[0]}"
         terminal.report(Report.FATAL, reason="bad_project", error=error)
     else:
+        gc.freeze()
+        gc.enable()
         rc = run_playbook(arguments, Job.from_json(briefing["job"]), directory, scratch, worker)
     terminal.report(Report.EXIT, rc=rc)
     os._exit(rc)

@@ -20,6 +20,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside import (
+    caches,
     logins,
     narrowing,
     passwords,
@@ -48,6 +49,8 @@ def run_playbook(
     sys.argv += vault.write_files(job, directory)
     _name_shared_memory(scratch)
     _explain_bad_inventories()
+    if job.cache_dir:
+        caches.install(Path(job.cache_dir))
     logins.install(job, scratch)
     passwords.install()
     prompts.install(worker)

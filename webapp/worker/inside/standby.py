@@ -30,16 +30,17 @@ _MODULES = (
     "multiprocessing.synchronize",
     "pty",
     "tomllib",
+    "xml.dom.minidom",
+    "xml.etree.ElementTree",
 )
 
 
 def main() -> NoReturn:
     listener = socket.socket(fileno=int(sys.argv.pop()))
+    gc.disable()  # Until `launch`, which says why.
     for module in _MODULES:
         with suppress(ImportError):
             importlib.import_module(module)
-    # Keeps the collector from touching, and so copying, these pages in every fork.
-    gc.freeze()
 
     if listener not in select.select([listener, sys.stdin], [], [])[0]:
         Scratch(Path(os.environ[scratch_folder.VARIABLE])).remove()

@@ -1,0 +1,83 @@
+import os
+import signal
+
+import pytest
+
+from tests.support.client import expect
+from tests.support.machine import command_line, is_alive, program
+from tests.support.server import Server
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    program("bwrap")
+    own = Server(tmp_path_factory.mktemp("sandbox"), sandbox=True)
+    # Inside, Ansible's usual places in the home folder are the ones that can be written.
+    del own.env["ANSIBLE_ASYNC_DIR"], own.env["ANSIBLE_REMOTE_TMP"]
+    yield own.up()
+    own.destroy()
+
+
+def test_a_playbook_cannot_reach_the_servers_files_or_another_runs(server):
+    other = server.start(hosts="localhost", tasks=[{"pause": None}]).wait_for(status="waiting")
+    other_folder = server.instance / "runs" / str(other["id"])
+    (server.instance / "keys" / "id").write_text("a key")
+    paths = [server.instance / name for name in ("secret.key", "admin.token", "playdeck.db")]
+    paths += [server.instance / "keys" / "id", other_folder / "events.jsonl"]
+    paths += [f"{(other_folder / 'started').read_text()}/ssh.config"]
+    through_proc = [f"/proc/{server.process.pid}/root{path}" for path in paths[:1]]
+    tasks = [
+        {"slurp": {"src": "{{ item }}"}, "loop": [*map(str, paths), *through_proc]},
+        {"debug": {"msg": f"{{{{ lookup('file', '{paths[0]}') }}}}"}},
+        {"shell": f"umount {server.instance}; cat {paths[0]}"},
+        {"shell": "touch /etc/playdeck-was-here"},
+        {"shell": "cat ../events.jsonl"},
+        {"command": "cat hello.yml"},
+    ]
+
+    run = server.run(
+        hosts="localhost", project="default", tasks=[t | {"ignore_errors": True} for t in tasks]
+    )
+
+    results = run.results()
+    assert [each["status"] for each in results] == ["ignored"] * 5 + ["changed"]
+    assert all(item["failed"] for item in results[0]["result"]["results"])
+    assert all(map(os.path.exists, [*paths, *through_proc]))
+    expect(other.post("cancel"), 202)
+
+
+def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
+    run = server.start(
+        hosts="all",
+        inventory=[sshd.host("web1", ssh_key=sshd.key)],
+        tasks=[{"ping": None}, {"pause": None}, gate.task],
+    ).wait_for(status="waiting")
+
+    server.restart(signal.SIGKILL)
+    expect(run.post("answer", id=run["prompt"]["id"], answer=""), 202)
+    gate.wait_until_reached()
+    family = server.worker_of(run).children(recursive=True)
+    assert any("bwrap --unshare-pid" in command_line(each) for each in family)
+    expect(run.post("cancel"), 202)
+
+    assert run.wait().outcome == ("canceled", "user")
+    assert [each["status"] for each in run.results()] == ["ok", "ok"]
+    assert not any(map(is_alive, family))
+    assert f":{sshd.port}" in (server.instance / "known_hosts").read_text()
+
+
+def test_a_local_async_job_outlives_its_sandbox(server):
+    detached = {"module": "shell", "args": "sleep 2; echo done", "async": 60, "poll": 0}
+    run = server.run(hosts="localhost", **detached)
+
+    (job,) = expect(server.get(f"{run.path}/async-jobs?wait=90&fail=true"), 200)["items"]
+    assert job["result"]["stdout"] == "done"
+    wait_for(lambda: not list((server.instance / "async").iterdir()), "its folder to go")
+
+
+def test_a_server_whose_sandbox_cannot_work_refuses_to_start(new_server):
+    server = new_server(sandbox=True, env={"PATH": "/nowhere"})
+
+    assert server.launch().process.wait(90) != 0
+    assert "PLAYDECK_SANDBOX is on, but bwrap is not on the PATH" in server.log_text()
