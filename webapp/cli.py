@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from webapp import __version__, features
+from webapp.client import commands as client
 
 
 @cache
@@ -16,13 +17,14 @@ def _feature_commands() -> dict[str, click.Command]:
 
 
 class _Commands(click.Group):
-    """Loads the features' commands only when one is wanted, so that `serve` starts sooner."""
+    """Loads the features' commands only when one is wanted: `serve` and the client need none."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted([*self.commands, *_feature_commands()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return self.commands.get(cmd_name) or _feature_commands().get(cmd_name)
+        light = {str(each.name): each for each in client.commands} | dict(self.commands)
+        return light.get(cmd_name) or _feature_commands().get(cmd_name)
 
 
 @click.group(cls=_Commands)
