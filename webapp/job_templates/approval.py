@@ -22,10 +22,6 @@ _UNDECIDED = (
 )
 
 
-def runs_to_decide(most: int) -> list[Run]:
-    return list(db.session.scalars(sa.select(Run).where(*_UNDECIDED).order_by(Run.id).limit(most)))
-
-
 def approve_run(run: Run, by: Actor) -> Run:
     if run.user == by.name and run.reason is Reason.APPROVAL:
         raise Forbidden(f"You launched run {run.id}, so another editor or admin must approve it.")

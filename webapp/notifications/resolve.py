@@ -27,7 +27,9 @@ class NotificationIn(ThingIn):
         description="An http or https URL for a signed JSON webhook, or an Apprise URL."
     )
     secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
-    on: Annotated[list[Occasion], Field(min_length=1)] = BAD_ENDS
+    on: Annotated[list[Occasion], Field(min_length=1)] = Field(
+        BAD_ENDS, description="The statuses to tell of."
+    )
     templates: list[Line] = Field([], description="Only runs of these. By default, every run.")
 
 

@@ -37,20 +37,26 @@ def map_schedule(body: dict[str, Any], change: Change) -> dict[str, Any]:
     if not body.get("extra_vars"):
         return body
     template = templates.find(body["template"])
-    hidden = secret_names(template.shown.get("survey", [])) if template else set()
+    survey = template.shown.get("survey", []) if template else []
+    # An answer whose question has gone may have been a secret.
+    plain = {each["name"] for each in survey} - secret_names(survey)
     answers = {
-        name: change(("extra_vars", name), value) if name in hidden or value == MASK else value
+        name: change(("extra_vars", name), value) if name not in plain or value == MASK else value
         for name, value in body["extra_vars"].items()
     }
     return body | {"extra_vars": answers}
 
 
 def _check(name: str, given: ScheduleIn, _by: Actor) -> Checked:
-    check_answers(templates.body_of(given.template, "template").survey, given.extra_vars)
+    survey = templates.body_of(given.template, "template").survey
+    before = schedules.find(name)
+    # A schedule that its template has outgrown can still be paused.
+    if given.enabled or not before or before.body.get("extra_vars", {}) != given.extra_vars:
+        check_answers(survey, given.extra_vars)
     return Checked(
         uses=[templates.path(given.template)],
         shown=given.model_dump(include={"timezone", "enabled"}),
-        columns={"due_at": _due_at(schedules.find(name), given) if given.enabled else None},
+        columns={"due_at": _due_at(before, given) if given.enabled else None},
     )
 
 
