@@ -53,6 +53,13 @@ def test_only_failed_takes_the_hosts_that_max_fail_percentage_stopped(server):
     assert first.rerun(only="failed")["request"]["limit"] == ["a", "b"]
 
 
+def test_a_limit_may_be_longer_than_a_command_line_allows(server):
+    names = [f"{number}{'x' * 240}" for number in range(600)]
+    body = {"module": "ping", "hosts": "all", "inventory": [*names, "left-out"], "limit": names}
+
+    assert expect(server.post("/runs/preview", json=body), 200)["hosts"] == names
+
+
 def test_a_preview_lists_hosts_and_tasks_and_runs_nothing(server, tmp_path):
     tasks = [
         {"name": "Touch", "command": f"touch {tmp_path}/ran"},

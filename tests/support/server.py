@@ -68,8 +68,8 @@ class Server(Client):
         """Stop the server. Its runs go on."""
         family = self.processes()
         web = [each for each in family if "gunicorn" in command_line(each)]
-        # As a terminal or a service manager would, signal all of gunicorn's processes.
-        for process in web if how != signal.SIGTERM else [self.process]:
+        # Ctrl-C reaches all of gunicorn's processes; `kill` only its first.
+        for process in web if how == signal.SIGINT else [self.process]:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(how)
         self.process.wait(30)

@@ -54,10 +54,12 @@ class RunDir:
 
     def mark_started(self, scratch: Path) -> None:
         """Write the marker through to the disk, so that not even a power cut starts a run twice."""
-        with self.started.open("w") as marker:
+        draft = self.started.with_suffix(".new")  # On a full disk, no marker at all.
+        with draft.open("w") as marker:
             marker.write(str(scratch))
             marker.flush()
             os.fsync(marker.fileno())
+        draft.replace(self.started)
         for folder in (self.path, self.path.parent):
             descriptor = os.open(folder, os.O_RDONLY)
             try:

@@ -9,11 +9,11 @@ from itertools import takewhile
 
 from flask import Response, current_app, request
 
-from webapp.accounts.guard import access_check
 from webapp.problems import Unavailable
 from webapp.rundir.events import head
 from webapp.rundir.vocabulary import EventType
 from webapp.settings import settings
+from webapp.stream.admission import admission_of
 from webapp.stream.batch import Batch
 from webapp.stream.follow import follow as follow_run
 from webapp.stream.tails import tails_of
@@ -37,9 +37,9 @@ def check_room() -> None:
 def may_go_on() -> Callable[[], bool]:
     """For a long answer: false once the server stops, or the asker hangs up or loses access."""
     tails = tails_of(current_app.extensions["app"])
-    has_access = access_check(current_actor())
+    admission = admission_of(current_actor())
     connection = request.environ.get("gunicorn.socket")
-    return lambda: not tails.is_stopping() and has_access() and not _has_hung_up(connection)
+    return lambda: not tails.is_stopping() and admission.holds() and not _has_hung_up(connection)
 
 
 def _has_hung_up(connection: socket.socket | None) -> bool:

@@ -27,6 +27,7 @@ from webapp.worker.workspace import Workspace
 
 # pexpect keeps all output until a pattern matches, so match at the end of every event.
 _FORGET_OUTPUT = {r"\x1b\[K": None}
+_LONGEST_OPTION = 30_000
 
 
 class _Prepared(Verdict):
@@ -103,7 +104,7 @@ class Execution:
             ident="ansible",
             playbook=str(self._directory.project / job.playbook),
             inventory=[str(folder / name) for name in job.inventories],
-            cmdline=shlex.join([*options, *job.options]),
+            cmdline=shlex.join([*options, *map(self._short, job.options)]),
             passwords=dict(_FORGET_OUTPUT),
             fact_cache_type=None,
         )
@@ -113,6 +114,15 @@ class Execution:
         config.env = startup_part(self.env, job)
         config.suppress_output_file = config.suppress_ansible_output = True
         return config
+
+    def _short(self, option: str) -> str:
+        """A rerun's limit may name more hosts than one argument can hold."""
+        name, _, patterns = option.partition("=")
+        if name != "--limit" or len(option) < _LONGEST_OPTION:
+            return option
+        listed = self._scratch.path / "limit"
+        listed.write_text("\n".join(filter(None, map(str.strip, patterns.split(",")))))
+        return f"--limit=@{listed}"
 
     def _launcher(self) -> list[str]:
         sandbox = confine(self._directory, self._job, self._scratch, self.workspace.visible_paths)

@@ -59,6 +59,8 @@ class Recorder:
         if "result" in event:
             result = cut_result(event["result"], limit)
             event |= {"result": result or event["result"], "truncated": result is not None}
+        if "item" in event and (cut := cut_result({"item": event["item"]}, limit)):
+            event |= cut | {"truncated": True}
         if (text := cut_text(event.get("text", ""), limit)) != event.get("text", ""):
             event["text"] = text
             event.setdefault("truncated", True)
