@@ -85,3 +85,17 @@ def check_accessibility(page):
         for node in violation["nodes"]
     ]
     assert not found, "\n".join([page.url, *found])
+
+
+def open_run(page, run_id, fragment=""):
+    """Open an ended run, and wait until the page has all of it."""
+    page.goto(f"runs/{run_id}#{fragment}")
+    page.wait_for_selector("[data-drawn=all]")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
