@@ -125,7 +125,7 @@ def test_run_on_failed_hosts_starts_a_run_of_those_alone(page, deploy):
 
 
 def test_hosts_with_the_same_output_are_grouped_and_output_stays_text(page, server):
-    link = r"\033]8;;http://127.0.0.1/\033\\click\033]8;;\033\\"
+    link = r"\033]8;;http://127.0.0.1/\007click\033]8;;\007"
     odd = f"printf '{MARKUP} {link}'"
     run = server.run(
         name=MARKUP,
@@ -158,7 +158,7 @@ def test_all_of_a_long_log_can_be_reached_and_searched(page, server):
     field(page, "Search the log").fill("229998,229999")
     expect(page.locator(".line.marked")).to_contain_text("229998")
     field(page, "Search the log").fill("8765")
-    expect(page.locator("output")).to_have_text("1 of 22 lines")
+    expect(page.locator("output")).to_have_text("1 of 23")
     press(page, "Previous match")
     expect(page.locator(".line.marked")).to_have_text("98765")
     expect(page.locator(".line.marked")).to_be_in_viewport()

@@ -1,11 +1,11 @@
 """What a module returned, arranged for reading. A module may return any value under any key."""
 
-import difflib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from webapp.history.diffs import diff_of
 from webapp.rundir.terminal import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import ResultStatus
 
@@ -26,7 +26,6 @@ _INTERPRETER = "discovered_interpreter_python"
 _FLAGS = ("unreachable", "failed", "skipped", "changed")
 _MOST_CHARACTERS = 100_000
 _MOST_ITEMS = 200
-_MOST_DIFF_LINES = 2000
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "place"}
 
 
@@ -54,7 +53,7 @@ def describe(result: dict[str, Any], room: int = _MOST_CHARACTERS) -> Shown:
             for key, label in _TEXTS.items()
             if result.get(key) not in (None, "", [])
         },
-        diff=list(_diff_lines(result.get("diff"))),
+        diff=list(_diff_lines(result)),
         items=items,
         more_items=len(turns) - len(items),
         raw=_shorten(json.dumps(result, indent=2, ensure_ascii=False), room),
@@ -118,23 +117,8 @@ def _shorten(text: str, room: int) -> str:
     return text[: room // 2] + left_out + text[-room // 2 :]
 
 
-def _diff_lines(diffs: Any) -> Iterator[tuple[str, str]]:
-    for diff in diffs if isinstance(diffs, list) else [diffs]:
-        if isinstance(diff, dict):
-            for line in _unified(diff)[:_MOST_DIFF_LINES]:
-                is_header = line.startswith(("--- before", "+++ after"))
-                yield "place" if is_header else _DIFF_KINDS.get(line[:1], "same"), line
-
-
-def _unified(diff: dict[str, Any]) -> list[str]:
-    if diff.get("prepared"):
-        return _as_text(diff["prepared"]).splitlines()
-    if any(key.endswith(("_binary", "_larger")) for key in diff):
-        return ["The file is binary or too large to compare."]
-    before, after = (_as_text(diff.get(side) or "").splitlines() for side in ("before", "after"))
-    if max(len(before), len(after)) > 5 * _MOST_DIFF_LINES:
-        return ["The file is too long to compare here. The log has Ansible's own diff."]
-    old, new = [
-        f"{side}: {diff.get(f'{side}_header', '')}".rstrip(": ") for side in ("before", "after")
-    ]
-    return list(difflib.unified_diff(before, after, old, new, lineterm=""))
+def _diff_lines(result: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    # A loop's turns show their own.
+    for line in (diff_of(result | {"results": None}) or "").splitlines():
+        is_header = line.startswith(("--- before", "+++ after"))
+        yield "place" if is_header else _DIFF_KINDS.get(line[:1], "same"), line

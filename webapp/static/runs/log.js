@@ -1,6 +1,6 @@
 // The log, as a terminal would show it.
 
-import { count, debounced, h } from "../dom.js";
+import { debounced, h } from "../dom.js";
 import { paint } from "./ansi.js";
 import { keepChildren, lastAtMost, range } from "./windowing.js";
 
@@ -162,8 +162,8 @@ export class Log {
         .concat(this.lines.find(search.text, search.searched, this.lines.all.length));
       search.searched = this.lines.settled;
     }
-    const total = count(search.matches.length, "line");
-    this.tally.value = !search.text ? "" : search.at < 0 ? total : `${(search.at + 1).toLocaleString()} of ${total}`;
+    const place = `${(search.at + 1).toLocaleString()} of ${search.matches.length.toLocaleString()}`;
+    this.tally.value = search.matches.length ? place : search.text && "No match";
   }
 
   #step(by) {
