@@ -5,6 +5,7 @@ import pytest
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import expect
 from tests.support.git import Repository, write_files
+from tests.support.in_process import InProcess
 from tests.support.users import new_token, new_user
 from tests.support.waiting import wait_for
 
@@ -72,6 +73,16 @@ def test_what_was_approved_runs_though_the_template_and_its_branches_change(
     expect(editor.post(f"{run.path}/approve"), 202)
 
     assert (run.wait().returned("msg"), run["commit"]) == (["old before"], shown)
+
+
+def test_runs_that_wait_count_towards_the_queues_limit(tmp_path):
+    app = InProcess(tmp_path, max_queue=1)
+    request = {"template": new_template(app, approval=True)}
+
+    statuses = [app.post("/runs", json=request).status_code for _ in range(2)]
+
+    app.stop()
+    assert statuses == [202, 429]
 
 
 def test_a_folder_project_runs_as_it_was_at_the_launch(server, editor, tmp_path):

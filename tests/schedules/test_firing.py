@@ -1,5 +1,6 @@
 """Schedules under a clock that the test turns."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -127,6 +128,28 @@ def test_it_never_piles_up_behind_its_last_run(clock):
 
     assert clock.firings("outcome") == ["started", "skipped", "skipped", "started"]
     assert clock.firings("message")[1] == f"Its last run, {clock.runs()[1]['id']}, was queued."
+
+
+def test_two_firings_of_the_same_time_make_one_run(clock):
+    clock.save("@hourly")
+    clock.now += timedelta(hours=1)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: clock.jump(), range(6)))
+
+    assert (clock.firings("outcome"), len(clock.runs())) == (["started"], 1)
+
+
+def test_a_schedule_that_its_template_has_outgrown_can_be_paused_and_shows_no_secret(clock):
+    path = f"/templates/{clock.template}"
+    clock.app.save(path, run=DO_NOTHING, survey=[{"name": "old", "type": "secret"}])
+    read = clock.save("@hourly", extra_vars={"old": "a-secret"})
+    clock.app.save(path, run=DO_NOTHING)
+
+    assert list(clock.app.refusal(clock.path, "PUT", **read)) == ["extra_vars.old"]
+    paused = clock.app.save(clock.path, **read | {"enabled": False})
+
+    assert (paused["extra_vars"], paused["next_runs"]) == ({"old": "********"}, [])
 
 
 def test_a_disabled_schedule_makes_up_for_nothing(clock):

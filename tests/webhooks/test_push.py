@@ -1,7 +1,7 @@
 import pytest
 
 from webapp.job_templates.schema import WebhookIn
-from webapp.webhooks.push import Push
+from webapp.webhooks.push import Push, read_push
 
 
 def a_push(ref="refs/heads/main", url="https://example.com/Team/ops.git"):
@@ -41,3 +41,18 @@ def test_a_repository_is_known_by_any_of_its_addresses(git_url, is_same):
 )
 def test_the_filter(ref, hook, own_ref, passes):
     assert a_push(ref).passes(WebhookIn(secret="s", **hook), own_ref) is passes
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"head_commit": {"id": "c" * 40}, "repository": {"ssh_url": "git@example.com:a/b.git"}},
+        {"checkout_sha": "c" * 40, "project": {"git_ssh_url": "git@example.com:a/b.git"}},
+    ],
+    ids=["github", "gitlab"],
+)
+def test_an_annotated_tag_gives_its_commit(more):
+    push = read_push({"ref": "refs/tags/v1", "after": "a" * 40} | more)
+
+    assert (push.name, push.commit) == ("v1", "c" * 40)
+    assert push.is_to("https://example.com/a/b")

@@ -39,7 +39,7 @@ def _of_request(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dict[str, Any]:
-    """The answers become defaults, and so stay data. The rules come along; the webhook does not."""
+    """The answers become defaults, and so stay data. The rules come along."""
     del asked["template"]
     answers = {k: v for k, v in asked.pop("extra_vars", {}).items() if v not in (None, MASK)}
     if "limit" in asked and "limit" in template["run"]:
@@ -50,7 +50,7 @@ def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dic
         each | {"default": answers[each["name"]]} if each["name"] in answers else each
         for each in template.get("survey", [])
     ]
-    return template | {"run": template["run"] | asked, "survey": survey, "webhook": None}
+    return template | {"run": template["run"] | asked, "survey": survey}
 
 
 def _escaped(value: Any) -> Any:

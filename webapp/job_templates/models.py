@@ -20,7 +20,7 @@ class TemplateLaunch(Model):
 
     run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
     template: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
-    """The template as it was at the launch."""
+    """The template as it was at the launch, without its webhook."""
     folder_copy: Mapped[str | None]
     """For a run with approval, the name of the copy of its folder projects."""
     approved_by: Mapped[str | None]

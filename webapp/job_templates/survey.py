@@ -50,7 +50,7 @@ def _variable_name(name: str) -> str:
 def _regular_expression(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except (re.error, OverflowError, RecursionError, FutureWarning) as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"This is not a regular expression: {error}.") from None
     return pattern
 

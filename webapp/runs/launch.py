@@ -65,7 +65,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         template=asked.template,
         project=plan.project,
         playbook=whole.playbook,
-        queue=whole.queue,
+        queue=plan.job.queue or whole.queue,
         rerun_of=origin.rerun_of,
         request=secrets.hide(map_request, whole.as_given()),
         idempotency_key=origin.idempotency_key,
@@ -101,7 +101,7 @@ def _enqueue_filled(asked: RunRequest, filled: Filled, pins: Pins, origin: Origi
     waits = filled.template.approval
 
     def note(run: Run) -> None:
-        template = filled.template.as_given()
+        template = filled.template.as_given() | {"webhook": None}
         db.session.add(
             TemplateLaunch(run_id=run.id, template=template, folder_copy=pins.folder_copy)
         )

@@ -99,4 +99,6 @@ def _missed(count: int) -> str:
     if count == 1:
         return "The server was not running at this time."
     at_least = "at least " if count == _MOST_COUNTED else ""
-    return f"The server was not running at this time, nor at {at_least}{count - 1} more after it."
+    return (
+        f"The server was not running at this time, nor at {at_least}{count - 1} more of its times."
+    )

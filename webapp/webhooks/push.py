@@ -52,8 +52,7 @@ class Push:
         return not self.is_tag and self.name in usual
 
 
-def read_push(body: bytes) -> Push:
-    payload = _payload(body)
+def read_push(payload: dict[str, Any]) -> Push:
     ref, commit = payload.get("ref"), payload.get("after")
     if not (isinstance(ref, str) and _REF.fullmatch(ref)):
         raise Invalid("ref", "A push names a branch or tag in full, such as refs/heads/main.")
@@ -68,7 +67,7 @@ def read_push(body: bytes) -> Push:
     return Push(ref, commit, urls, branch if isinstance(branch, str) else None)
 
 
-def _payload(body: bytes) -> dict[str, Any]:
+def read_payload(body: bytes) -> dict[str, Any]:
     try:
         text = body.decode()
         if text.startswith("payload="):  # GitHub's and Gitea's form encoding.

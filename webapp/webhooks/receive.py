@@ -17,7 +17,7 @@ from webapp.storage.database import LARGEST_INTEGER, db
 from webapp.storage.trimming import keep_newest
 from webapp.web.permissions import Actor, Role
 from webapp.webhooks.models import WebhookDelivery, WebhookOutcome
-from webapp.webhooks.push import Push, read_push
+from webapp.webhooks.push import Push, read_payload, read_push
 from webapp.webhooks.senders import authenticate, other_event
 
 _SENDER = Actor("(webhook)", Role.OPERATOR)
@@ -59,7 +59,7 @@ class _Delivery:
     def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
         if event := other_event(headers):
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
-        self._push = push = read_push(body)
+        self._push = push = read_push(read_payload(body))
         source = plan_template(self._template, {}, {})[1].job.project
         own = source if source and source.git_url and push.is_to(source.git_url) else None
         if push.is_deletion:
