@@ -16,17 +16,6 @@ def save_project(server):
     return save
 
 
-@pytest.fixture(scope="session")
-def refused_put(server):
-    """Sends a PUT that must get a 422, and returns its messages by field."""
-
-    def put(address, /, **body):
-        errors = expect(server.put(address, json=body), 422)["errors"]
-        return {each["field"]: each["message"] for each in errors}
-
-    return put
-
-
 @pytest.fixture
 def https(tmp_path):
     """Serves the repositories in `tmp_path`."""

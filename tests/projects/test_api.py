@@ -113,8 +113,8 @@ def test_a_playbook_path_cannot_leave_a_git_project(server, save_project, playbo
     assert "inside the project" in refusal["playbook"]
 
 
-def test_what_a_path_may_be(server, refused_put, tmp_path):
-    refusal = partial(refused_put, "/projects/refused")
+def test_what_a_path_may_be(server, tmp_path):
+    refusal = partial(server.refusal, "/projects/refused", "PUT")
 
     assert "full path" in refusal(path="relative")["path"]
     assert "not a folder" in refusal(path=str(tmp_path / "missing"))["path"]

@@ -91,8 +91,8 @@ def test_a_path_is_checked_in_the_checkout(server, fleet, path, cause):
     assert cause in run["message"]
 
 
-def test_what_is_refused_when_saving(refused_put, fleet):
-    refusal = partial(refused_put, "/inventories/refused")
+def test_what_is_refused_when_saving(server, fleet):
+    refusal = partial(server.refusal, "/inventories/refused", "PUT")
 
     assert "Did you mean `fleet`" in refusal(project="fleat", path="x")["project"]
     assert "inside the project" in refusal(project="fleet", path="../x")["path"]

@@ -1,11 +1,13 @@
 """Which queued runs start, and why the others wait."""
 
 import logging
+from functools import cache
 
 import sqlalchemy as sa
 
 from webapp.background import EachInParallel
 from webapp.engine.active import ActiveRuns
+from webapp.engine.routing import Router
 from webapp.problems import Invalid, Unavailable
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
@@ -19,28 +21,31 @@ log = logging.getLogger(__name__)
 _EVERY_HOST = "*"
 
 
-def dispatch(active: ActiveRuns) -> None:
+def dispatch(active: ActiveRuns, router: Router) -> None:
     """Start runs in order. One that waits for its hosts does not hold up those behind it."""
-    queued = sa.select(Run.id, Run.reason, Run.exclusive, Run.exclusive_hosts).filter_by(
-        status=Status.QUEUED, stop_reason=None
+    # One that lost its node before it could start is queued, and yet in the executor's hands.
+    queued = sa.select(Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts).filter_by(
+        status=Status.QUEUED, stop_reason=None, started_at=None
     )
     rows = db.session.execute(queued.order_by(Run.id)).all()
     taken = _hosts_in_use(active) if any(row.exclusive for row in rows) else set()
     unresolved: list[int] = []
     reasons: dict[Reason | None, list[int]] = {}
+    obstacle = cache(lambda queue: _obstacle(queue, active, router))
     for row in rows:
-        reason = None
-        if row.exclusive and row.exclusive_hosts is None:
-            unresolved.append(row.id)
-        hosts = set(row.exclusive_hosts or [])
-        if _overlap(hosts, taken):
-            reason = Reason.HOSTS_BUSY
-        elif len(active.runs) >= settings().max_runs:
-            reason = Reason.NO_SLOT
-        # Until an earlier exclusive run's hosts are known, a later one might overtake it on them.
-        elif not (row.exclusive and unresolved):
-            active.start(row.id)
-        taken |= hosts
+        reason = obstacle(row.queue)
+        # With no node its hosts cannot be looked up, and it may wait for days.
+        if reason is not Reason.NO_NODE:
+            if row.exclusive and row.exclusive_hosts is None:
+                unresolved.append(row.id)
+            hosts = set(row.exclusive_hosts or [])
+            if _overlap(hosts, taken):
+                reason = Reason.HOSTS_BUSY
+            # Until an earlier exclusive run's hosts are known, a later one might overtake it.
+            elif reason is None and not (row.exclusive and unresolved):
+                active.start(row.id)
+                obstacle.cache_clear()
+            taken |= hosts
         if reason != row.reason:
             reasons.setdefault(reason, []).append(row.id)
     for reason, run_ids in reasons.items():
@@ -51,6 +56,14 @@ def dispatch(active: ActiveRuns) -> None:
     db.session.commit()
     if settings().max_runs:
         _resolver.start(unresolved)
+
+
+def _obstacle(queue: str | None, active: ActiveRuns, router: Router) -> Reason | None:
+    """A run on a node takes one of that node's slots, and none of ours."""
+    if queue and settings().max_runs:
+        return router.obstacle(queue)
+    here = sum(router.is_local(each.directory) for each in active.runs.values())
+    return Reason.NO_SLOT if here >= settings().max_runs else None
 
 
 def _hosts_in_use(active: ActiveRuns) -> set[str]:

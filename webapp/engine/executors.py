@@ -4,15 +4,17 @@ import os
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.locks import is_locked, try_lock
 from webapp.rundir.spawning import python_command, send_message
+from webapp.rundir.vocabulary import Reason, Status
 from webapp.settings import settings
 from webapp.worker.processes import kill_leftovers
 from webapp.worker.scratch import PREFIX, Scratch
@@ -34,6 +36,14 @@ class Executor(Protocol):
 
     def clean_up_lost(self, directory: RunDir) -> None:
         """End whatever a dead worker left running."""
+
+
+def settle_if_lost(executor: Executor, directory: RunDir, message: str) -> None:
+    """Give an event file its `end`, if the worker has gone without writing one."""
+    with closing(EventWriter(directory.events)) as writer:
+        if not writer.ended:
+            executor.clean_up_lost(directory)
+            writer.append(end_event(Status.ERROR, Reason.WORKER_LOST, message))
 
 
 class _Worker(NamedTuple):
@@ -133,7 +143,5 @@ def _for_this_machine(job: Job) -> Job:
         job,
         known_hosts=str(config.paths.known_hosts),
         default_forks=min(config.default_forks, config.max_forks),
-        prompt_timeout=config.prompt_timeout,
-        max_result_bytes=config.max_result_bytes,
-        max_run_bytes=config.max_run_bytes,
+        **config.worker_options,
     )

@@ -12,6 +12,7 @@ from webapp.bootstrap import configure_logging, create_base_app
 from webapp.engine.active import ActiveRuns
 from webapp.engine.dispatch import dispatch
 from webapp.engine.executors import LocalExecutor
+from webapp.engine.routing import Router
 from webapp.engine.side_jobs import SideJobs
 from webapp.rundir import fifo
 from webapp.settings import load_settings, settings
@@ -41,17 +42,19 @@ def main() -> None:
 
 def _serve() -> None:
     local = LocalExecutor()
-    active, side_jobs = ActiveRuns(local), SideJobs(local)
+    router = Router(local)
+    active, side_jobs = ActiveRuns(router), SideJobs(router)
     bell = fifo.listen(settings().paths.engine_bell)
     log.info("The engine is up")
     woken = True
     while True:
         wait = _BUSY_SECONDS
         try:
+            router.advance()
             woken |= active.advance()
             if woken:
                 active.pass_on_requests()
-                dispatch(active)
+                dispatch(active, router)
             side_jobs.advance()
             local.keep_spares()
             if active.is_behind:

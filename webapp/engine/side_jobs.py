@@ -1,15 +1,13 @@
 """Starting the side jobs that wait in the instance's `jobs` folder, a few at a time."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from cryptography.fernet import InvalidToken
 
-from webapp.engine.executors import Executor
-from webapp.rundir.events import EventWriter, end_event
+from webapp.engine.executors import Executor, settle_if_lost
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.side_jobs import order_file
 from webapp.settings import settings
 from webapp.storage.encryption import unseal
@@ -47,7 +45,4 @@ class SideJobs:
             order.unlink()
 
     def _settle(self, directory: RunDir) -> None:
-        with closing(EventWriter(directory.events)) as writer:
-            if not writer.ended:
-                self._executor.clean_up_lost(directory)
-                writer.append(end_event(Status.ERROR, Reason.WORKER_LOST, "Its worker was lost."))
+        settle_if_lost(self._executor, directory, "Its worker was lost.")

@@ -10,6 +10,7 @@ from cryptography.fernet import Fernet
 from webapp.credentials.resolve import Access
 from webapp.credentials.resolve import resolve as resolve_credential
 from webapp.inventories.resolve import resolve as resolve_inventory
+from webapp.nodes.requirements import NAME_RULE, is_name
 from webapp.problems import Invalid
 from webapp.reading import secrets
 from webapp.reading.documents import as_data
@@ -64,6 +65,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         vars_files=list(variables),
         options=_options(request, shared.login),
         strategy=request.strategy,
+        queue=request.queue or settings().default_queue,
         show_output=request.kind is Kind.ADHOC,
         inventory_login=fleet.default_access.login,
         run_login=own.login,
@@ -81,8 +83,12 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
 def _check_limits(request: RunRequest) -> None:
     if request.forks and request.forks > (most := settings().max_forks):
         raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
-    if request.queue:
+    if request.queue and not settings().broker_url:
         raise Invalid("queue", "This server has no nodes. They need PLAYDECK_BROKER_URL.")
+    if request.queue and not is_name(request.queue):
+        raise Invalid("queue", f"A queue's name has {NAME_RULE}.")
+    if request.queue or settings().default_queue:
+        return  # Whether it has Mitogen is for the node to say.
     if request.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
         message = "Mitogen is not installed. Install playdeck with its `mitogen` extra."
         raise Invalid("strategy", message)

@@ -35,7 +35,7 @@ def run_side_job(job: Job) -> list[Event]:
     if len(os.listdir(config.paths.side_jobs)) >= _WAITING_PER_SLOT * config.max_side_jobs:
         raise TooBusy("Too many previews are waiting (PLAYDECK_MAX_SIDE_JOBS). Try again later.")
     db.session.commit()  # Give the connection back before the wait.
-    timeout = config.side_job_timeout
+    timeout = config.side_job_timeout + (config.git_timeout if job.prepare_only else 0)
     # Named by the time, so that the engine takes them in order.
     directory = RunDir(config.paths.side_jobs / f"{time.time_ns()}-{secrets.token_hex(4)}")
     directory.create()
@@ -43,7 +43,7 @@ def run_side_job(job: Job) -> list[Event]:
         directory.events.touch(mode=0o600)
         write_private(order_file(directory), seal(replace(job, timeout=timeout).to_json()))
         config.paths.wake_engine()
-        return list(_follow(directory, time.monotonic() + 2 * timeout))
+        return list(_follow(directory, time.monotonic() + timeout + config.side_job_timeout))
     finally:
         directory.remove()
 
