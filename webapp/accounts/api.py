@@ -2,6 +2,7 @@ from typing import Any, Self
 
 from webapp.accounts.audit import AuditFilter, list_entries
 from webapp.accounts.models import User
+from webapp.accounts.passwords import PasswordChange, change_own_password, issue_setup_link
 from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
 from webapp.accounts.users import UserIn, delete_user, get_user, list_users, save_user
 from webapp.rundir.vocabulary import MASK
@@ -30,6 +31,10 @@ class UserOut(Out):
             sso=user.oidc_identity is not None,
             created_at=user.created_at,
         )
+
+
+class LinkOut(Out):
+    link: str
 
 
 class TokenOut(Out):
@@ -84,6 +89,21 @@ def save(name: str, body: UserIn) -> tuple[UserOut, int]:
 def delete(name: str) -> None:
     """Delete a user with their tokens. Their runs stay."""
     delete_user(get_user(name, current_actor()), current_actor())
+
+
+@api.post("/users/<name>/password")
+@requires(Permission.MANAGE_OWN_ACCOUNT)
+def change_password(name: str, body: PasswordChange) -> None:
+    """Change a password, given the current one. It ends the user's browser sessions."""
+    change_own_password(get_user(name, current_actor()), body, current_actor())
+
+
+@api.post("/users/<name>/password-link")
+@requires(Permission.MANAGE_USERS)
+@answers({201: LinkOut})
+def password_link(name: str) -> tuple[LinkOut, int]:
+    """Make a one-time link with which the user chooses a password."""
+    return LinkOut(link=issue_setup_link(get_user(name, current_actor()), current_actor())), 201
 
 
 @api.get("/users/<name>/tokens")

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 from flask import Flask, current_app, g, request, session
+from flask.sessions import SecureCookieSessionInterface
 from flask_wtf.csrf import generate_csrf, validate_csrf
 from wtforms import ValidationError
 
@@ -23,12 +24,19 @@ _RECHECKS_A_SECOND = 2
 _LAST_USE_PRECISION = timedelta(minutes=1)
 
 
+class _Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        # Also when HTTPS is known only from a trusted proxy, and not from PLAYDECK_URL.
+        return super().get_cookie_secure(app) or request.is_secure
+
+
 def init_guard(app: Flask) -> None:
     app.config.update(
         PERMANENT_SESSION_LIFETIME=LIFETIME,
         SESSION_REFRESH_EACH_REQUEST=False,
         WTF_CSRF_TIME_LIMIT=None,
     )
+    app.session_interface = _Cookies()
     app.before_request(_guard)
     app.jinja_env.globals.update(csrf_token=generate_csrf, Permission=Permission)
     app.context_processor(lambda: {"actor": g.get("actor")})

@@ -10,31 +10,53 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from pydantic import Field
 
-from webapp.accounts import audit
+from webapp.accounts import audit, throttle
 from webapp.accounts.models import BrowserSession, User
 from webapp.accounts.tokens import digest_of
 from webapp.problems import Conflict, Invalid, NotFound
+from webapp.reading.fields import Schema
 from webapp.settings import settings
 from webapp.storage.database import db, now
 from webapp.storage.threads import off_loop
 from webapp.web.permissions import Actor
 
 SHORTEST_PASSWORD = 8
+LONGEST_PASSWORD = 1000
 SETUP_LINK_LIFETIME = timedelta(days=7)
 
-Password = Annotated[str, Field(max_length=1000)]
+Password = Annotated[str, Field(max_length=LONGEST_PASSWORD)]
 
 _hasher = PasswordHasher()
+
+
+class PasswordChange(Schema):
+    current_password: Password
+    password: Password
 
 
 def set_password(user: User, password: str, by: Actor) -> None:
     """Change the password and end the user's browser sessions. The caller commits."""
     _require_local(user)
-    if len(password) < SHORTEST_PASSWORD:
-        raise Invalid("password", f"Choose at least {SHORTEST_PASSWORD} characters.")
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        message = f"Choose at least {SHORTEST_PASSWORD} characters, and {LONGEST_PASSWORD} at most."
+        raise Invalid("password", message)
     user.password_hash = off_loop(_hasher.hash, password)
     end_sessions(user)
+    throttle.forgive_everywhere(user.name)
     audit.record(by, audit.Action.SET_PASSWORD, f"users/{user.name}")
+
+
+def change_own_password(user: User, change: PasswordChange, by: Actor) -> None:
+    """The current password is asked for, so that a borrowed browser or token is not enough."""
+    _require_local(user)
+    throttle.count_attempt(user.name)
+    if not password_matches(user, change.current_password):
+        message = "This is not the current password. An admin can make a link to choose a new one."
+        raise Invalid("current_password", message)
+    throttle.forgive_here(user.name)
+    db.session.commit()
+    set_password(user, change.password, by)
+    db.session.commit()
 
 
 def end_sessions(user: User) -> None:
@@ -53,8 +75,16 @@ def password_matches(user: User | None, password: str) -> bool:
     return stored is not None
 
 
-def new_setup_link(user: User) -> str:
+def issue_setup_link(user: User, by: Actor) -> str:
+    """The old password goes on working until the link is used."""
     _require_local(user)
+    if user.disabled:
+        raise Conflict(f"{user.name} is disabled, so a link would not work. Enable the user first.")
+    audit.record(by, audit.Action.CREATE, f"users/{user.name}/password-link")
+    return new_setup_link(user)
+
+
+def new_setup_link(user: User) -> str:
     secret = secrets.token_urlsafe(32)
     user.setup_digest = digest_of(secret)
     user.setup_expires_at = now() + SETUP_LINK_LIFETIME

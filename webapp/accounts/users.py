@@ -79,6 +79,12 @@ def save_user(name: str, given: UserIn, by: Actor) -> tuple[User, bool]:
     return user, is_new
 
 
+def add_user(name: str, given: UserIn, by: Actor) -> User:
+    if find_user(name):
+        raise Invalid("name", f"There is a user named {name} already.")
+    return save_user(name, given, by)[0]
+
+
 def delete_user(user: User, by: Actor) -> None:
     """Their runs and audit entries stay, under their name."""
     name = user.name
@@ -101,7 +107,9 @@ def create_first_admin() -> None:
 def first_admin_setup_link() -> str | None:
     """A fresh link, for as long as the first admin has chosen no password."""
     admin = find_user(FIRST_ADMIN)
-    return new_setup_link(admin) if admin and admin.id == 1 and not admin.password_hash else None
+    if admin is None or admin.id != 1 or admin.password_hash or admin.disabled:
+        return None
+    return new_setup_link(admin)
 
 
 def _keep_an_admin(name: str) -> None:

@@ -1,0 +1,57 @@
+"""The part for tokens that a user's own page and an admin's page of a user share."""
+
+from datetime import timedelta
+from typing import Any
+
+from flask import Response, flash, render_template, request
+
+from webapp.accounts.models import User
+from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
+from webapp.job_templates.resolve import templates
+from webapp.problems import Invalid, Problem
+from webapp.reading.fields import validate
+from webapp.storage.database import now
+from webapp.web.forms import Form
+from webapp.web.permissions import Role, current_actor
+
+_LIFETIMES = {"7": "In a week", "30": "In 30 days", "90": "In 90 days", "365": "In a year"}
+
+
+def token_list(user: User) -> dict[str, Any]:
+    """What `account/_tokens.html` needs."""
+    return {"user": user, "tokens": list_tokens(user), "now": now()}
+
+
+def new_token_page(user: User, back: str) -> Response:
+    """The token is in the answer to the POST, since a redirect would have to store it."""
+    form, secret = Form({"days": "90"}), None
+    if request.method == "POST":
+        try:
+            _, secret = create_token(user, _wanted(form), current_actor())
+        except Problem as problem:
+            form.refuse(problem)
+    page = render_template(
+        "account/new_token.html",
+        form=form,
+        user=user,
+        back=back,
+        secret=secret,
+        lifetimes=_LIFETIMES,
+        roles=[role for role in Role if role.rank < user.role.rank],
+        templates=templates.names() if user.role.rank >= Role.OPERATOR.rank else [],
+    )
+    return Response(page, form.problem.status if form.problem else 200)
+
+
+def revoke_and_say(user: User, token_id: int) -> None:
+    revoke_token(user, token_id, current_actor())
+    flash("Revoked the token.")
+
+
+def _wanted(form: Form) -> TokenIn:
+    fields = form.filled("name", "role") | {"templates": form.chosen("templates") or None}
+    if days := form.text("days"):
+        if days not in _LIFETIMES:
+            raise Invalid("days", "Choose one of the listed times.")
+        fields["expires_at"] = now() + timedelta(days=int(days))
+    return validate(TokenIn, fields)
