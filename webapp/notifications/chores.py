@@ -24,4 +24,4 @@ def _send() -> None:
 signals.run_ended.connect(announce)
 signals.events_stored.connect(_announce_prompt)
 
-chores = [Chore("notifications", every=1.0, work=_send)]
+chores = [Chore("notifications", every=2.0, work=_send)]
