@@ -138,6 +138,20 @@ def test_a_limit_does_not_add_the_server_to_a_template_with_no_limit(server, ope
     assert expect(operator.post("/runs/preview", json=request), 200)["hosts"] == ["b"]
 
 
+def test_an_answer_does_not_put_a_play_on_the_server(server, operator):
+    plays = [
+        {"hosts": hosts, "gather_facts": False, "tasks": [{"debug": {"msg": hosts}}]}
+        for hosts in ("localhost", "{{ target }}")
+    ]
+    saved = {"plays": plays, "inventory": local_hosts("a")}
+    name = new_template(server, saved, survey=[{"name": "target"}])
+
+    run = operator.run(template=name, extra_vars={"target": "a,127.0.0.1"})
+
+    assert (run["status"], run.returned("msg")) == ("error", ["localhost"])
+    assert "not in the inventory" in run["message"]
+
+
 def test_an_operator_runs_nothing_but_templates(operator):
     expect(operator.post("/runs", json=DO_NOTHING), 403)
     assert "no template" in operator.refusal(template="missing")["template"]

@@ -6,6 +6,7 @@ from webapp.job_templates.schema import TemplateIn
 from webapp.job_templates.survey import QuestionType
 from webapp.reading.documents import as_data
 from webapp.reading.secrets import REFERENCE, Place, map_passwords, texts_of
+from webapp.rundir.vocabulary import LOCALHOST
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest, words
 
@@ -28,6 +29,14 @@ def plan_template(
     job = plan.job
     if saved.limit and "limit" in fields:
         job.second_limit = ",".join(words(fields["limit"]))
+    job.guard_localhost = any(
+        LOCALHOST.search(answer)
+        for each in template.survey
+        # A choice or a default is the template's own word.
+        if not each.choices
+        and isinstance(answer := answers.get(each.name), str)
+        and answer != each.default
+    )
     if passwords:
         job.secrets = sorted({*job.secrets, *passwords})
         job.secret_files = sorted({*job.secret_files, *job.vars_files})

@@ -62,6 +62,8 @@ class Job:
     """Options for ansible-playbook, each in the form `--name=value`."""
     second_limit: str | None = None
     """A host pattern that narrows the run further, and cannot widen its `--limit`."""
+    guard_localhost: bool = False
+    """Refuse a play whose `hosts` come to the implicit localhost only through a variable."""
     strategy: str | None = None
     preview: bool = False
     """List the hosts and tasks, and run nothing."""

@@ -1,8 +1,12 @@
 """The fixed words of the public contract."""
 
+import re
 from enum import StrEnum
 
 MASK = "********"
+
+LOCALHOST = re.compile(r"localhost|127\.0\.0\.1|::1")
+"""The names that Ansible matches even if no inventory has them."""
 
 LOGIN_PASSWORD_VARIABLES = ("ansible_password", "ansible_ssh_pass", "ansible_ssh_password")
 BECOME_PASSWORD_VARIABLES = (

@@ -21,6 +21,7 @@ from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside import (
     caches,
+    implicit_host,
     logins,
     narrowing,
     passwords,
@@ -57,6 +58,8 @@ def run_playbook(
     reporter.install(directory, scratch)
     if job.second_limit:
         narrowing.install(job.second_limit)
+    if job.guard_localhost:
+        implicit_host.install()
     if job.preview:
         sys.argv += preview.install()
     try:
