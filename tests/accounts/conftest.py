@@ -1,8 +1,9 @@
 import subprocess
+import sys
 
 import pytest
 
-from tests.support.machine import BIN, free_port, is_listening
+from tests.support.machine import ROOT, free_port, is_listening
 from tests.support.server import Server
 from tests.support.waiting import wait_for
 
@@ -12,8 +13,8 @@ def provider(tmp_path_factory):
     """The address of a real OpenID Connect provider."""
     port = free_port()
     with (tmp_path_factory.mktemp("provider") / "log").open("w") as log:
-        command = [BIN / "oidc-provider-mock", "--port", str(port), "--require-nonce", "true"]
-        process = subprocess.Popen(command, stdout=log, stderr=log)
+        command = [sys.executable, "-m", "tests.support.oidc_provider", str(port)]
+        process = subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=log)
     try:
         wait_for(lambda: is_listening(port), "the provider")
         yield f"http://127.0.0.1:{port}"

@@ -31,7 +31,7 @@ class Person:
         asked = visitor.get("/login/oidc?next=/hosts").headers["Location"]
         assert httpx.URL(asked).params["code_challenge_method"] == "S256"
         answer = visitor.post(asked, data={"sub": self.subject, "action": action})
-        assert answer.is_redirect, answer.text
+        assert answer.is_redirect, answer.text[:2000]
         return visitor, answer.headers["Location"]
 
     def sign_in(self, groups, **claims):
