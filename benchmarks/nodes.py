@@ -1,13 +1,16 @@
 """What going through a node costs, against the same run on the server. All is on one machine."""
 
-import statistics
+import json
+import os
 import tempfile
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from benchmarks import made_up_runs as made_up
 from benchmarks.measuring import (
-    cpu_seconds,
+    in_terminal,
     megabytes,
     report,
     report_ratio,
@@ -20,14 +23,20 @@ from benchmarks.measuring import (
 from tests.support.git import Repository
 from tests.support.redis import Node, Redis
 from tests.support.requests import local_hosts
+from webapp import features
+from webapp.app import create_app
+from webapp.engine.ingest import store_events
+from webapp.nodes.messages import Events, Seal
+from webapp.settings import Settings
+from webapp.storage.database import db, now
 
-HOSTS, TASKS = 100, 10
+HOSTS, TASKS = 50, 6
+FLEET, BATCH = 10_000, 50
 PLAYBOOK = "- hosts: localhost\n  gather_facts: false\n  tasks: [ping: {}]\n"
-MANY_RESULTS = f"{HOSTS * TASKS:,} results"
 WORK = {
     "a ping": ({"module": "ping", "hosts": "localhost"}, 7),
     "a ping from a git project of 200 files": ({"project": "git", "playbook": "site.yml"}, 5),
-    MANY_RESULTS: (
+    f"{HOSTS * TASKS} results": (
         {
             "hosts": "all",
             "inventory": local_hosts(*(f"host{number}" for number in range(HOSTS))),
@@ -39,6 +48,11 @@ WORK = {
 
 
 def main():
+    _through_a_node()
+    _what_the_engine_can_take()
+
+
+def _through_a_node():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         broker = Redis(folder / "redis").start()
@@ -50,19 +64,53 @@ def main():
         files = {f"files/{number}": f"{number}\n" * 500 for number in range(200)}
         repository = Repository(folder / "git", files | {"site.yml": PLAYBOOK})
         server.save("/projects/git", git_url=repository.url)
-        engine = server.processes("webapp.engine")
 
         for work, (request, usual_rounds) in WORK.items():
-            times, engine_seconds = {None: [], "far": []}, []
+            times = {None: [], "far": []}
             for _ in range(rounds(usual_rounds)):
                 for queue, taken in times.items():
                     wait_until_idle(server), wait_until_idle(node)
-                    before = cpu_seconds(engine)
                     taken.append(timed(partial(run_to_end, server, **request, queue=queue)))
-                engine_seconds.append(cpu_seconds(engine) - before)
             report_ratio(f"{work} on a node", times["far"], times[None])
-            if work == MANY_RESULTS:
-                share = statistics.median(engine_seconds) / statistics.median(times["far"])
-                report("the engine's CPU meanwhile", f"{share:.0%} of a core")
+        _what_ansible_can_give(server, folder)
         wait_until_idle(node)
         report("an idle node with its spare worker", f"{megabytes(node.processes()):.0f} MB")
+
+
+def _what_ansible_can_give(server, folder):
+    """An upper bound: `debug` needs no connection and no module, but Ansible forks for it."""
+    play = {"hosts": "all", "gather_facts": False, "tasks": [{"debug": {}}] * TASKS}
+    (folder / "play.yml").write_text(json.dumps([play]))
+    hosts = ",".join(f"host{number}" for number in range(4 * HOSTS))
+    before = os.times()
+    in_terminal(server, "ansible-playbook", "-i", hosts, folder / "play.yml")
+    seconds = sum(os.times()[2:4]) - sum(before[2:4])
+    report("stock Ansible making results", f"{4 * HOSTS * TASKS / seconds:,.0f} in a second of CPU")
+
+
+def _what_the_engine_can_take():
+    """Made-up results, opened and stored as the engine does, for a run that has met its hosts."""
+    features.collect("chores")  # Connects what listens to the engine's signals.
+    seal = Seal("benchmark")
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        app = create_app(Settings(instance=Path(folder)))
+        for hosts in (FLEET // 100, FLEET // 20, FLEET):
+            with app.app_context():
+                run = made_up.new_run(hosts)
+                db.session.flush()
+                store_events(run, _results(run, hosts))
+                db.session.commit()
+                seconds = 0.0
+                for _ in range(20):
+                    sealed = seal.close(Events("", "", 0, b"\n".join(_results(run, BATCH))))
+                    before = time.process_time()
+                    store_events(run, seal.open(sealed).lines.split(b"\n"))
+                    db.session.commit()
+                    seconds += time.process_time() - before
+                work = f"storing results, {BATCH} at a time, in a run of {hosts:,} hosts"
+                report(work, f"{20 * BATCH / seconds:,.0f} in a second of CPU")
+
+
+def _results(run, count):
+    events = [made_up.result_event("Task", f"web{n}", "ok", "x" * 500) for n in range(count)]
+    return made_up.lines_of(events, now(), run.last_seq + 1)

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.support.client import expect
-from tests.support.git import Repository, vaulted, write_files
+from tests.support.git import GitOverHttps, Repository, vaulted, write_files
 from tests.support.waiting import wait_for
 
 LOCAL = {"hosts": "localhost"}
@@ -101,6 +101,21 @@ def test_a_git_project_with_requirements_a_vault_and_ssh(cluster, start, sshd, t
     assert (run["commit"], run.returned("stdout")) == (repository.commit, ["opened"])
     assert "Installing requirements.yml" in run.log()
     assert missing.outcome == ("error", "bad_project")
+
+
+def test_a_fetch_shows_live_and_can_be_canceled(cluster, start, queue, tmp_path, request):
+    https = GitOverHttps(tmp_path, "a token")
+    request.addfinalizer(https.stop)
+    https.answering.clear()
+    url = https.url_of(Repository(tmp_path / "r"))
+    cluster.server.save(f"/projects/hangs-{queue}", git_url=url, credential=https.credential())
+    run = start(project=f"hangs-{queue}", playbook="site.yml")
+    wait_for(lambda: https.offered and "Fetching project" in run.log(), "the fetch")
+
+    expect(run.post("cancel"), 202)
+
+    assert run.wait().outcome == ("canceled", "user")
+    assert not cluster.server.processes(url)
 
 
 def test_async_jobs_are_polled(start, where, cluster):
