@@ -52,6 +52,7 @@ def server(tmp_path_factory):
         (PING | {"inventory_text": "w[0:999]x[0:999]"}, "inventory_text", "PLAYDECK_MAX_HOSTS"),
         (PING | {"inventory_text": "all:\n\thosts:\n"}, "inventory_text", "not tabs"),
         (PING | {"inventory_text": "w1\xa0ansible_port=2"}, "inventory_text", "U+00A0"),
+        (PING | {"inventory_text": "```yaml\nweb:\n```"}, "inventory_text", "Line 2 looks like"),
         (PING | {"inventory_text": "# nothing\n"}, "inventory_text", "empty"),
         ({"playbook": "helo.yml"}, "playbook", "Did you mean `hello.yml`?"),
         ({"playbook": "../../secret.key"}, "playbook", "inside"),

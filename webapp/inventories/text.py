@@ -60,7 +60,12 @@ def _ini_hosts(text: str) -> set[str]:
         elif content.strip() and kind is None:
             # Ansible would take the space, and the setting after it, as part of the host's name.
             _refuse_unseen(number, content.strip().partition("=")[0])
-            names.add(content.split()[0])
+            name = content.split()[0]
+            # Read as INI, its passwords would also go unnoticed and be stored in clear.
+            if name.endswith(":") and not name.endswith("::"):
+                message = f"Line {number} looks like YAML, but the file does not start as YAML."
+                raise Invalid(_FIELD, f"{message} Remove what stands before the first group.")
+            names.add(name)
     return names
 
 
