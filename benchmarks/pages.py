@@ -1,5 +1,6 @@
 """How soon a large run shows in Chromium, and how it scrolls: `python -m benchmarks.pages`."""
 
+import os
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -8,7 +9,7 @@ from tests.support.browser import Visit, chromium
 from tests.support.server import Server
 from tests.support.wide_run import store_wide_run
 
-_ROUNDS = 5
+_ROUNDS = 3
 
 # Notes, in milliseconds since the navigation began, the frames that first show each stage.
 _WATCH = """
@@ -32,8 +33,8 @@ _SCROLL = """async (port) => {
   const lengths = [];
   let last = await new Promise(requestAnimationFrame);
   for (let frame = 0; frame < 120; frame++) {
-    const by = frame % 30 < 15 ? 60 : -60;
-    port.scrollBy(60, port.matches(".log") ? 60 : by);
+    if (port.matches(".log")) port.scrollBy(0, 60);
+    else port.scrollBy(...(frame % 8 ? [60, 0] : [0, 60]));
     const now = await new Promise(requestAnimationFrame);
     lengths.push(now - last);
     last = now;
@@ -49,9 +50,19 @@ def measure(page, run_id, view):
         page.goto(f"runs/{run_id}#{view}")
         page.wait_for_function("() => stages.all", polling=200)
         rounds.append(page.evaluate("stages"))
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    before = _busy_seconds(devtools)
     frames = page.locator(".log" if view == "log" else ".results").evaluate(_SCROLL)
+    work = 1000 * (_busy_seconds(devtools) - before) / len(frames)
+    devtools.detach()
     stages = [median(each[name] for each in rounds) for name in ("first", "full", "all")]
-    return [*stages, median(frames), frames[len(frames) * 95 // 100]]
+    return [*stages, median(frames), work]
+
+
+def _busy_seconds(devtools):
+    metrics = devtools.send("Performance.getMetrics")["metrics"]
+    return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
 
 
 def main():
@@ -74,13 +85,16 @@ def main():
                 figures = {name: measure(page, *case) for name, case in cases.items()}
         finally:
             server.destroy()
+    print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.\n")
     baseline = next(iter(figures.values()))[1]
-    print("| run and view | first output | full screen | to baseline | all loaded | frame, p95 |")
+    print(
+        "| run and view | first output | full screen | to baseline | all of it | frame, its CPU |"
+    )
     print("|---|---|---|---|---|---|")
-    for name, (first, full, whole, frame, slow) in figures.items():
+    for name, (first, full, whole, frame, work) in figures.items():
         print(
             f"| {name} | {first:.0f} ms | {full:.0f} ms | {full / baseline:.1f}x "
-            f"| {whole:.0f} ms | {frame:.0f} ms, {slow:.0f} ms |"
+            f"| {whole:.0f} ms | {frame:.0f} ms, {work:.0f} ms |"
         )
 
 

@@ -12,6 +12,7 @@ from webapp.settings import Settings
 from webapp.storage.database import db
 
 _MODEL_HOST = "model-host"
+_HOST_LISTS = ("hosts", "targeted_hosts", "finished_hosts")
 
 
 def store_wide_run(server, hosts, tasks):
@@ -22,7 +23,7 @@ def store_wide_run(server, hosts, tasks):
     names = [f"host{number}" for number in range(1, hosts + 1)]
     result = json.dumps(model["result"])
 
-    events = [model["status"], model["play"] | {"hosts": names, "targeted_hosts": names}]
+    events = [model["status"], model["play"] | dict.fromkeys(_HOST_LISTS, names)]
     for number in range(1, tasks + 1):
         task = {"task": f"Step {number}", "task_id": str(number)}
         events.append(model["task"] | task | {"text": f"\nTASK [Step {number}] {'*' * 60}\n"})

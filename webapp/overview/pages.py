@@ -1,12 +1,22 @@
+from typing import cast
+
 from flask import Blueprint, Flask, render_template, request
+from flask.sansio.blueprints import BlueprintSetupState
 
 from webapp.overview.activity import FAILURES, latest, outcomes_by_day, unended_counts
+from webapp.overview.assets import init_assets
 from webapp.overview.frame import init_frame
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.web.permissions import Permission, requires
 
 pages = Blueprint("overview", __name__)
-pages.record_once(lambda state: init_frame(state.app) if isinstance(state.app, Flask) else None)
+
+
+@pages.record_once
+def _init_every_page(state: BlueprintSetupState) -> None:
+    app = cast(Flask, state.app)
+    init_frame(app)
+    init_assets(app)
 
 
 @pages.get("/")

@@ -32,3 +32,8 @@ export function debounced(work, milliseconds) {
     timer = setTimeout(work, milliseconds);
   };
 }
+
+/** A part's markup, less what differs though nothing has changed. */
+export function signature(part) {
+  return part.innerHTML.replace(/<input[^>]*"csrf_token"[^>]*>/g, "").replace(/(<time \S+").*?<\/time>/g, "$1");
+}

@@ -94,6 +94,10 @@ document.addEventListener("submit", async (event) => {
     event.preventDefault();
     const page = await submitInPlace(form, event.submitter);
     if (page) form.dispatchEvent(new CustomEvent("answered", { detail: page }));
+  } else if (form.matches(".action")) {
+    // A double click must not start two runs.
+    if (Date.now() - form.sentAt < 2000) event.preventDefault();
+    else form.sentAt = Date.now();
   }
 });
 

@@ -1,7 +1,7 @@
 // What every page does.
 
 import { csrfToken, root } from "./api.js";
-import { showOffline } from "./dom.js";
+import { showOffline, signature } from "./dom.js";
 import "./forms.js";
 import { showTimes } from "./times.js";
 
@@ -15,7 +15,7 @@ async function copy(button) {
 }
 
 function keepFresh(part) {
-  let last;
+  let last = signature(part);
   const refresh = () => document.hidden || htmx.trigger(part, "refresh");
   setInterval(refresh, part.dataset.live * 1000);
   document.addEventListener("visibilitychange", refresh);
@@ -25,9 +25,9 @@ function keepFresh(part) {
     const focused = document.activeElement;
     const selecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
     const busy = selecting || (part.contains(focused) && !focused.id && focused.matches(":focus-visible"));
-    const fresh = new DOMParser().parseFromString(detail.serverResponse, "text/html").getElementById(part.id)?.innerHTML;
-    if (busy || !fresh || fresh === last) detail.shouldSwap = false;
-    else last = fresh;
+    const fresh = new DOMParser().parseFromString(detail.serverResponse, "text/html").getElementById(part.id);
+    if (busy || !fresh || signature(fresh) === last) detail.shouldSwap = false;
+    else last = signature(fresh);
   });
 }
 

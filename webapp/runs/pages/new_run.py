@@ -114,8 +114,9 @@ def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
     if "inventory_text" in past or isinstance(past.get("inventory"), dict | list):
         text = past.get("inventory_text") or fields["inventory"]
         fields |= {"inventory": TYPED_HERE, "inventory_text": text}
+    fields["verbosity"] = past.get("verbosity") or ""
     if not isinstance(past.get("credential", ""), str):
-        del fields["credential"]
+        fields |= {"credential": "", "wanted_credential": True}
     # Secret variables are not shown, so they have to be typed again.
     fields["wanted_secrets"] = ", ".join(past.get("secret_vars", {}))
     fields.pop("secret_vars", None)

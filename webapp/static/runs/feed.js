@@ -65,7 +65,7 @@ export async function follow(address, { isLive, onEvents }) {
         if (!events.length) continue;
         after = events.at(-1).seq;
         hasEnded = events.at(-1).type === "end";
-        onEvents(events);
+        queueMicrotask(() => onEvents(events)); // So that a fault in it is not taken for a lost server.
       }
     } catch {
       if (mine.signal.reason !== "released") showOffline(++failures > 0);

@@ -7,6 +7,7 @@ import { keepChildren, range } from "./windowing.js";
 const ROW = 32;
 const NARROW = 30;
 const WIDE = 124;
+const STRIDE = 5;
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-10, 0], PageDown: [10, 0], Home: [0, -Infinity], End: [0, Infinity] };
 
 const px = (number) => `${number}px`;
@@ -46,7 +47,8 @@ export class Grid {
     if (isEmpty) return;
     const room = this.port.clientWidth;
     const longest = this.#hosts.reduce((most, host) => Math.max(most, host.length), 4);
-    const label = Math.round(Math.min(340, room * 0.42));
+    const longestTask = this.#rows.reduce((most, { name }) => Math.max(most, name.length), 20);
+    const label = Math.round(Math.min(40 + longestTask * 8, 420, room * 0.42));
     const share = Math.floor((room - label) / this.#hosts.length);
     const isWide = share >= Math.max(64, Math.min(WIDE, 16 + longest * 7.5));
     const column = isWide ? Math.min(share, 220) : Math.max(NARROW, Math.min(share, 44));
@@ -81,15 +83,17 @@ export class Grid {
   #drawWindow() {
     const { scrollTop, scrollLeft, clientHeight, clientWidth } = this.port;
     const { label, column, head } = this.sizes;
-    const rows = range(scrollTop / ROW - 2, (scrollTop + clientHeight - head) / ROW + 2, this.#rows.length);
-    const columns = range(scrollLeft / column - 2, (scrollLeft + clientWidth - label) / column + 2, this.#hosts.length);
-    const place = (x) => ({ "aria-colindex": x + 2, style: { left: `calc(var(--label) + ${x} * var(--column))` } });
+    const rows = around(scrollTop / ROW, (clientHeight - head) / ROW, this.#rows.length);
+    const columns = around(scrollLeft / column, (clientWidth - label) / column, this.#hosts.length);
+    // Cells follow one another in their row; placing each by itself would make scrolling slow.
+    const skipColumns = (row) => (row.firstElementChild.style.marginRight = px((columns[0] ?? 0) * column));
 
     keepChildren(this.head, ["corner", ...columns.map((x) => `${x} ${this.#hosts[x]}`)], (at) => {
       if (at === 0) return h("div", { role: "columnheader", class: "label", "aria-colindex": 1 }, "Task");
       const host = this.#hosts[columns[at - 1]];
-      return h("div", { role: "columnheader", title: host, ...place(columns[at - 1]) }, h("span", {}, host));
+      return h("div", { role: "columnheader", title: host, "aria-colindex": columns[at - 1] + 2 }, h("span", {}, host));
     });
+    skipColumns(this.head);
 
     const keys = rows.map((y) => `${y} ${this.#rows[y].index ?? this.#rows[y].name}`);
     const row = (y) => h("div", { role: "row", class: this.#rows[y].tasks && "play", "aria-rowindex": y + 2, style: { top: px(y * ROW) } });
@@ -97,9 +101,10 @@ export class Grid {
       const [y, task] = [rows[at], this.#rows[rows[at]]];
       const cells = task.tasks ? [] : columns.map((x) => this.#stateOf(task, x));
       keepChildren(element, ["label", ...cells.map(({ x, host, status }) => `${x} ${host} ${status}`)], (index) => {
-        if (index) return cell(task, cells[index - 1], { id: `cell-${y}-${cells[index - 1].x}`, ...place(cells[index - 1].x) });
+        if (index) return cell(task, y, cells[index - 1]);
         return h("div", { role: "rowheader", class: "label", title: task.name, "aria-colindex": 1 }, task.isHandler && h("span", { class: "tag" }, "handler"), task.name);
       });
+      skipColumns(element);
     });
     this.#drawCursor();
   }
@@ -138,12 +143,18 @@ export class Grid {
   }
 }
 
+/** The positions to draw. They move in steps, so that most frames of a scroll change nothing. */
+function around(first, seen, length) {
+  const start = Math.floor(first / STRIDE) * STRIDE;
+  return range(start - 1, start + STRIDE + seen + 1, length);
+}
+
 function open(seq) {
   if (seq) location.hash = `result-${seq}`;
 }
 
-function cell(task, { host, status, seq, duration: seconds }, attributes) {
+function cell(task, y, { x, host, status, seq, duration: seconds }) {
   const label = `${task.name} on ${host}: ${status ?? "no result"}`;
   const title = seq ? `${label}, ${duration(seconds)}` : label;
-  return h("div", { role: "gridcell", "aria-label": label, title, "data-status": status, "data-seq": seq, ...attributes });
+  return h("div", { id: `cell-${y}-${x}`, role: "gridcell", "aria-colindex": x + 2, "aria-label": label, title, "data-status": status, "data-seq": seq });
 }

@@ -1,5 +1,6 @@
 // Keeping the parts of the run's page that the server renders in step with the run.
 
+import { signature } from "../dom.js";
 import { duration, showTimes } from "../times.js";
 
 const state = () => document.querySelector("[data-run-status]").dataset;
@@ -57,9 +58,4 @@ export function keepPartsFresh(address) {
     seen = seq;
     refresh();
   };
-}
-
-/** The markup, less what differs though nothing has changed. */
-function signature(part) {
-  return part.innerHTML.replace(/<input[^>]*"csrf_token"[^>]*>/g, "").replace(/(<time \S+").*?<\/time>/g, "$1");
 }
