@@ -152,6 +152,24 @@ def test_a_schedule_that_its_template_has_outgrown_can_be_paused_and_shows_no_se
     assert (paused["extra_vars"], paused["next_runs"]) == ({"old": "********"}, [])
 
 
+def test_a_secret_answer_stays_secret_when_its_question_no_longer_is(clock):
+    path, question = f"/templates/{clock.template}", {"name": "pin", "type": "secret"}
+    read = clock.app.save(path, run=DO_NOTHING, survey=[question | {"default": "a-default"}])
+    clock.save("@hourly", extra_vars={"pin": "a-secret"})
+    retyped = read | {"survey": [read["survey"][0] | {"type": "text"}]}
+    assert list(clock.app.refusal(path, "PUT", **retyped)) == ["survey.0.default"]
+    clock.app.save(path, run=DO_NOTHING, survey=[question | {"type": "text"}])
+
+    clock.jump(hours=1)
+    (fired,) = clock.app.all_of("/runs", template=clock.template)
+    again = clock.app.post(f"/runs/{fired['id']}/rerun").json()
+
+    for run in (fired, again):
+        assert run["request"]["secret_vars"] == {"pin": "********"}
+        assert "a-secret" not in str(run)
+    clock.end_runs()
+
+
 def test_a_disabled_schedule_makes_up_for_nothing(clock):
     assert clock.save("@hourly", enabled=False)["next_runs"] == []
     clock.jump(hours=5)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from webapp.named.routes import ThingIn
 from webapp.reading.fields import Line
-from webapp.reading.secrets import Change, Place
+from webapp.reading.secrets import Change, ListItem, Place
 
 _SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
 _SECRET_OBJECTS = ("vault_passwords", "env")
@@ -72,8 +72,9 @@ CredentialChoice = Line | CredentialIn | list[Line | CredentialIn]
 def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
     """The mapper for a credential, or for a choice of them."""
     if isinstance(credential, list):
+        secret_keys = (*_SECRET_FIELDS, *_SECRET_OBJECTS)
         return [
-            map_credential(each, change, (*place, str(index)))
+            map_credential(each, change, (*place, ListItem.of(index, each, secret_keys)))
             for index, each in enumerate(credential)
         ]
     if not isinstance(credential, dict):

@@ -77,6 +77,9 @@ class InPlace:
         for part in group.keys() - _GROUP_PARTS:
             message = "A group has only `hosts`, `vars` and `children`."
             raise Invalid(join(field, part), message + suggestion(part, _GROUP_PARTS))
+        if "PRIVATE KEY" in str(_object(group.get("vars"), join(field, "vars")).get("ssh_key")):
+            message = "A group has no login. Give the key to each host, or in `credential`."
+            raise Invalid(join(field, "vars.ssh_key"), message)
         children = group.get("children")
         if isinstance(children, list):
             children = {_name(each, join(field, "children"), "group"): None for each in children}

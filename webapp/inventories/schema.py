@@ -90,6 +90,9 @@ def _map_groups(groups: dict[str, Any], change: Change, place: Place) -> dict[st
                 mapped[name][part] = _map_hosts(value, change, where)
             elif part == "children" and isinstance(value, dict):
                 mapped[name][part] = _map_groups(value, change, where)
+            elif part == "vars":
+                # Only variables here, but one that is named like a secret probably is one.
+                mapped[name][part] = _map_host(value, change, where)
             else:
                 mapped[name][part] = map_passwords(value, change, where)
     return mapped

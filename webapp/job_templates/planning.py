@@ -1,5 +1,6 @@
 """Turning a template and a launch's input into a job."""
 
+from collections.abc import Collection
 from typing import Any
 
 from webapp.job_templates.schema import TemplateIn
@@ -12,11 +13,15 @@ from webapp.runs.request import RunRequest, words
 
 
 def plan_template(
-    template: TemplateIn, answers: dict[str, Any], fields: dict[str, Any]
+    template: TemplateIn,
+    answers: dict[str, Any],
+    fields: dict[str, Any],
+    secret_answers: Collection[str] = (),
 ) -> tuple[RunRequest, Plan]:
     """The whole request, for the history, and its plan. The input has been checked already."""
     saved = template.run
     hidden = {each.name for each in template.survey if each.type is QuestionType.SECRET}
+    hidden.update(secret_answers)
     plain = {name: value for name, value in answers.items() if name not in hidden}
     secret = saved.secret_vars | {name: answers[name] for name in answers.keys() & hidden}
     own = {name: value for name, value in saved.extra_vars.items() if name not in answers}

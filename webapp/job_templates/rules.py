@@ -1,5 +1,6 @@
 """What a launch may set. Every way to start or preview a template comes through here."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,8 @@ class Carried:
     """Of `project`. It is dropped if the template has moved to another."""
     limit: bool = False
     """Whether the request's `limit` is carried over. A limit can only narrow a run."""
+    secret_answers: Collection[str] = ()
+    """Answers that were given as secrets, and stay so whatever their questions are now."""
 
 
 @dataclass
@@ -51,7 +54,7 @@ def fill_in(request: RunRequest, carried: Carried | None = None) -> Filled:
     del fields["template"]
     answers = _checked_input(template, fields.pop("extra_vars", {}), fields, carried)
     fields.setdefault("name", carried.name or template.run.name or name)
-    whole, plan = plan_template(template, answers, fields)
+    whole, plan = plan_template(template, answers, fields, carried.secret_answers)
     source = plan.job.project
     if carried.commit and source and source.git_url and source.name == carried.project:
         whole.ref = source.ref = carried.commit

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
-from webapp.job_templates.survey import Question, secret_names
+from webapp.job_templates.survey import Question, QuestionType, secret_names
 from webapp.named.routes import ThingIn
 from webapp.problems import FieldError, Invalid
 from webapp.reading.fields import Line, Schema, join
 from webapp.reading.secrets import Change
+from webapp.rundir.vocabulary import MASK
 from webapp.runs.request import RunRequest, map_request
 
 Askable = Literal["limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref"]
@@ -66,6 +67,9 @@ class TemplateIn(ThingIn):
                 raise Invalid(field, f"{name} is in `run.secret_vars` too. Use a secret's default.")
             if self.webhook and question.needs_answer and name not in WEBHOOK_ANSWERS:
                 raise Invalid("webhook", f"A push cannot answer {name}. Give it a default.")
+            if question.default == MASK and question.type is not QuestionType.SECRET:
+                message = "This question is no longer a secret. Give its default again, or none."
+                raise Invalid(f"survey.{index}.default", message)
             seen.add(name)
         return self
 

@@ -7,8 +7,10 @@ every secret. A place names a secret in a way that survives edits elsewhere in t
 import ast
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import yaml
@@ -37,15 +39,55 @@ _ASSIGNMENT = re.compile(
 )
 
 
+class ListItem(str):
+    """A list's item in a place. It reads as its index, but is known by its name, or else by all
+    that is not secret in it, so that no secret moves to another item when the list is edited."""
+
+    _content: Any
+    _secret_keys: Collection[str]
+
+    @classmethod
+    def of(
+        cls, index: int, content: Any, secret_keys: Collection[str] = PASSWORD_VARIABLES
+    ) -> Self:
+        item = cls(index)
+        item._content, item._secret_keys = content, secret_keys
+        return item
+
+    @cached_property
+    def _identity(self) -> str:
+        for key in ("name", "hosts") if isinstance(self._content, dict) else ():
+            if key in self._content:
+                return repr((key, self._content[key]))
+        return repr(self._without_secrets(self._content))
+
+    def _without_secrets(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return sorted(
+                (key, None if key in self._secret_keys else self._without_secrets(each))
+                for key, each in value.items()
+            )
+        if isinstance(value, list):
+            return [self._without_secrets(each) for each in value]
+        return _ASSIGNMENT.sub("", value) if isinstance(value, str) else value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ListItem) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+
 def hide(mapper: Mapper, body: dict[str, Any]) -> dict[str, Any]:
     return mapper(body, lambda _place, _secret: MASK)
 
 
-def find(mapper: Mapper, body: dict[str, Any]) -> dict[Place, Any]:
-    found: dict[Place, Any] = {}
+def find(mapper: Mapper, body: dict[str, Any]) -> dict[Place, list[Any]]:
+    """A place has several secrets when nothing but their order tells them apart."""
+    found: dict[Place, list[Any]] = {}
 
     def note(place: Place, secret: Any) -> Any:
-        found[place] = secret
+        found.setdefault(place, []).append(secret)
         return secret
 
     mapper(body, note)
@@ -54,15 +96,17 @@ def find(mapper: Mapper, body: dict[str, Any]) -> dict[Place, Any]:
 
 def restore(mapper: Mapper, body: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
     """Put the stored secret wherever `body` has the mask."""
-    kept = find(mapper, stored)
+    kept, sent = find(mapper, stored), find(mapper, body)
+    seen: Counter[Place] = Counter()
 
     def unmask(place: Place, secret: Any) -> Any:
+        seen[place] += 1
         if secret != MASK:
             return secret
-        if place not in kept:
+        if len(kept.get(place, [])) != len(sent[place]):
             message = f"{MASK} keeps a stored secret, but none is stored here. Send the secret."
             raise Invalid(join(*place), message)
-        return kept[place]
+        return kept[place][seen[place] - 1]
 
     return mapper(body, unmask)
 
@@ -79,7 +123,7 @@ def map_passwords(value: Any, change: Change, place: Place, templated: bool = Tr
     """Apply `change` to Ansible's password variables, at any depth of a JSON value."""
     if isinstance(value, list):
         return [
-            map_passwords(each, change, (*place, str(index)), templated)
+            map_passwords(each, change, (*place, ListItem.of(index, each)), templated)
             for index, each in enumerate(value)
         ]
     if isinstance(value, str) and templated:
@@ -140,7 +184,7 @@ def map_passwords_in_text(text: str, change: Change, place: Place, is_yaml: bool
 def _yaml_values(node: yaml.Node | None, text: str, place: Place) -> Iterator[_Span]:
     if isinstance(node, yaml.SequenceNode):
         for index, item in enumerate(node.value):
-            yield from _yaml_values(item, text, (*place, str(index)))
+            yield from _yaml_values(item, text, (*place, ListItem.of(index, _outline(item))))
     elif isinstance(node, yaml.MappingNode):
         for key, value in node.value:
             name = str(key.value)
@@ -153,6 +197,12 @@ def _yaml_values(node: yaml.Node | None, text: str, place: Place) -> Iterator[_S
                 end = start + len(text[start:end].rstrip())
                 start += anchor.end() if anchor else 0
                 yield _Span(start, end, (*place, name), value.value, f'"{MASK}"')
+
+
+def _outline(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return {str(key.value): _outline(value) for key, value in node.value}
+    return [*map(_outline, node.value)] if isinstance(node, yaml.SequenceNode) else node.value
 
 
 def _assignments(text: str, place: Place, is_yaml: bool) -> Iterator[_Span]:
@@ -170,8 +220,11 @@ def _assignments(text: str, place: Place, is_yaml: bool) -> Iterator[_Span]:
             value = text[start:end]
             with suppress(ValueError):
                 value = " ".join(shlex.split(value))
-            line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
-            where = (*place, section, *line.split()[:1], found["inline"])
+            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            # In an inventory, a line's first word is its host. A task has no such name.
+            line = before + text[end:].partition("\n")[0]
+            owner = _ASSIGNMENT.sub("", line).split() if is_yaml else before.split()[:1]
+            where = (*place, section, *owner, found["inline"])
             yield _Span(start, end, where, _python_literal(value), MASK)
 
 

@@ -24,6 +24,8 @@ from webapp.storage.database import db
 from webapp.web.permissions import Actor
 
 _LONGEST_NAME = 120
+_FREE_TEXT = ("name", "args", "tasks", "plays", "extra_vars")
+_UNLIKELY_BY_CHANCE = 8
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
     _check_room()
     run = Run(
-        name=_name(whole, plan, origin),
+        name=_masked(_name(whole, plan, origin), plan),
         kind=whole.kind,
         user=origin.by.name,
         trigger=origin.trigger,
@@ -67,7 +69,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         playbook=whole.playbook,
         queue=plan.job.queue or whole.queue,
         rerun_of=origin.rerun_of,
-        request=secrets.hide(map_request, whole.as_given()),
+        request=_shown(whole, plan),
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
         **state,
@@ -131,6 +133,22 @@ def _check_room() -> None:
     queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
     if (queued or 0) >= limit:
         raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
+
+
+def _shown(request: RunRequest, plan: Plan) -> dict[str, Any]:
+    shown = secrets.hide(map_request, request.as_given())
+    return shown | {name: _masked(shown[name], plan) for name in shown.keys() & _FREE_TEXT}
+
+
+def _masked(value: Any, plan: Plan) -> Any:
+    """For a secret that was also typed elsewhere. A short one may only be a word by chance."""
+    if isinstance(value, dict):
+        return {key: _masked(each, plan) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, plan) for each in value]
+    for secret in plan.job.secrets if isinstance(value, str) else []:
+        value = value.replace(secret, MASK) if len(secret) >= _UNLIKELY_BY_CHANCE else value
+    return value
 
 
 def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:

@@ -39,7 +39,13 @@ def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
     carried = None
     if run.template:
         # Apart from the request, so that the template's rules judge only what a person chose.
-        carried = Carried(run.name, run.project, commit, limit=changes.limit is None)
+        carried = Carried(
+            run.name,
+            run.project,
+            commit,
+            limit=changes.limit is None,
+            secret_answers=run.request.get("secret_vars", {}),
+        )
     else:
         request = {"name": run.name} | request | ({"ref": commit} if commit else {})
     return launch(validate(RunRequest, request), replace(origin, rerun_of=run.id), carried)

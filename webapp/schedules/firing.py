@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 
 import sqlalchemy as sa
 
+from webapp.job_templates.rules import Carried
 from webapp.problems import Problem
 from webapp.reading.fields import validate
 from webapp.runs.launch import Origin, launch
@@ -46,6 +47,8 @@ def fire(schedule_id: int, now: datetime) -> None:
 class _Turn:
     def __init__(self, schedule: Schedule, due_at: datetime, now: datetime) -> None:
         self._id, self._name, self._body = schedule.id, schedule.name, schedule.body
+        shown = schedule.shown.get("extra_vars", {})
+        self._secret_answers = [name for name, value in shown.items() if value == MASK]
         self._last_run_id = schedule.last_run_id
         cron, timezone = schedule.shown["cron"], schedule.shown["timezone"]
         passed = takewhile(lambda time: time <= now, times_after(cron, timezone, due_at))
@@ -73,7 +76,7 @@ class _Turn:
             # In the run's own transaction, so that no crash can lose a time or fire it twice.
             on_stored=lambda run: self._record(FiringOutcome.STARTED, run_id=run.id),
         )
-        launch(validate(RunRequest, request), origin)
+        launch(validate(RunRequest, request), origin, Carried(secret_answers=self._secret_answers))
 
     def _record(
         self, outcome: FiringOutcome, message: str | None = None, run_id: int | None = None
