@@ -187,6 +187,15 @@ def test_a_wrong_request_says_why(shell, arguments, message):
     assert message in done.stderr
 
 
+def test_an_inventory_is_not_sent_without_the_variables_beside_it(shell, tmp_path):
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "hosts").write_text("web1\n")
+
+    done = shell("run", "all", "-m", "debug", "-i", str(tmp_path / "hosts"))
+
+    assert (done.returncode, "group_vars" in done.stderr) == (2, True)
+
+
 def test_a_server_that_is_not_there_is_named(shell):
     url = f"http://127.0.0.1:{free_port()}"
 

@@ -82,11 +82,15 @@ def test_a_wrong_value_names_its_field_and_cause_and_makes_no_run(server, body, 
         (b'{"timeout": NaN}', 400, "NaN"),
         (b"[" * 50_000, 400, "PLAYDECK_MAX_NESTING"),
         (b"module=ping&hosts=a&extra_vars={oops", 422, "extra_vars: This is not valid JSON"),
+        (b"module=shell&hosts=a&args=a && b", 400, "--data-urlencode"),
+        (b"- hosts: all\n  tasks:\n    - debug: msg=hi\n", 400, "-F playbook=@FILE"),
+        (b"module=ping&hosts=a&extra_vars=a: 1", 422, "JSON object"),
+        (b"module=ping&hosts=a&wait=3", 422, "?wait="),
         (b"module=ping&module=ping", 422, "more than once"),
         (b"module=ping&hosts=caf%E9", 422, "UTF-8"),
         (b"name=" + b"x" * 100_000, 413, "PLAYDECK_MAX_BODY_BYTES"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_an_unreadable_body_gets_a_problem(server, content, status, cause):
     form = {"Content-Type": "application/x-www-form-urlencoded"}

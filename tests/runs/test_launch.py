@@ -160,6 +160,21 @@ def test_command_line_options_reach_ansible(server, tmp_path):
     assert not (tmp_path / "f").exists()
 
 
+def test_a_run_whose_tags_select_no_task_says_so(server):
+    log = server.post("/runs?follow=log", json={"playbook": "hello.yml", "tags": "typo"}).text
+
+    assert ": successful: No task ran." in log.splitlines()[-1]
+
+
+def test_a_secret_typed_elsewhere_in_the_request_is_masked_there_too(server):
+    typed = {"name": "x hunter2222", "args": "msg=hunter2222", "secret_vars": {"p": "hunter2222"}}
+
+    run = server.start(**DEBUG, **typed)
+
+    assert (run["name"], run["request"]["args"]) == ("x ********", "msg=********")
+    assert "hunter" not in json.dumps(run)
+
+
 def test_an_idempotency_key_gets_the_first_run_back(server):
     def send(**more):
         return server.post("/runs", json=DEBUG | more, headers={"Idempotency-Key": "release 7"})
@@ -194,6 +209,12 @@ def test_runs_are_listed_newest_first_by_filter_and_can_be_deleted(server):
         (DEBUG | {"module": "no_such"}, ("error", "syntax"), "no_such"),
         (DEBUG | {"start_at_task": "absent"}, ("error", "syntax"), "absent"),
         (DEBUG | {"inventory_text": "[web]\nw1 oops\n"}, ("error", "bad_inventory"), "oops"),
+        (DEBUG | {"inventory_text": "[web\nw1\n"}, ("error", "bad_inventory"), "[ has no ]"),
+        (
+            {"hosts": "localhost", "tasks": [{"debug": None, "failed_when": "nope.x"}]},
+            ("failed", "hosts_failed"),
+            "'nope' is undefined",
+        ),
         (DEBUG | {"hosts": "nowhere"}, ("failed", "no_hosts_matched"), "No host matched"),
         (
             {"module": "ping", "hosts": "all", "limit": "b", "inventory": ["a"]},

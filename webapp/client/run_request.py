@@ -67,6 +67,12 @@ def _inventory(given: tuple[str, ...]) -> dict[str, Any]:
         hosts = "".join(f"{host.strip()}\n" for host in source.split(",") if host.strip())
         return {"inventory_text": hosts}
     if os.path.isfile(source) or os.sep in source:
+        for name in ("group_vars", "host_vars"):
+            if os.path.isdir(beside := os.path.join(os.path.dirname(source), name)):
+                raise click.UsageError(
+                    f"Only {source} would be sent, without the variables in {beside}. "
+                    f"Save an inventory from a project, or send the file alone: -i <(cat {source})."
+                )
         return {"inventory_text": read_file(source)}
     return {"inventory": source}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from webapp.rundir.terminal import without_colours
 
-_TELLING = ("msg", "stdout", "stderr", "module_stderr", "censored", "skip_reason")
+_TELLING = ("msg", "stdout", "stderr", "module_stderr", "reason", "censored", "skip_reason")
 
 
 def summary_of(result: dict[str, Any]) -> str:

@@ -13,6 +13,10 @@ NAME_PATTERN = r"\w[\w .@+-]{0,99}"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _MOST_ERRORS = 20
+_IN_QUERY = {
+    name: f" Where a route takes it, it goes in the address, as ?{name}=..."
+    for name in ("wait", "fail", "follow")
+}
 
 
 class Schema(BaseModel):
@@ -41,7 +45,10 @@ class Schema(BaseModel):
 
 class _UnknownFields(ValueError):
     def __init__(self, names: list[str], known: list[str]) -> None:
-        self.messages = {name: f"Unknown field.{suggestion(name, known)}" for name in names}
+        self.messages = {
+            name: f"Unknown field.{_IN_QUERY.get(name) or suggestion(name, known)}"
+            for name in names
+        }
 
 
 def _one_line(text: str) -> str:

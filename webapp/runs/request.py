@@ -40,7 +40,7 @@ def _patterns(value: str | list[str]) -> str | list[str]:
     parts = [part.strip() for pattern in words(value) for part in pattern.split(",")]
     # Ansible reads an empty pattern as every host.
     if not any(re.sub(r"[\s:!&\[\]]", "", part) for part in parts):
-        raise ValueError("Name at least one host or group, or leave this field out.")
+        raise ValueError("Name at least one host or group. `all` is every host.")
     for part in parts:
         if part.startswith("-") or _FILE_OF_HOSTS.search(part):
             raise ValueError(

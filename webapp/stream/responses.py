@@ -66,7 +66,7 @@ def event_stream(run_id: int, after: int) -> Response:
                 yield batch.frames if batch else b": waiting\n\n"
                 last_sent = time.monotonic()
 
-    return _counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
+    return counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
 
 
 def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = False) -> Response:
@@ -83,7 +83,7 @@ def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = Fals
         if with_verdict:
             yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line)
 
-    return _counted(Response(text(), mimetype=TEXT, headers=_NO_BUFFERING))
+    return counted(Response(text(), mimetype=TEXT, headers=_NO_BUFFERING))
 
 
 def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
@@ -97,11 +97,13 @@ def _verdict(run_id: int, last_line: bytes) -> str:
     if found is None or found.type != EventType.END:
         return f"run {run_id}: the stream was closed, but the run goes on\n"
     end = json.loads(last_line)
-    why = f" ({end['reason']}): {end['message']}" if end["reason"] else ""
+    why = f" ({end['reason']})" if end["reason"] else ""
+    why += f": {end['message']}" if end["message"] else ""
     return f"run {run_id}: {end['status']}{why}\n"
 
 
-def _counted(response: Response) -> Response:
+def counted(response: Response) -> Response:
+    """Count an answer as an open stream until it is closed."""
     tails = tails_of(current_app.extensions["app"])
     tails.open_streams += 1
 

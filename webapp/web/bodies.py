@@ -1,5 +1,6 @@
 """Reading a request's body or query into a schema, whichever way it was sent."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from webapp.reading.text import decode
 
 S = TypeVar("S", bound=Schema)
 
+_FORM_FIELD = re.compile(rb"[^\s=]+=")
 _FORM = "application/x-www-form-urlencoded"
 _NOT_PART_OF_THE_REQUEST = ("csrf_token",)
 
@@ -74,6 +76,12 @@ def _as_value(content: str) -> str:
 def _form_pairs(data: bytes) -> list[tuple[str, str]]:
     # Latin-1 keeps the bytes, so that `--data-urlencode plays@file` is read like an upload.
     pairs = parse_qsl(data.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    if not all(_FORM_FIELD.match(part) for part in data.strip().split(b"&") if part):
+        # The stray part is not repeated: it may be the rest of a password.
+        raise Unreadable(
+            "The body is neither JSON nor a form of name=value pairs. With curl, send a value "
+            "that has & in it by --data-urlencode, and a file by -F playbook=@FILE."
+        )
     names = (name.encode("latin-1").decode(errors="replace") for name, _ in pairs)
     return [
         (name, decode(value.encode("latin-1"), name))
@@ -96,6 +104,8 @@ def _typed(name: str, values: list[str], types: frozenset[str] | None) -> Any:
         except ValueError as error:
             if "string" not in types:
                 raise Invalid(name, f"This is not valid JSON: {error}.") from None
+    if types == {"object"}:
+        raise Invalid(name, 'Give a JSON object, such as {"name": "value"}.')
     return values if types == {"array"} else text
 
 

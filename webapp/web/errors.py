@@ -78,7 +78,7 @@ def _as_problem(error: Exception) -> Problem:
         limit = settings().max_body_bytes
         return TooLarge(f"The request is larger than {limit} bytes (PLAYDECK_MAX_BODY_BYTES).")
     if isinstance(error, HTTPException):
-        problem = Problem(error.description or error.name)
+        problem = Problem(_explain(error))
         problem.status = error.code or 500
         return problem
     if cause := _passing_trouble(error):
@@ -86,6 +86,15 @@ def _as_problem(error: Exception) -> Problem:
         return Unavailable(cause)
     log.error("%s %s failed", request.method, request.path, exc_info=error)
     return Problem("The server failed on this request. Its log has the cause.")
+
+
+def _explain(error: HTTPException) -> str:
+    if isinstance(error, MethodNotAllowed):
+        methods = sorted(set(error.valid_methods or []) - {"HEAD", "OPTIONS"})
+        return f"This address takes {' or '.join(methods)}, not {request.method}."
+    if error.code == HTTPStatus.NOT_FOUND and request.path.startswith("/api/"):
+        return "There is no such route. /docs lists them; none ends in a slash."
+    return error.description or error.name
 
 
 def _passing_trouble(error: Exception) -> str | None:

@@ -48,7 +48,8 @@ class Supervisor:
         )
         self._ansible: socket.socket | None = None
         self._prompt: Event | None = None
-        self._asked_at = self._started_at = time.monotonic()
+        self._asked_at = time.monotonic()
+        self._started_at = time.monotonic() - job.spent_seconds
         self._finished = threading.Event()
         self._stopped: Event | None = None
         self._wakeup, self._waker = os.pipe()

@@ -7,6 +7,11 @@ from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
 
 _LONGEST_CAUSE = 400
+_CAUSE_FIELDS = (
+    *("failed_when_result", "changed_when_result", "module_stderr"),
+    *("msg", "reason", "stderr", "module_stdout", "censored"),
+)
+_NO_TASKS = "No task ran. Check `tags` and `skip_tags` against the playbook."
 _NO_HOSTS = (
     "No host matched. Check the pattern and the limit against the inventory; "
     "with no inventory, the only host is localhost."
@@ -72,7 +77,7 @@ class Verdict:
             return end_event(Status.ERROR, Reason.INTERNAL, message, rc)
         if not self._matched_hosts:
             return end_event(Status.FAILED, Reason.NO_HOSTS_MATCHED, _NO_HOSTS, rc)
-        return end_event(Status.SUCCESSFUL, rc=rc)
+        return end_event(Status.SUCCESSFUL, message=None if self._recap else _NO_TASKS, rc=rc)
 
     def _explain(self, hosts: list[str], count: str) -> str:
         first = next((host for host in hosts if (host, count) in self._causes), hosts[0])
@@ -87,8 +92,11 @@ def _cause(result: dict[str, Any]) -> str:
     for item in items if isinstance(items, list) else []:
         if isinstance(item, dict) and (item.get("failed") or item.get("unreachable")):
             return _cause(item)
-    parts = [result.get(name) for name in ("msg", "reason", "stderr", "censored")]
-    return _one_line(" ".join(str(part) for part in parts if part)) or "no message"
+    parts = [result.get(name) for name in _CAUSE_FIELDS]
+    return (
+        _one_line(" ".join(str(part) for part in parts if part and part is not True))
+        or "no message"
+    )
 
 
 def _one_line(text: str, limit: int = _LONGEST_CAUSE) -> str:

@@ -19,8 +19,7 @@ from webapp.runs.pages.result import comparable_output
 from webapp.storage.database import db
 from webapp.stream.batch import Batch
 from webapp.stream.follow import follow
-from webapp.stream.responses import check_room, may_go_on
-from webapp.stream.tails import tails_of
+from webapp.stream.responses import check_room, counted, may_go_on
 
 _FIELDS = {
     EventType.PLAY: ("time", "play", "hosts"),
@@ -40,10 +39,7 @@ def feed_response(run: Run, after: int, live: bool) -> Response:
     batches = takewhile(lambda _: go_on(), follow(app, run.id, after, live))
     lines = _lines(batches, with_output=run.kind is Kind.ADHOC)
     response = Response(lines, mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
-    tails = tails_of(app)
-    tails.open_streams += 1
-    response.call_on_close(lambda: setattr(tails, "open_streams", tails.open_streams - 1))
-    return response
+    return counted(response)
 
 
 def result_event(run: Run, seq: int) -> Event:

@@ -2,6 +2,7 @@
 
 import atexit
 import multiprocessing.shared_memory
+import re
 import socket
 import sys
 import sysconfig
@@ -55,7 +56,7 @@ def run_playbook(
     logins.install(job, scratch)
     passwords.install()
     prompts.install(worker)
-    reporter.install(directory, scratch)
+    reporter.install(directory, scratch, job.project.folder if job.project else None)
     if job.second_limit:
         narrowing.install(job.second_limit)
     if job.guard_localhost:
@@ -108,6 +109,8 @@ def _explain_bad_inventories() -> None:
             original(*arguments, **keywords)
         except AnsibleError as error:
             cause = " ".join(causes) or _describe(error)
+            # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
+            cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
             raise _BadInventory(f"The inventory cannot be read. {cause}") from None
 
 

@@ -1,5 +1,7 @@
 """The callback that reports what Ansible does, beside whichever callback prints the log."""
 
+import os
+import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -23,8 +25,13 @@ def origin_of(value: Any) -> Any:
     return None if value is None else Origin.get_tag(value)
 
 
-def install(directory: RunDir, scratch: Scratch) -> None:
-    reporter = Reporter(directory, scratch)
+def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> None:
+    # Ansible follows a role's link to where the project really is.
+    folders = [
+        str(directory.project),
+        *([os.path.realpath(project_folder)] if project_folder else []),
+    ]
+    reporter = Reporter(re.compile("|".join(f"^{re.escape(each)}/" for each in folders)), scratch)
 
     @around(TaskQueueManager, "load_callbacks")
     def load_callbacks(original: Any, manager: Any) -> None:
@@ -57,12 +64,12 @@ class Reporter(CallbackBase):
     CALLBACK_TYPE = "aggregate"
     CALLBACK_NAME = _load_name = "playdeck"
 
-    def __init__(self, directory: RunDir, scratch: Scratch) -> None:
+    def __init__(self, project_prefix: re.Pattern[str], scratch: Scratch) -> None:
         super().__init__()
         self.manager: Any = None
         self.progress = Progress()
         self.batch: list[str] = []
-        self._directory = directory
+        self._project_prefix = project_prefix
         self._scratch = scratch
         self._play: Any = None
         self._started: dict[tuple[str, str], float] = {}
@@ -168,7 +175,7 @@ class Reporter(CallbackBase):
             "play": self._play.get_name().strip(),
             "task": task.get_name().strip(),
             "task_id": task._uuid,
-            "path": task.get_path().removeprefix(f"{self._directory.project}/"),
+            "path": self._project_prefix.sub("", task.get_path()),
             "action": task.action,
         }
 
