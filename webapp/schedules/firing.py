@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from webapp.job_templates.rules import Carried
 from webapp.problems import Problem
 from webapp.reading.fields import validate
+from webapp.rundir.vocabulary import MASK
 from webapp.runs.launch import Origin, launch
 from webapp.runs.models import Run, Trigger
 from webapp.runs.request import RunRequest
