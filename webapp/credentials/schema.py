@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from webapp.named.routes import ThingIn
 from webapp.reading.fields import Line
-from webapp.reading.secrets import Change, ListItem, Place
+from webapp.reading.passwords import ListItem
+from webapp.reading.secrets import Change, Place
 
 _SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
 _SECRET_OBJECTS = ("vault_passwords", "env")

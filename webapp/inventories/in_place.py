@@ -11,7 +11,7 @@ from webapp.inventories.text import check_host_count
 from webapp.problems import Invalid, suggestion
 from webapp.reading.documents import as_data
 from webapp.reading.fields import Line, Schema, join, validate
-from webapp.reading.secrets import REFERENCE
+from webapp.reading.passwords import REFERENCE
 from webapp.rundir.vocabulary import PASSWORD_VARIABLES
 
 DEFAULT_GROUP = "default_group"

@@ -11,7 +11,8 @@ from webapp.named.routes import ThingIn
 from webapp.problems import Invalid
 from webapp.reading.documents import parse_json
 from webapp.reading.fields import Data, Line, Schema
-from webapp.reading.secrets import Change, Place, map_passwords, map_passwords_in_text
+from webapp.reading.passwords import map_passwords, map_passwords_in_text
+from webapp.reading.secrets import Change, Place
 from webapp.reading.text import tidy
 
 HostsInPlace = Data | list[str | Data]

@@ -6,7 +6,8 @@ from typing import Any
 from webapp.job_templates.schema import TemplateIn
 from webapp.job_templates.survey import QuestionType
 from webapp.reading.documents import as_data
-from webapp.reading.secrets import REFERENCE, Place, map_passwords, texts_of
+from webapp.reading.passwords import REFERENCE, map_passwords
+from webapp.reading.secrets import Place, texts_of
 from webapp.rundir.vocabulary import LOCALHOST
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest, words

@@ -9,7 +9,8 @@ from webapp.credentials.schema import Word
 from webapp.inventories.schema import HostsInPlace, WithInventory, map_inventory
 from webapp.problems import Invalid
 from webapp.reading.fields import Data, Line, LongLine
-from webapp.reading.secrets import Change, Place, map_passwords, map_passwords_in_text
+from webapp.reading.passwords import map_passwords, map_passwords_in_text
+from webapp.reading.secrets import Change, Place
 from webapp.reading.text import tidy
 from webapp.runs.models import Kind
 
