@@ -22,6 +22,7 @@ from webapp.worker.scratch import PREFIX, Scratch
 _HANDOVER_SECONDS = 20
 # A new spare takes a core for a moment, which the run that has just started needs more.
 _SPARE_DELAY_SECONDS = 1.0
+_PAUSE_AFTER_DEAD_SPARE = 5.0
 
 
 class Executor(Protocol):
@@ -59,6 +60,7 @@ class LocalExecutor:
         self._children: list[subprocess.Popen[bytes]] = []
         self._channels: dict[int, socket.socket] = {}
         self._last_start = 0.0
+        self._no_spare_until = 0.0
 
     def start(self, directory: RunDir, job: Job) -> None:
         # Taken here and handed over, so there is no moment at which the run looks abandoned.
@@ -113,13 +115,14 @@ class LocalExecutor:
         self._children = [child for child in self._children if child.poll() is None]
         self._drop_dead_spares()
         is_calm = not self._channels or time.monotonic() - self._last_start > _SPARE_DELAY_SECONDS
-        if self.wants_spare and is_calm:
+        if self.wants_spare and is_calm and time.monotonic() >= self._no_spare_until:
             self._spares.append(self._spawn())
 
     def _drop_dead_spares(self) -> None:
         for spare in [each for each in self._spares if each.process.poll() is not None]:
             self._spares.remove(spare)
             spare.channel.close()
+            self._no_spare_until = time.monotonic() + _PAUSE_AFTER_DEAD_SPARE
 
     def _spawn(self) -> _Worker:
         ours, theirs = socket.socketpair()

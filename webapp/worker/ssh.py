@@ -24,6 +24,9 @@ for argument; do
             key=${{argument#*\\"}}
             export PLAYDECK_SSH_CONFIG="${{key%.pub\\"}}.config" ;;
         'ControlPath="{scratch}'/*) own_socket=1 ;;
+        {scratch}/key-*.pub) export PLAYDECK_SSH_CONFIG="${{argument%.pub}}.config" ;;
+        # Mitogen always says this, in these words, and so would refuse every first contact.
+        'StrictHostKeyChecking yes') set -- -o StrictHostKeyChecking=accept-new "$@" ;;
     esac
 done
 case "$*" in *ConnectTimeout=*) set -- {only_named_keys} "$@" ;; esac
