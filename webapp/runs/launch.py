@@ -17,7 +17,7 @@ from webapp.reading import secrets
 from webapp.rundir.vocabulary import MASK, Reason, Status
 from webapp.runs.models import Run, RunSecrets, Trigger
 from webapp.runs.plan import Plan, plan_run
-from webapp.runs.playbook import first_play_name
+from webapp.runs.playbook import name_of_plays
 from webapp.runs.request import RunRequest, map_request, words
 from webapp.settings import settings
 from webapp.storage.database import db
@@ -37,6 +37,8 @@ class Origin:
     idempotency_key: str | None = None
     rerun_of: int | None = None
     uploaded_file: str | None = None
+    name: str | None = None
+    """For a run whose request gives none."""
     on_stored: Callable[[Run], None] = lambda _run: None
     """Called in the transaction that stores the run, for what must stand or fall with it."""
 
@@ -152,15 +154,15 @@ def _masked(value: Any, plan: Plan) -> Any:
 
 
 def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
-    if request.name:
-        return request.name
+    if given := request.name or origin.name:
+        return given
     hosts = ",".join(words(request.hosts))
     if request.module:
         name = f"{request.module} on {hosts}"
     elif request.plays is None:
         name = request.playbook or f"tasks on {hosts}"
     else:
-        name = origin.uploaded_file or first_play_name(request.plays) or "playbook"
+        name = origin.uploaded_file or name_of_plays(request.plays)
         # Like a task's name, a play's is text in which a secret is masked.
         for secret in plan.job.secrets:
             name = name.replace(secret, MASK)

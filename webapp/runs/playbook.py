@@ -17,6 +17,7 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
 _OPTION = re.compile(r"(^|\s)(chdir|creates|removes|executable|stdin\w*|strip_empty_ends)=")
 _VAULT_HEADER = "$ANSIBLE_VAULT;"
+_NOT_TEXT = ("!vault", "tag:yaml.org,2002:null")
 
 
 def generate_playbook(request: RunRequest) -> dict[str, str]:
@@ -47,15 +48,39 @@ def _is_only_a_command(request: RunRequest) -> bool:
     return takes_a_command and isinstance(request.args, str) and not _OPTION.search(request.args)
 
 
-def first_play_name(plays: str | list[dict[str, Any]]) -> str | None:
-    if isinstance(plays, list):
-        name = plays[0].get("name")
-        return name if isinstance(name, str) else None
-    document = compose_yaml(plays, "plays")
-    for key, value in document.value[0].value if isinstance(document, yaml.SequenceNode) else []:
-        if key.value == "name" and isinstance(value.value, str):
-            return value.value
-    return None
+def name_of_plays(plays: str | list[dict[str, Any]]) -> str:
+    """The first play's name, or else its first task and its hosts."""
+    play = _first(plays if isinstance(plays, list) else compose_yaml(plays, "plays"))
+    if name := _text(_entry(play, "name")):
+        return name
+    tasks = _items(_entry(play, "pre_tasks")) + _items(_entry(play, "tasks"))
+    what = _text(_entry(_first(tasks), "name")) or "playbook"
+    patterns = _entry(play, "hosts")
+    hosts = ",".join(filter(None, map(_text, _items(patterns) or [patterns])))
+    return f"{what} on {hosts}" if hosts else what
+
+
+# These read JSON values and YAML nodes alike, and find nothing in one of the wrong type.
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, yaml.SequenceNode):
+        return list(value.value)
+    return value if isinstance(value, list) else []
+
+
+def _first(value: Any) -> Any:
+    return next(iter(_items(value)), None)
+
+
+def _entry(value: Any, key: str) -> Any:
+    if isinstance(value, yaml.MappingNode):
+        return next((each for name, each in value.value if name.value == key), None)
+    return value.get(key) if isinstance(value, dict) else None
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, yaml.ScalarNode) and value.tag not in _NOT_TEXT:
+        value = value.value
+    return value if isinstance(value, str) and value.strip() else ""
 
 
 def _as_yaml(given: str | list[dict[str, Any]], field: str) -> str:

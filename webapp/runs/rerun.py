@@ -46,9 +46,10 @@ def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
             limit=changes.limit is None,
             secret_answers=run.request.get("secret_vars", {}),
         )
-    else:
-        request = {"name": run.name} | request | ({"ref": commit} if commit else {})
-    return launch(validate(RunRequest, request), replace(origin, rerun_of=run.id), carried)
+    elif commit:
+        request["ref"] = commit
+    origin = replace(origin, rerun_of=run.id, name=run.name)
+    return launch(validate(RunRequest, request), origin, carried)
 
 
 def hosts_to_retry(run: Run) -> list[str]:

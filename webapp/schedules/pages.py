@@ -29,12 +29,18 @@ def _survey_of(template: str) -> Survey:
     ]
 
 
-def _coming_times(cron: str, timezone: str) -> list[str]:
-    """As the zone's own clocks show them. Empty while the input is wrong."""
+def _fault_in(cron: str, timezone: str) -> str | None:
     try:
-        times = next_times(check_cron(cron), check_timezone(timezone))
-    except ValueError:
-        return []
+        check_cron(cron)
+        check_timezone(timezone)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _coming_times(cron: str, timezone: str) -> list[str]:
+    """As the zone's own clocks show them."""
+    times = next_times(cron, timezone)
     return [f"{time.astimezone(ZoneInfo(timezone)):%a %d %b %Y, %H:%M %Z}" for time in times]
 
 
@@ -42,6 +48,7 @@ def _coming_times(cron: str, timezone: str) -> list[str]:
 def _helpers() -> dict[str, Any]:
     return {
         "survey_of": _survey_of,
+        "fault_in": _fault_in,
         "coming_times": _coming_times,
         "in_words": in_words,
         "list_firings": list_firings,

@@ -3,6 +3,7 @@
 import errno
 import logging
 from http import HTTPStatus
+from urllib.parse import urlsplit
 
 import sqlalchemy.exc
 from flask import Flask, Response, redirect, render_template, request, url_for
@@ -65,10 +66,23 @@ def _answer(error: Exception) -> AnyResponse:
 
 
 def _to_sign_in() -> AnyResponse:
+    address = url_for("accounts.login", next=_page_in_view())
     if "HX-Request" in request.headers:
-        return Response(headers={"HX-Redirect": url_for("accounts.login")})
-    here = request.script_root + request.full_path.removesuffix("?")
-    return redirect(url_for("accounts.login", next=here if request.method == "GET" else None))
+        return Response(headers={"HX-Redirect": address})
+    return redirect(address)
+
+
+def _page_in_view() -> str | None:
+    """Where to come back to. A form's or a fragment's own address may not be a page."""
+    if request.method == "GET" and "HX-Request" not in request.headers:
+        return request.script_root + request.full_path.removesuffix("?")
+    try:
+        page = urlsplit(request.headers.get("HX-Current-URL") or request.referrer or "")
+    except ValueError:
+        return None
+    if page.netloc not in (request.host, urlsplit(settings().public_url).netloc):
+        return None
+    return f"{page.path}?{page.query}".removesuffix("?") or None
 
 
 def _as_problem(error: Exception) -> Problem:

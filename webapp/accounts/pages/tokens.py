@@ -27,7 +27,9 @@ def new_token_page(user: User, back: str) -> Response:
     form, secret = Form({"days": "90"}), None
     if request.method == "POST":
         try:
-            _, secret = create_token(user, _wanted(form), current_actor())
+            wanted = _wanted(form)
+            _check_name_is_free(user, wanted.name)
+            _, secret = create_token(user, wanted, current_actor())
         except Problem as problem:
             form.refuse(problem)
     page = render_template(
@@ -46,6 +48,12 @@ def new_token_page(user: User, back: str) -> Response:
 def revoke_and_say(user: User, token_id: int) -> None:
     revoke_token(user, token_id, current_actor())
     flash("Revoked the token.")
+
+
+def _check_name_is_free(user: User, name: str) -> None:
+    """Reloading the page that shows a token sends its form again."""
+    if any(token.name == name for token in list_tokens(user)):
+        raise Invalid("name", "A token has this name already. Revoke it, or choose another name.")
 
 
 def _wanted(form: Form) -> TokenIn:

@@ -11,6 +11,7 @@ from webapp.inventories.resolve import inventories
 from webapp.problems import Invalid
 from webapp.projects.folders import DEFAULT, project_names
 from webapp.reading import secrets
+from webapp.rundir.vocabulary import MASK
 from webapp.runs.find import get_run
 from webapp.runs.request import RunRequest, map_request, words
 from webapp.settings import settings
@@ -72,10 +73,20 @@ def to_request(form: Form) -> RunRequest:
     return from_pairs(RunRequest, given.items())
 
 
+def to_launch(form: Form) -> RunRequest:
+    """Like `to_request`, but every secret variable must have been typed."""
+    wanted = to_request(form)
+    variables = wanted.as_given().get("secret_vars", {})
+    if hidden := [name for name, value in variables.items() if value == MASK]:
+        message = f"Type the value of {', '.join(hidden)} in place of {MASK}, or remove the line."
+        raise Invalid("secret_vars", message)
+    return wanted
+
+
 def to_preview(form: Form) -> RunRequest:
     """A request for the same hosts, which works while the tasks are still being typed."""
     if form.text("what") not in ("module", "tasks"):
-        return to_request(form)
+        return to_launch(form)
     given = form.filled("hosts", "limit", "credential", "queue") | _inventory(form)
     return from_pairs(RunRequest, (given | {"module": "ping"}).items())
 
@@ -118,6 +129,6 @@ def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(past.get("credential", ""), str):
         fields |= {"credential": "", "wanted_credential": True}
     # Secret variables are not shown, so they have to be typed again.
-    fields["wanted_secrets"] = ", ".join(past.get("secret_vars", {}))
+    fields["wanted_secrets"] = as_yaml(dict.fromkeys(past.get("secret_vars", {}), MASK))
     fields.pop("secret_vars", None)
     return fields

@@ -58,7 +58,7 @@ def index() -> ResponseReturnValue:
 def new() -> ResponseReturnValue:
     def start(form: Form) -> str:
         origin = Origin(current_actor(), Trigger.WEB, uploaded_file=uploaded_name("plays_file"))
-        return url_for(".show", run_id=launch(new_run.to_request(form), origin).id)
+        return url_for(".show", run_id=launch(new_run.to_launch(form), origin).id)
 
     return form_page("runs/new.html", start, new_run.first_fields(), **new_run.choices())
 
