@@ -55,7 +55,8 @@ def fill(server):
 
 
 def _anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
 
 
 def main():

@@ -14,9 +14,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from webapp.rundir.vocabulary import MASK
 from webapp.worker.reports import Report, packed
 
 _PACK_OVER_BYTES = 8 << 10
+_ANSIBLES_MASK = "$REDACTED$"  # From 2.22 on, Ansible masks some secrets before we do.
 _MAIN_PROCESS = os.getpid()
 _writing = threading.RLock()
 _last_output = ""
@@ -79,6 +81,8 @@ def _runner_event(kind: Report, data: dict[str, Any]) -> str:
         encoded = json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):
         encoded = json.dumps(_plain(data))
+    if kind is not Report.SECRETS:
+        encoded = encoded.replace(_ANSIBLES_MASK, MASK)
     if len(encoded) > _PACK_OVER_BYTES and kind not in (Report.SECRETS, Report.FATAL):
         encoded = json.dumps(packed(encoded))
     return f'{{"uuid": "playdeck", "event": "{kind}", "event_data": {encoded}}}'

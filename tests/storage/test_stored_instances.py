@@ -1,0 +1,37 @@
+import json
+import tarfile
+
+import pytest
+
+from tests.support.client import Run, expect
+from tests.support.stored_instance import FOLDER
+
+
+def part_like(stored, now):
+    """What today's answer has of a stored one's fields. New fields are allowed."""
+    if isinstance(stored, dict) and isinstance(now, dict):
+        return {key: part_like(stored[key], now[key]) for key in stored.keys() & now.keys()}
+    if isinstance(stored, list) and isinstance(now, list) and len(stored) == len(now):
+        return [part_like(*pair) for pair in zip(stored, now, strict=True)]
+    return now
+
+
+def test_there_is_a_stored_instance():
+    assert list(FOLDER.glob("*.tar.gz"))
+
+
+@pytest.mark.parametrize("archive", sorted(FOLDER.glob("*.tar.gz")), ids=lambda path: path.name)
+def test_an_instance_that_a_release_stored_opens_whole(new_server, archive):
+    server = new_server()
+    with tarfile.open(archive) as stored:
+        stored.extractall(server.instance, filter="data")
+
+    server.up()
+
+    for path, answer in json.loads((server.instance / "answers.json").read_text()).items():
+        assert part_like(answer, expect(server.get(path), 200)) == answer, path
+    ended, in_flight, queued = (Run(server, {"id": number}).wait() for number in (1, 2, 3))
+    assert (in_flight["status"], len(in_flight.results())) == ("successful", 2)
+    assert queued.returned("msg") == ["secret", "secret"]
+    assert ended.rerun(only="failed").returned("msg") == ["secret", "磁盘已满"]
+    assert 1 in [run["id"] for run in server.all_of("/runs", q="磁盘已")]
