@@ -63,7 +63,11 @@ def accepting(server):
 
 def viewers(server, count=500, events=300):
     gate = Gate(server.folder, "viewers")
-    steady = {"debug": None, "loop": f"{{{{ range({events}) }}}}", "loop_control": {"pause": 0.045}}
+    steady = {
+        "debug": None,
+        "loop": f"{{{{ range({events}) | list }}}}",
+        "loop_control": {"pause": 0.045},
+    }
     run = server.start(hosts="localhost", tasks=[gate.task, steady])
     gate.wait_until_reached()
     time.sleep(3)  # For the next spare worker to load.
@@ -103,7 +107,10 @@ def viewers(server, count=500, events=300):
 
 
 def chatter(lines):
-    return {"hosts": "localhost", "tasks": [{"debug": None, "loop": f"{{{{ range({lines}) }}}}"}]}
+    return {
+        "hosts": "localhost",
+        "tasks": [{"debug": None, "loop": f"{{{{ range({lines}) | list }}}}"}],
+    }
 
 
 def memory(server):

@@ -37,3 +37,8 @@ def post_worker_init(worker: Any) -> None:
     from webapp.stream.tails import tails_of
 
     tails_of(worker.wsgi).is_stopping = lambda: not worker.alive
+
+
+def worker_int(_worker: Any) -> None:
+    # Ctrl-C signals a worker twice, and the second would interrupt its exit with a traceback.
+    os._exit(0)

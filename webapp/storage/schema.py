@@ -2,6 +2,8 @@
 
 import logging
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from webapp.instance import StartupError
+from webapp.rundir.spawning import python_command
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -56,7 +59,11 @@ def migrate(database: Path) -> None:
         backup = database.with_name(f"{database.name}.before-{known[-1]}")
         log.info("Migrating from schema %s; the old database is kept as %s", revision, backup)
         copy_database(database, backup)
-    _upgrade(database)
+    # In a process of its own, or Alembic would stay in the server's memory for good.
+    command = python_command(__name__, str(database), str(MIGRATIONS))
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise StartupError(f"The migration failed, and was undone. {done.stderr.strip()}")
 
 
 def copy_database(source: Path, target: Path) -> None:
@@ -66,17 +73,19 @@ def copy_database(source: Path, target: Path) -> None:
         old.backup(new)
 
 
-def alembic_config(connection: sa.Connection) -> "Config":
+def alembic_config(connection: sa.Connection, migrations: Path = MIGRATIONS) -> "Config":
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    config.set_main_option("script_location", str(migrations).replace("%", "%%"))
     return config
 
 
-def _upgrade(database: Path) -> None:
+def main() -> None:
+    """Upgrade the database named by the first argument with the migrations of the second."""
     from alembic import command
 
+    database, migrations = map(Path, sys.argv[1:])
     # Foreign keys stay off here: with them on, rebuilding a table deletes its children.
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(database)), poolclass=sa.NullPool
@@ -84,7 +93,7 @@ def _upgrade(database: Path) -> None:
     with engine.connect() as connection:
         # Said outright, because sqlite3 would commit each CREATE by itself.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-        command.upgrade(alembic_config(connection), "head")
+        command.upgrade(alembic_config(connection, migrations), "head")
         if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-            raise StartupError(f"The migration was undone: it broke a reference in {broken[0]}.")
+            sys.exit(f"It broke a reference in {broken[0]}.")
         connection.commit()
