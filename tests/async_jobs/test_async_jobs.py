@@ -29,7 +29,7 @@ def test_a_job_that_the_playbook_waited_for_shows_its_retries_and_is_not_polled(
     )
 
     assert run.returned("stdout")[2] == "rebuilt"
-    assert run.events("retry")[0]["attempts"] == 1
+    assert "RETRYING" in run.events("retry")[0]["text"]
     (job,) = jobs_of(run)
     assert (job["status"], job["checked_at"]) == ("finished", run.events("result")[2]["time"])
 

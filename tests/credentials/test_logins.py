@@ -189,7 +189,8 @@ def test_several_vault_ids_and_secret_environment_variables(server, tmp_path):
         "- hosts: localhost\n  gather_facts: false\n  vars:\n"
         f"{textwrap.indent(variables, '    ')}\n"
         "  tasks:\n"
-        "    - debug: {msg: \"{{ [one, two, lookup('env', 'API_KEY') | length] }}\"}\n"
+        '    - debug: {msg: "{{ [one | upper, two | upper, '
+        "lookup('env', 'API_KEY') | length] }}\"}\n"
     )
     credential = {
         "vault_passwords": {"dev": "dev-pw", "prod": AWKWARD},
@@ -199,7 +200,7 @@ def test_several_vault_ids_and_secret_environment_variables(server, tmp_path):
     opened = server.run(plays=plays, credential=credential)
     closed = server.run(plays=plays, credential={"vault_passwords": {"dev": "dev-pw"}})
 
-    assert opened.returned("msg") == [["one-value", "two-value", 9]]
+    assert opened.returned("msg") == [["ONE-VALUE", "TWO-VALUE", 9]]
     assert closed["status"] == "failed"
     assert "decrypt" in closed["message"].lower()
 

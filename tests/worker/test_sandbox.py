@@ -42,7 +42,7 @@ def test_a_playbook_cannot_reach_the_servers_files_or_another_runs(server):
 
     results = run.results()
     assert [each["status"] for each in results] == ["ignored"] * 5 + ["changed"]
-    assert all(item["failed"] for item in results[0]["result"]["results"])
+    assert ["content" in item for item in results[0]["result"]["results"]] == [False] * 7
     assert all(map(os.path.exists, [*paths, *through_proc]))
     expect(other.post("cancel"), 202)
 

@@ -2,11 +2,14 @@
 
 import os
 import secrets
+from typing import Any
 
+from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.worker.inside.hooks import around
 from webapp.worker.masking import Masker
 
 _OWN_VAULT_ID = "playdeck"
@@ -29,7 +32,18 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
         path.write_bytes(content)
     if vaulted:
         passwords.append((_OWN_VAULT_ID, own_password))
+        _read_own_files_as_plain()
     return [f"--vault-id={vault_id}@{_pipe_with(password)}" for vault_id, password in passwords]
+
+
+def _read_own_files_as_plain() -> None:
+    """From 2.22 on, Ansible masks every value of a vaulted file, and ours hold whole playbooks."""
+
+    @around(DataLoader, "_decrypt_if_vault_data")
+    def decrypt(original: Any, loader: Any, data: bytes) -> tuple[bytes, bool]:
+        content, is_plain = original(loader, data)
+        header = data[:100].partition(b"\n")[0]
+        return content, is_plain or header.endswith(f";{_OWN_VAULT_ID}".encode())
 
 
 def _pipe_with(password: str) -> str:
