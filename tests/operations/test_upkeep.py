@@ -31,8 +31,9 @@ def test_metrics_count_runs_and_the_log_names_them(server):
     families = text_string_to_metric_families(server.get(f"{server.url}/metrics").text)
     values = {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
-    assert values["playdeck_runs", "failed"] == len(server.all_of("/runs", status="failed"))
-    assert values["playdeck_runs_accepted_total",] == run["id"]
+    # Other tests' runs may still be starting and ending on this server.
+    assert 1 <= values["playdeck_runs", "failed"] <= len(server.all_of("/runs", status="failed"))
+    assert values["playdeck_runs_accepted_total",] >= run["id"]
     assert values["playdeck_engine_up",] == 1
     assert f"run={run['id']} ended: failed hosts_failed" in server.log_text()
 
