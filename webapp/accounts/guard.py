@@ -1,9 +1,7 @@
 """The check before every request: who is asking, and may they?"""
 
-import time
 from collections.abc import Callable
 from datetime import timedelta
-from functools import lru_cache
 
 import sqlalchemy as sa
 from flask import Flask, current_app, g, request, session
@@ -20,7 +18,6 @@ from webapp.web.api import PREFIX
 from webapp.web.permissions import Actor, Permission, Role
 
 _READING = ("GET", "HEAD", "OPTIONS")
-_RECHECKS_A_SECOND = 2
 _LAST_USE_PRECISION = timedelta(minutes=1)
 
 
@@ -43,9 +40,9 @@ def init_guard(app: Flask) -> None:
 
 
 def access_check(actor: Actor) -> Callable[[], bool]:
-    """For a stream, which outlives its request: a cheap check that the actor is still let in."""
+    """For a stream, which outlives its request: a check that the actor is still let in."""
     app = current_app.extensions["app"]
-    return lambda: _is_unchanged(app, actor, int(time.monotonic() * _RECHECKS_A_SECOND))
+    return lambda: _is_unchanged(app, actor)
 
 
 def _guard() -> None:
@@ -134,8 +131,7 @@ def _check_csrf() -> None:
         raise Forbidden("The CSRF token is missing or stale. Reload the page.") from None
 
 
-@lru_cache(maxsize=1024)
-def _is_unchanged(app: Flask, actor: Actor, _moment: int) -> bool:
+def _is_unchanged(app: Flask, actor: Actor) -> bool:
     with app.app_context():
         if actor.token_id:
             return _actor_of_token(db.session.get(Token, actor.token_id)) == actor
