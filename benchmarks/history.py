@@ -4,7 +4,6 @@ import argparse
 import json
 import logging
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +26,7 @@ from webapp.history.indexing import update_index
 from webapp.rundir.events import end_event
 from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
+from webapp.runs.models import Run
 from webapp.settings import Settings
 from webapp.storage.database import db, now
 
@@ -45,6 +45,7 @@ def main(arguments=None):
     parser.add_argument("--large", type=int, default=100_000, help="runs in the larger history")
     parser.add_argument("--results", type=int, default=3000, help="results in the run to weigh")
     parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--keep", type=Path, help="a folder in which the histories are kept")
     options = parser.parse_args(arguments)
     logging.disable(logging.INFO)
     features.collect("chores")  # Connects what listens to the engine's signals.
@@ -52,7 +53,7 @@ def main(arguments=None):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if "scale" in parts:
-            _scale(folder, options.small, options.large)
+            _scale(options.keep or folder, options.small, options.large)
         if "size" in parts:
             _size(folder, options.results)
         if "ingest" in parts:
@@ -60,11 +61,11 @@ def main(arguments=None):
 
 
 def _scale(folder, small, large):
-    _fill(folder / "small", range(small))
-    shutil.copytree(folder / "small", folder / "large")
-    _fill(folder / "large", range(small, large))
+    histories = [folder / f"{size}-runs" for size in (small, large)]
+    for history, size in zip(histories, (small, large), strict=True):
+        _fill(history, size)
     with ExitStack() as stack:
-        servers = [stack.enter_context(_serving(folder / name)) for name in ("small", "large")]
+        servers = [stack.enter_context(_serving(each)) for each in histories]
         print(
             f"| median of {_ROUNDS} | {small:,} runs | {large:,} runs | ratio |\n|---|---|---|---|"
         )
@@ -204,8 +205,9 @@ def _ingest(folder):
         )
 
 
-def _fill(instance, numbers):
+def _fill(instance, size):
     with create_app(Settings(instance=instance)).app_context():
+        numbers = range(db.session.query(Run).count(), size)
         for start in range(0, len(numbers), _RUNS_AT_ONCE):
             made_up.store_runs(numbers[start : start + _RUNS_AT_ONCE])
             update_index()
