@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from flask import Flask, current_app
+from flask import Flask
+
+from webapp.settings import this_app
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class EachInParallel:
 
     def start(self, ids: Iterable[int]) -> None:
         """Start on as many as there is room for. The caller offers the rest again later."""
-        app = current_app.extensions["app"]
+        app = this_app()
         for each in ids:
             if each not in self._busy and len(self._busy) < self._threads:
                 self._busy.add(each)

@@ -42,7 +42,6 @@ def create_base_app(config: Settings) -> Flask:
         template_folder=bundled("templates"),
     )
     app.config["PLAYDECK"] = config
-    app.extensions["app"] = app  # `current_app` is a proxy, which a stream outlives.
     features.load_models()
     init_database(app, config)
     return app

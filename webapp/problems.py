@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class FieldError(NamedTuple):
@@ -55,6 +55,11 @@ class Invalid(Problem):
         errors = [FieldError(field, message), *more]
         super().__init__(" ".join(f"{f}: {m}" if f else m for f, m in errors))
         self.errors = errors
+
+    @classmethod
+    def of(cls, errors: Iterable[FieldError]) -> Self:
+        first, *more = errors
+        return cls(*first, *more)
 
 
 class TooBusy(Problem):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from flask import current_app
+from flask import Flask, current_app
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -114,6 +114,12 @@ def load_settings() -> Settings:
             f"PLAYDECK_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()
         )
         raise StartupError("; ".join(wrong)) from None
+
+
+def this_app() -> Flask:
+    """The application itself. `current_app` is a proxy, which a stream or a thread outlives."""
+    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    return app
 
 
 def settings() -> Settings:

@@ -78,7 +78,7 @@ class Sshd:
             "MaxSessions": "100",
             "Subsystem": "sftp internal-sftp",
             # Keeps the account's own start-up files and ~/.ansible out of it.
-            "SetEnv": f"HOME={self.folder}",
+            "SetEnv": f"HOME={self.folder} TMPDIR={self.folder}",
         }
         config = self.folder / "config"
         config.write_text("".join(f"{name} {value}\n" for name, value in options.items()))

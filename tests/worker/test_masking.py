@@ -4,8 +4,8 @@ import shlex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from webapp.rundir.masking import Masker
 from webapp.worker.cutting import cut_result
-from webapp.worker.masking import Masker
 
 letters = st.sampled_from("ab \"'\\\n$é密{")
 secrets = st.lists(

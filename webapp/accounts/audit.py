@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.accounts.models import AuditEntry
-from webapp.runs.find import Moment
+from webapp.reading.fields import Moment
 from webapp.storage.database import db
 from webapp.web.paging import BeforeKey
 from webapp.web.permissions import Actor

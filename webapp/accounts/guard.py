@@ -13,6 +13,7 @@ from webapp.accounts.models import BrowserSession, Token
 from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
 from webapp.accounts.tokens import digest_of
 from webapp.problems import Forbidden, NotSignedIn
+from webapp.settings import this_app
 from webapp.storage.database import db, now
 from webapp.web.api import PREFIX
 from webapp.web.permissions import Actor, Permission, Role
@@ -41,7 +42,7 @@ def init_guard(app: Flask) -> None:
 
 def access_check(actor: Actor) -> Callable[[], bool]:
     """For a stream, which outlives its request: a check that the actor is still let in."""
-    app = current_app.extensions["app"]
+    app = this_app()
     return lambda: _is_unchanged(app, actor)
 
 

@@ -11,7 +11,7 @@ from werkzeug.wrappers import Response
 
 from webapp.instance import StartupError
 from webapp.problems import Forbidden, NotFound, Unavailable
-from webapp.settings import Settings, settings
+from webapp.settings import Settings, settings, this_app
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def _client() -> Any:
         from authlib.integrations.flask_client import OAuth
 
         secret = config.oidc_client_secret
-        current_app.extensions["oidc"] = OAuth(current_app.extensions["app"]).register(
+        current_app.extensions["oidc"] = OAuth(this_app()).register(
             "oidc",
             client_id=config.oidc_client_id,
             client_secret=secret.get_secret_value() if secret else None,

@@ -11,9 +11,8 @@ from pydantic import Field
 from webapp.accounts import audit
 from webapp.accounts.models import Token, User
 from webapp.problems import Forbidden, Invalid, NotFound
-from webapp.reading.fields import Line, Schema
+from webapp.reading.fields import Line, Moment, Schema
 from webapp.rundir.events import timestamp
-from webapp.runs.find import Moment
 from webapp.storage.database import db, now
 from webapp.web.permissions import Actor, Role
 

@@ -35,10 +35,10 @@ def note_jobs(run_id: int, result: Event) -> None:
         if job and job.status is AsyncStatus.RUNNING:
             job.checked_at = time
             if (status := AsyncStatus(mention["status"])) is not AsyncStatus.RUNNING:
-                settle(job, status, body_of(result, mention))
+                settle(job, status, _body_of(result, mention))
 
 
-def body_of(result: Event, mention: dict[str, Any]) -> dict[str, Any]:
+def _body_of(result: Event, mention: dict[str, Any]) -> dict[str, Any]:
     """The part of a result that is about one job, unless a size limit has cut it away."""
     body: dict[str, Any] = result["result"]
     if mention["item"] is None:

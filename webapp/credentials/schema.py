@@ -10,7 +10,7 @@ from webapp.reading.fields import Line
 from webapp.reading.passwords import ListItem
 from webapp.reading.secrets import Change, Place
 
-_SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
+SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
 _SECRET_OBJECTS = ("vault_passwords", "env")
 
 
@@ -73,7 +73,7 @@ CredentialChoice = Line | CredentialIn | list[Line | CredentialIn]
 def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
     """The mapper for a credential, or for a choice of them."""
     if isinstance(credential, list):
-        secret_keys = (*_SECRET_FIELDS, *_SECRET_OBJECTS)
+        secret_keys = (*SECRET_FIELDS, *_SECRET_OBJECTS)
         return [
             map_credential(each, change, (*place, ListItem.of(index, each, secret_keys)))
             for index, each in enumerate(credential)
@@ -81,7 +81,7 @@ def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
     if not isinstance(credential, dict):
         return credential
     mapped = dict(credential)
-    for name in _SECRET_FIELDS:
+    for name in SECRET_FIELDS:
         if credential.get(name) not in (None, ""):
             mapped[name] = change((*place, name), credential[name])
     for name in _SECRET_OBJECTS:

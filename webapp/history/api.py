@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from flask import Response, current_app
+from flask import Response
 
 from webapp.history.compare import ComparisonOut, compare, last_successful
 from webapp.history.drift import DriftFilter, DriftOut, drift
@@ -23,6 +23,7 @@ from webapp.history.trends import TrendQuery, TrendsOut, trends
 from webapp.problems import NotFound
 from webapp.runs.find import RunFilter, get_run
 from webapp.runs.show import show_run
+from webapp.settings import this_app
 from webapp.web.api import Api, answers
 from webapp.web.paging import AfterKey, Page, next_page, page_of
 from webapp.web.permissions import Permission, requires
@@ -69,7 +70,7 @@ def read_drift(run_id: int, query: DriftFilter) -> DriftOut:
 @answers({200: RunExportOut})
 def export_json(run_id: int) -> Response:
     """Give a run with all of its results."""
-    pieces = run_json(current_app.extensions["app"], show_run(get_run(run_id)))
+    pieces = run_json(this_app(), show_run(get_run(run_id)))
     return _download(pieces, "application/json", f"run-{run_id}.json")
 
 
@@ -78,7 +79,7 @@ def export_json(run_id: int) -> Response:
 @answers({200: "application/xml"})
 def export_junit(run_id: int) -> Response:
     """Give a run's results for a CI system."""
-    pieces = junit_xml(current_app.extensions["app"], get_run(run_id))
+    pieces = junit_xml(this_app(), get_run(run_id))
     return _download(pieces, "application/xml", f"run-{run_id}.xml")
 
 
@@ -87,7 +88,7 @@ def export_junit(run_id: int) -> Response:
 @answers({200: "text/csv"})
 def export_csv(query: RunFilter) -> Response:
     """Give every run that the filters match, for a spreadsheet."""
-    return _download(runs_csv(current_app.extensions["app"], query), "text/csv", "runs.csv")
+    return _download(runs_csv(this_app(), query), "text/csv", "runs.csv")
 
 
 @api.get("/hosts")

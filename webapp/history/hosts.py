@@ -10,9 +10,10 @@ from sqlalchemy.orm import aliased
 from webapp.history.diffs import diff_of
 from webapp.history.models import HostVisit
 from webapp.problems import NotFound
+from webapp.reading.fields import CommaSeparated
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
-from webapp.runs.find import IS_CHECK, CommaSeparated
+from webapp.runs.find import IS_CHECK
 from webapp.runs.models import Result, Run, RunHost
 from webapp.runs.results import PAGE_BYTES, ResultOut, read_result
 from webapp.storage.database import db

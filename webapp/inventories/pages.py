@@ -2,7 +2,7 @@ from typing import Any
 
 from flask import Blueprint, render_template, request
 
-from webapp.credentials.resolve import credentials
+from webapp.credentials.choice_field import chosen_credential, credential_fields, credential_options
 from webapp.inventories.resolve import inventories
 from webapp.named.page_routes import add_pages
 from webapp.problems import Invalid, Problem
@@ -13,14 +13,9 @@ from webapp.web.permissions import Permission, requires
 
 pages = Blueprint("inventories", __name__)
 
-_KEPT = ":kept"
-"""Stands for a credential in place or a list of them, which only the API can give."""
-
 
 def _to_body(form: Form) -> dict[str, Any]:
-    body = form.filled("credential")
-    if body.get("credential") == _KEPT:
-        body["credential"] = form.initial.get("kept_credential")
+    body = chosen_credential(form)
     if form.text("source") == "project":
         return body | form.filled("project", "path")
     if form.text("source") == "data":
@@ -37,13 +32,11 @@ def _to_fields(thing: Any) -> dict[str, Any]:
     fields = dict(thing.shown, source="project" if "project" in thing.shown else "text")
     if "inventory" in fields:
         fields |= {"source": "data", "inventory": as_yaml(fields["inventory"])}
-    if not isinstance(fields.get("credential", ""), str):
-        fields |= {"credential": _KEPT, "kept_credential": fields["credential"]}
-    return fields
+    return fields | credential_fields(thing.shown)
 
 
 def _choices() -> dict[str, Any]:
-    return {"credentials": {n: n for n in credentials.names()}, "projects": project_names()}
+    return {"credential_options": credential_options, "projects": project_names()}
 
 
 add_pages(pages, inventories, _to_body, _to_fields, _choices, defaults={"source": "text"})

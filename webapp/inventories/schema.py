@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from webapp.credentials.schema import CredentialChoice, map_credential
+from webapp.credentials.schema import SECRET_FIELDS, CredentialChoice, map_credential
 from webapp.inventories.text import is_yaml
 from webapp.named.routes import ThingIn
 from webapp.problems import Invalid
@@ -17,8 +17,6 @@ from webapp.reading.text import tidy
 
 HostsInPlace = Data | list[str | Data]
 InventoryText = Annotated[str, AfterValidator(tidy)]
-
-_HOST_SECRETS = ("password", "ssh_key", "passphrase", "become_password")
 
 
 class WithInventory(Schema):
@@ -118,7 +116,7 @@ def _map_host(host: Any, change: Change, place: Place) -> Any:
         return host
     mapped = {}
     for key, value in host.items():
-        if key in _HOST_SECRETS and value not in (None, ""):
+        if key in SECRET_FIELDS and value not in (None, ""):
             mapped[key] = change((*place, key), value)
         elif key == "credential":
             mapped[key] = map_credential(value, change, (*place, key))

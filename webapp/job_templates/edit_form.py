@@ -136,11 +136,10 @@ def _question(form: Form, key: str) -> dict[str, Any]:
         return validate(Question, question | {"default": default}, key).as_given()
     except Invalid as problem:
         # What is wrong with the question as a whole shows at its name.
-        first, *more = (
+        raise Invalid.of(
             each._replace(field=f"{key}.name") if each.field == key else each
             for each in problem.errors
-        )
-        raise Invalid(*first, *more) from None
+        ) from None
 
 
 def _picks(lines: str, known: list[Any]) -> list[Any]:

@@ -18,7 +18,6 @@ from webapp.web.permissions import Actor, Permission
 class Carried:
     """What the server carries over from a past run or a push, and `ask` need not list."""
 
-    name: str | None = None
     project: str | None = None
     commit: str | None = None
     """Of `project`. It is dropped if the template has moved to another."""
@@ -46,14 +45,16 @@ def require_launch(template: str | None, by: Actor) -> None:
     by.require(Permission.LAUNCH_TEMPLATES if template else Permission.RUN_ANYTHING)
 
 
-def fill_in(request: RunRequest, carried: Carried | None = None) -> Filled:
+def fill_in(
+    request: RunRequest, carried: Carried | None = None, run_name: str | None = None
+) -> Filled:
     carried = carried or Carried()
     name = str(request.template)
     template = templates.body_of(name, "template")
     fields = request.as_given()
     del fields["template"]
     answers = _checked_input(template, fields.pop("extra_vars", {}), fields, carried)
-    fields.setdefault("name", carried.name or template.run.name or name)
+    fields.setdefault("name", run_name or template.run.name or name)
     whole, plan = plan_template(template, answers, fields, carried.secret_answers)
     source = plan.job.project
     if carried.commit and source and source.git_url and source.name == carried.project:
@@ -72,7 +73,7 @@ def _checked_input(
     except Invalid as problem:
         errors += problem.errors
     if errors:
-        raise Invalid(*errors[0], *errors[1:])
+        raise Invalid.of(errors)
     return answers
 
 

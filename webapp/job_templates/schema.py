@@ -26,8 +26,8 @@ def errors_under(field: str) -> Iterator[None]:
     try:
         yield
     except Invalid as problem:
-        first, *more = (FieldError(join(field, path), text) for path, text in problem.errors)
-        raise Invalid(*first, *more) from None
+        errors = (FieldError(join(field, path), text) for path, text in problem.errors)
+        raise Invalid.of(errors) from None
 
 
 class WebhookIn(Schema):

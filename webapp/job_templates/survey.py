@@ -180,7 +180,7 @@ def check_answers(survey: list[Question], given: dict[str, Any]) -> dict[str, An
         except ValueError as error:
             errors.append(FieldError(join("extra_vars", question.name), str(error)))
     if errors:
-        raise Invalid(*errors[0], *errors[1:])
+        raise Invalid.of(errors)
     return values
 
 

@@ -1,14 +1,11 @@
-from webapp.nodes.metrics import node_metrics
 from webapp.nodes.requirements import check_settings
 from webapp.nodes.roster import NodeOut, QueueOut, list_queues, read_roster
-from webapp.operations import metrics
 from webapp.web.api import Api
 from webapp.web.paging import AfterName, Page, page_of
 from webapp.web.permissions import Permission, requires
 
 api = Api("nodes")
 api.record_once(lambda setup: check_settings(setup.app.config["PLAYDECK"]))
-metrics.sources.append(node_metrics)
 
 
 @api.get("/nodes")

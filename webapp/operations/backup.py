@@ -10,6 +10,7 @@ from pathlib import Path
 
 from webapp.instance import Instance, StartupError
 from webapp.projects.folders import DEFAULT
+from webapp.rundir.archives import unpack_archive
 from webapp.rundir.vocabulary import UNENDED
 from webapp.storage.schema import copy_database
 
@@ -50,8 +51,7 @@ def restore_backup(source: Path, instance: Instance) -> None:
     with tempfile.TemporaryDirectory(dir=instance.root) as folder:
         unpacked = Instance(Path(folder))
         try:
-            with tarfile.open(source) as archive:
-                archive.extractall(folder, filter=_as_our_own)
+            unpack_archive(source, unpacked.root)
             if not (unpacked.database.is_file() and unpacked.secret_key.is_file()):
                 raise tarfile.ReadError("it has no database or no key")
             _stop_runs_in_flight(unpacked.database)
@@ -60,12 +60,6 @@ def restore_backup(source: Path, instance: Instance) -> None:
             raise StartupError(f"{source} is not a whole playdeck backup: {cause}.") from None
         for path in unpacked.root.iterdir():
             path.rename(instance.root / path.name)
-
-
-def _as_our_own(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo:
-    # The "tar" filter keeps members inside the folder, yet allows a project's links to elsewhere.
-    safe = tarfile.tar_filter(member, folder)
-    return safe.replace(uid=os.getuid(), gid=os.getgid(), uname="", gname="")
 
 
 def _stop_runs_in_flight(database: Path) -> None:

@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
@@ -50,7 +50,7 @@ def examine() -> Iterator[Finding]:
     except StartupError as error:
         yield Finding(Level.PROBLEM, str(error))
         return
-    for check in checks:
+    for check in (_unknown_settings, _sandbox, _folder, _database):
         try:
             yield from check(config)
         except (StartupError, OSError, sqlite3.DatabaseError) as error:
@@ -151,11 +151,3 @@ def _key(config: Settings) -> Finding:
             Level.PROBLEM, f"secret.key is missing or does not open the secrets. {advice}"
         )
     return Finding(Level.OK, "secret.key opens the secrets")
-
-
-checks: list[Callable[[Settings], Iterator[Finding]]] = [
-    _unknown_settings,
-    _sandbox,
-    _folder,
-    _database,
-]

@@ -1,25 +1,22 @@
 """Prometheus metrics. They are read from the database, so a restart resets none of them."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 import sqlalchemy as sa
-from flask import current_app
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from webapp.async_jobs.models import AsyncJob
+from webapp.nodes.metrics import node_metrics
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run
-from webapp.settings import settings
+from webapp.settings import settings, this_app
 from webapp.storage.database import db, now
 from webapp.stream.tails import tails_of
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
-
-sources: list[Callable[[], Iterable[Metric]]] = []
-"""Other features add their own metrics here."""
 
 
 def render_metrics() -> bytes:
@@ -33,7 +30,7 @@ class _Server(Collector):
         yield from _runs()
         config = settings()
         polled = sa.select(sa.func.count()).where(AsyncJob.next_check_at.is_not(None))
-        streams = tails_of(current_app.extensions["app"]).open_streams
+        streams = tails_of(this_app()).open_streams
         for name, meaning, value in (
             ("run_slots", "How many runs may go on at once.", config.max_runs),
             ("async_jobs_running", "Async jobs being followed.", db.session.scalar(polled) or 0),
@@ -43,8 +40,7 @@ class _Server(Collector):
             ("disk_free_bytes", "Free space for the instance.", _free_bytes()),
         ):
             yield GaugeMetricFamily(f"playdeck_{name}", meaning, value=float(value))
-        for source in sources:
-            yield from source()
+        yield from node_metrics()
 
 
 def _runs() -> Iterator[Metric]:

@@ -3,7 +3,7 @@ from typing import Any
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.credentials.resolve import credentials
+from webapp.credentials.choice_field import chosen_credential, credential_fields, credential_options
 from webapp.named.page_routes import add_pages
 from webapp.named.shelf import users_of
 from webapp.problems import Invalid, TooBusy, Unavailable
@@ -17,24 +17,16 @@ from webapp.web.permissions import Permission, current_actor, requires
 pages = Blueprint("projects", __name__)
 pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 
-_AS_SAVED = "(as saved)"
-"""The choice that keeps a credential given in place, or a list of them. No name can be this."""
-
 
 def _to_body(form: Form) -> dict[str, Any]:
     if form.text("source") == "folder":
         return {"path": form.text("path").strip()}
-    body = {"git_url": form.text("git_url")} | form.filled("ref", "credential")
-    if body.get("credential") == _AS_SAVED:
-        body["credential"] = form.initial.get("saved_credential")
-    return body
+    return {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
 
 
 def _to_fields(project: Project) -> dict[str, Any]:
     fields = project.shown | {"source": "folder" if project.shown.get("path") else "git"}
-    if not isinstance(saved := fields.get("credential", ""), str):
-        fields |= {"credential": _AS_SAVED, "saved_credential": saved}
-    return fields
+    return fields | credential_fields(project.shown)
 
 
 add_pages(
@@ -42,7 +34,7 @@ add_pages(
     projects,
     _to_body,
     _to_fields,
-    context=lambda: {"credentials": credentials.names(), "as_saved": _AS_SAVED},
+    context=lambda: {"credential_options": credential_options},
     defaults={"source": "git"},
 )
 

@@ -1,9 +1,18 @@
 """The base of request schemas, and field types that several share."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from webapp.problems import FieldError, Invalid, suggestion
 
@@ -69,9 +78,23 @@ def _plain_keys(value: Any) -> Any:
     return value
 
 
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("This time is out of range.") from None
+
+
+def _split_commas(values: Any) -> Any:
+    listed = [values] if isinstance(values, str) else values
+    return [part for each in listed for part in each.split(",")]
+
+
 Line = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_one_line)]
 LongLine = Annotated[str, Field(max_length=100_000), AfterValidator(_one_line)]
 Data = Annotated[dict[str, Any], AfterValidator(_plain_keys)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+CommaSeparated = BeforeValidator(_split_commas)
 
 
 def validate(schema: type[S], given: Any, field: str = "") -> S:
@@ -80,8 +103,7 @@ def validate(schema: type[S], given: Any, field: str = "") -> S:
         return schema.model_validate(given)
     except ValidationError as error:
         found = [each for detail in error.errors() for each in _errors(detail, given, field)]
-        first, *more = _most_telling(found)[:_MOST_ERRORS]
-        raise Invalid(*first, *more) from None
+        raise Invalid.of(_most_telling(found)[:_MOST_ERRORS]) from None
 
 
 def join(*parts: object) -> str:

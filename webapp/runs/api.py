@@ -1,4 +1,4 @@
-from flask import Response, current_app
+from flask import Response
 
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
@@ -17,6 +17,7 @@ from webapp.runs.request import Patterns, RunRequest, words
 from webapp.runs.rerun import RerunIn, rerun
 from webapp.runs.results import OutcomesOut, ResultFilter, ResultOut, list_results, outcomes_json
 from webapp.runs.show import RunOut, show_run, show_runs
+from webapp.settings import this_app
 from webapp.stream.responses import check_room
 from webapp.web.api import Api, Out, answers
 from webapp.web.paging import AfterName, Page, next_page, page_of
@@ -104,7 +105,7 @@ def results(run_id: int, query: ResultFilter) -> Page[ResultOut]:
 @answers({200: OutcomesOut})
 def outcomes(run_id: int) -> Response:
     """Give a run's results by outcome and host."""
-    pieces = outcomes_json(current_app.extensions["app"], get_run(run_id).id)
+    pieces = outcomes_json(this_app(), get_run(run_id).id)
     return Response(pieces, mimetype="application/json")
 
 

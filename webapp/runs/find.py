@@ -1,16 +1,16 @@
 """Finding runs."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import sqlalchemy as sa
 from flask import g
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
 from webapp.history.passages import SearchText
 from webapp.history.search import search
 from webapp.problems import Forbidden, NotFound
+from webapp.reading.fields import CommaSeparated, Moment
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
 from webapp.storage.database import db
@@ -20,22 +20,6 @@ from webapp.web.permissions import Actor
 IS_CHECK = sa.func.coalesce(Run.request["check"].as_boolean(), False)
 
 _OUT_OF_ORDER = 1000
-
-
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("This time is out of range.") from None
-
-
-def _split_commas(values: Any) -> Any:
-    listed = [values] if isinstance(values, str) else values
-    return [part for each in listed for part in each.split(",")]
-
-
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
-CommaSeparated = BeforeValidator(_split_commas)
 
 
 class RunFilter(BeforeKey):

@@ -14,7 +14,8 @@ from webapp.named.shelf import set_uses
 from webapp.notifications.outbox import announce
 from webapp.problems import Invalid, TooBusy
 from webapp.reading import secrets
-from webapp.rundir.vocabulary import MASK, Reason, Status
+from webapp.rundir.masking import Masker
+from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Run, RunSecrets, Trigger
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.playbook import name_of_plays
@@ -50,7 +51,7 @@ def launch(request: RunRequest, origin: Origin, carried: Carried | None = None) 
         return earlier
     if not request.template:
         return enqueue(request, request, plan_run(request), origin)
-    filled = fill_in(request, carried)
+    filled = fill_in(request, carried, origin.name)
     if not filled.template.approval:
         return _enqueue_filled(request, filled, Pins(filled.commit), origin)
     _check_room()
@@ -62,7 +63,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
     _check_room()
     run = Run(
-        name=_masked(_name(whole, plan, origin), plan),
+        name=_masker(plan).text(_name(whole, plan, origin)),
         kind=whole.kind,
         user=origin.by.name,
         trigger=origin.trigger,
@@ -139,18 +140,13 @@ def _check_room() -> None:
 
 def _shown(request: RunRequest, plan: Plan) -> dict[str, Any]:
     shown = secrets.hide(map_request, request.as_given())
-    return shown | {name: _masked(shown[name], plan) for name in shown.keys() & _FREE_TEXT}
+    masker = _masker(plan)
+    return shown | {name: masker.value(shown[name]) for name in shown.keys() & _FREE_TEXT}
 
 
-def _masked(value: Any, plan: Plan) -> Any:
+def _masker(plan: Plan) -> Masker:
     """For a secret that was also typed elsewhere. A short one may only be a word by chance."""
-    if isinstance(value, dict):
-        return {key: _masked(each, plan) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each, plan) for each in value]
-    for secret in plan.job.secrets if isinstance(value, str) else []:
-        value = value.replace(secret, MASK) if len(secret) >= _UNLIKELY_BY_CHANCE else value
-    return value
+    return Masker(each for each in plan.job.secrets if len(each) >= _UNLIKELY_BY_CHANCE)
 
 
 def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
@@ -164,7 +160,6 @@ def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
     else:
         name = origin.uploaded_file or name_of_plays(request.plays)
         # Like a task's name, a play's is text in which a secret is masked.
-        for secret in plan.job.secrets:
-            name = name.replace(secret, MASK)
+        name = Masker(plan.job.secrets).text(name)
     name = " ".join(name.split())
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

@@ -40,7 +40,6 @@ def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
     if run.template:
         # Apart from the request, so that the template's rules judge only what a person chose.
         carried = Carried(
-            run.name,
             run.project,
             commit,
             limit=changes.limit is None,

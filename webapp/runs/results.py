@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from flask import Flask
 
+from webapp.reading.fields import CommaSeparated
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
-from webapp.runs.find import CommaSeparated
 from webapp.runs.models import Result
 from webapp.storage.database import db
 from webapp.web.api import Out

@@ -1,11 +1,12 @@
 import json
 
-from flask import Response, current_app, request
+from flask import Response, request
 from pydantic import ConfigDict, Field
 
 from webapp.reading.fields import Schema, validate
 from webapp.runs.find import get_run
 from webapp.runs.results import PAGE_BYTES
+from webapp.settings import this_app
 from webapp.storage.database import db
 from webapp.stream.follow import follow
 from webapp.stream.responses import EVENT_STREAM, TEXT, check_room, event_stream, log_stream
@@ -59,7 +60,7 @@ def events(run_id: int, query: AfterKey) -> Response:
     db.session.commit()
     lines: list[bytes] = []
     size, more = 0, None
-    batches = follow(current_app.extensions["app"], run_id, query.after, live=False)
+    batches = follow(this_app(), run_id, query.after, live=False)
     for line in (line for batch in batches if batch for line in batch.lines):
         if len(lines) == query.per_page or size > PAGE_BYTES:
             more = next_page(after=query.after + len(lines))

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
-from flask import Response, current_app, request
+from flask import Response, request
 
 from webapp.problems import Unavailable
 from webapp.rundir.events import head
 from webapp.rundir.vocabulary import EventType
-from webapp.settings import settings
+from webapp.settings import settings, this_app
 from webapp.stream.admission import admission_of
 from webapp.stream.batch import Batch
 from webapp.stream.follow import follow as follow_run
@@ -30,13 +30,13 @@ _NO_BUFFERING = {"Cache-Control": "no-cache, no-store, no-transform", "X-Accel-B
 def check_room() -> None:
     """Refuse before the server runs out of connections, where requests would hang."""
     limit = settings().max_streams
-    if tails_of(current_app.extensions["app"]).open_streams >= limit:
+    if tails_of(this_app()).open_streams >= limit:
         raise Unavailable(f"{limit} streams are open already (PLAYDECK_MAX_STREAMS).")
 
 
 def may_go_on() -> Callable[[], bool]:
     """For a long answer: false once the server stops, or the asker hangs up or loses access."""
-    tails = tails_of(current_app.extensions["app"])
+    tails = tails_of(this_app())
     admission = admission_of(current_actor())
     connection = request.environ.get("gunicorn.socket")
     return lambda: not tails.is_stopping() and admission.holds() and not _has_hung_up(connection)
@@ -88,7 +88,7 @@ def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = Fals
 
 def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
     go_on = may_go_on()
-    batches = follow_run(current_app.extensions["app"], run_id, after, live)
+    batches = follow_run(this_app(), run_id, after, live)
     return takewhile(lambda _: go_on(), batches) if live else batches
 
 
@@ -104,7 +104,7 @@ def _verdict(run_id: int, last_line: bytes) -> str:
 
 def counted(response: Response) -> Response:
     """Count an answer as an open stream until it is closed."""
-    tails = tails_of(current_app.extensions["app"])
+    tails = tails_of(this_app())
     tails.open_streams += 1
 
     @response.call_on_close

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from flask import current_app
-
+from webapp.settings import this_app
 from webapp.storage.database import db
 from webapp.stream.follow import QUIET_SECONDS
 from webapp.stream.responses import may_go_on
@@ -15,7 +14,7 @@ from webapp.stream.tails import tails_of
 def wait_for_end(run_id: int, seconds: float) -> None:
     with (
         _waiting(seconds) as time_left,
-        tails_of(current_app.extensions["app"]).watch(run_id) as tail,
+        tails_of(this_app()).watch(run_id) as tail,
     ):
         while not tail.stored and (left := time_left()) > 0:
             tail.changed.wait(min(left, QUIET_SECONDS))
@@ -33,7 +32,7 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> None:
 def _waiting(seconds: float) -> Iterator[Callable[[], float]]:
     """A waiting request counts as a stream, and holds no database connection."""
     db.session.commit()
-    tails = tails_of(current_app.extensions["app"])
+    tails = tails_of(this_app())
     go_on, deadline = may_go_on(), time.monotonic() + seconds
     tails.open_streams += 1
     try:

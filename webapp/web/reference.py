@@ -3,8 +3,9 @@
 from functools import cache
 from typing import Any
 
-from flask import Blueprint, Flask, current_app, render_template, request
+from flask import Blueprint, Flask, render_template, request
 
+from webapp.settings import this_app
 from webapp.web.openapi import build_document
 from webapp.web.permissions import Permission, requires
 
@@ -19,7 +20,7 @@ def _document(app: Flask, root: str) -> dict[str, Any]:
 @pages.get("/openapi.json")
 @requires(Permission.PUBLIC)
 def openapi() -> dict[str, Any]:
-    return _document(current_app.extensions["app"], request.script_root)
+    return _document(this_app(), request.script_root)
 
 
 @pages.get("/docs")

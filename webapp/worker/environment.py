@@ -1,6 +1,5 @@
 """The environment variables that Ansible runs with."""
 
-import configparser
 import importlib.util
 import os
 import sysconfig
@@ -9,6 +8,7 @@ from pathlib import Path
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason
 from webapp.worker import scratch as scratch_folder
+from webapp.worker.projects import config
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
 
@@ -66,8 +66,8 @@ def base_environment(scratch: Scratch) -> Environment:
 
 def job_environment(job: Job, scratch: Scratch, project: Path) -> Environment:
     env = base_environment(scratch) | job.env
-    if (config := project / "ansible.cfg").is_file():
-        env["ANSIBLE_CONFIG"] = str(config)
+    if (own := project / config.NAME).is_file():
+        env["ANSIBLE_CONFIG"] = str(own)
         chosen = os.environ.keys() | job.env.keys()
         if "ANSIBLE_PIPELINING" not in chosen:
             env.pop("ANSIBLE_PIPELINING", None)
@@ -111,11 +111,7 @@ def is_configured(option: str, env: Environment) -> bool:
     """Whether someone has set this Ansible option, in which case our default gives way."""
     if {f"ANSIBLE_{option.upper()}", f"ANSIBLE_SSH_{option.upper()}"} & env.keys():
         return True
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read(config_file(env) or [], encoding="utf-8-sig")
-    except (configparser.Error, UnicodeError):
-        return False  # Ansible reports it, with the line.
+    parser = config.read(config_file(env))
     return any(parser.has_option(section, option) for section in parser.sections())
 
 

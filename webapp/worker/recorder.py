@@ -7,10 +7,10 @@ import time
 from webapp.rundir.events import Event, EventWriter
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.rundir.masking import Masker
 from webapp.rundir.terminal import keep_only_colours
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.cutting import cut_result, cut_text
-from webapp.worker.masking import Masker
 
 _TEXT_FIELDS = ("text", "message", "play", "task", "question")
 _BODY_BYTES_OVER_RUN_LIMIT = 2048

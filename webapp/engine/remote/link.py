@@ -7,14 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
-from flask import current_app
 from kombu.exceptions import KombuError
 from redis import RedisError
 
 from webapp.nodes.broker import SERVER, Broker
 from webapp.nodes.messages import BEAT_SECONDS, Message, Orders, Parcel
 from webapp.nodes.roster import REWRITE_SECONDS, NodeOut, Roster, roster_file
-from webapp.settings import settings
+from webapp.settings import settings, this_app
 from webapp.storage.database import now
 
 log = logging.getLogger(__name__)
@@ -40,7 +39,7 @@ class Link:
         self._shown_at = 0.0
 
     def start(self) -> None:
-        app = current_app.extensions["app"]
+        app = this_app()
 
         def repeat(step: Callable[[], None]) -> None:
             with app.app_context():

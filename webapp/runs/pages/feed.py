@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator
 from itertools import takewhile
 
-from flask import Response, current_app
+from flask import Response
 
 from webapp.problems import NotFound
 from webapp.rundir.events import Event, damaged
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.models import Kind, Run
 from webapp.runs.pages.result import comparable_output
+from webapp.settings import this_app
 from webapp.storage.database import db
 from webapp.stream.batch import Batch
 from webapp.stream.follow import follow
@@ -35,7 +36,7 @@ def feed_response(run: Run, after: int, live: bool) -> Response:
     """The events after number `after`: those there are now, or with `live` all to the end."""
     if live:
         check_room()
-    app, go_on = current_app.extensions["app"], may_go_on()
+    app, go_on = this_app(), may_go_on()
     batches = takewhile(lambda _: go_on(), follow(app, run.id, after, live))
     lines = _lines(batches, with_output=run.kind is Kind.ADHOC)
     response = Response(lines, mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
@@ -45,7 +46,7 @@ def feed_response(run: Run, after: int, live: bool) -> Response:
 def result_event(run: Run, seq: int) -> Event:
     """Finds a result that a viewer has seen even if the database has not got it yet."""
     db.session.commit()
-    batches = follow(current_app.extensions["app"], run.id, max(0, seq - 1), live=False)
+    batches = follow(this_app(), run.id, max(0, seq - 1), live=False)
     batch = next(filter(None, batches), None)
     event = _parse(seq, batch.lines[0]) if batch else {}
     if (event.get("seq"), event.get("type")) != (seq, EventType.RESULT):

@@ -9,8 +9,8 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.rundir.masking import Masker
 from webapp.worker.inside.hooks import around
-from webapp.worker.masking import Masker
 
 _OWN_VAULT_ID = "playdeck"
 

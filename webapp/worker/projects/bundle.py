@@ -4,6 +4,7 @@ import os
 import tarfile
 from pathlib import Path
 
+from webapp.rundir.archives import unpack_archive
 from webapp.rundir.layout import RunDir
 from webapp.rundir.projects import BUNDLE, REQUIREMENTS
 from webapp.rundir.vocabulary import Reason
@@ -49,17 +50,8 @@ def pack(directory: RunDir, originals: dict[str, Path]) -> None:
 
 def unpack(directory: RunDir) -> None:
     path = directory.path / BUNDLE
-    with tarfile.open(path) as tar:
-        # Debian's Python 3.11 has no filters. The archive is our own, and came signed.
-        tar.extraction_filter = _as_our_own
-        tar.extractall(directory.path)
+    unpack_archive(path, directory.path)
     path.unlink()
-
-
-def _as_our_own(member: tarfile.TarInfo, _folder: str) -> tarfile.TarInfo:
-    member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
-    member.mode |= 0o700 if member.isdir() else 0
-    return member
 
 
 def _is_instance(path: Path) -> bool:
