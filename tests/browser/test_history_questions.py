@@ -54,6 +54,8 @@ def test_it_worked_yesterday_so_what_is_different(page, shop):
 def test_what_happened_to_a_host(page, shop):
     page.goto("/hosts")
     expect(page.get_by_role("region", name="Failing now")).to_be_visible()
+    listed = page.get_by_role("rowheader").all_inner_texts()
+    assert len(listed) == len(set(listed))
     page.get_by_label("Name").fill(shop.tag)
     page.get_by_label("Only failing").check()
     page.get_by_role("button", name="Filter").click()

@@ -36,6 +36,10 @@ def test_a_push_and_a_sync_cannot_change_a_run_and_a_rerun_keeps_its_commit(
     again, newer = run.rerun(), run.rerun(ref="main")
     assert (again["commit"], again.returned("msg")[-1]) == (first, "one")
     assert (newer["commit"], newer.returned("msg")[-1]) == (second, "two")
+    compared = expect(server.get(f"{newer.path}/compare/{again['id']}"), 200)
+    assert (compared["before"]["commit"], compared["after"]["commit"]) == (first, second)
+    (differs,) = compared["items"]
+    assert '-msg: "one"\n+msg: "two"' in differs["diff"]
 
 
 def test_a_ref_is_a_branch_a_tag_or_a_commit(server, tmp_path):

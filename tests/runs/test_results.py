@@ -61,3 +61,15 @@ def test_an_unreachable_host_is_named_with_its_cause(server):
     assert (*run.outcome, run["rc"]) == ("failed", "hosts_unreachable", 4)
     assert run["message"].startswith("away could not be reached")
     assert "Connection refused" in run["message"]
+
+
+def test_a_loops_failed_items_say_so(server):
+    fails_once = {"command": "test {{ item }} = fine", "loop": ["fine", "broken", "fine"]}
+
+    (result,) = server.run(hosts="localhost", tasks=[fails_once]).results()
+
+    assert [bool(each.get("failed")) for each in result["result"]["results"]] == [
+        False,
+        True,
+        False,
+    ]

@@ -11,8 +11,6 @@ _CAUSE_FIELDS = (
     *("failed_when_result", "changed_when_result", "module_stderr"),
     *("msg", "reason", "stderr", "module_stdout", "censored"),
 )
-# Newer versions of Ansible leave `failed` out of a loop's items.
-_SIGNS_OF_FAILURE = ("failed", "unreachable", "rc")
 _NO_TASKS = "No task ran. Check `tags` and `skip_tags` against the playbook."
 _NO_HOSTS = (
     "No host matched. Check the pattern and the limit against the inventory; "
@@ -92,7 +90,7 @@ class Verdict:
 def _cause(result: dict[str, Any]) -> str:
     items = result.get("results")
     for item in items if isinstance(items, list) else []:
-        if isinstance(item, dict) and any(map(item.get, _SIGNS_OF_FAILURE)):
+        if isinstance(item, dict) and (item.get("failed") or item.get("unreachable")):
             return _cause(item)
     parts = [result.get(name) for name in _CAUSE_FIELDS]
     return (

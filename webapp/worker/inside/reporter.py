@@ -73,6 +73,7 @@ class Reporter(CallbackBase):
         self._scratch = scratch
         self._play: Any = None
         self._started: dict[tuple[str, str], float] = {}
+        self._items: dict[tuple[str, str], list[ResultStatus]] = {}
         self._rescues: dict[str, int] = {}
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -150,6 +151,7 @@ class Reporter(CallbackBase):
         task = result.task
         started = self._started.pop((result.host.name, task._uuid), None)
         fields = self._result_fields(result)
+        _mark_failed_items(fields["result"], self._items.pop((result.host.name, task._uuid), []))
         if task.async_val and status is not ResultStatus.SKIPPED:
             fields["async_seconds"] = _seconds(task.async_val)
             fields["connection"] = connection.describe(
@@ -159,6 +161,7 @@ class Reporter(CallbackBase):
         report(Report.RESULT, **fields, status=status, duration=duration)
 
     def _report_item(self, result: Any, status: ResultStatus) -> None:
+        self._items.setdefault((result.host.name, result.task._uuid), []).append(status)
         label = self._get_item_label(result.result)
         report(Report.ITEM, **self._result_fields(result), status=status, item=label)
 
@@ -188,6 +191,15 @@ def _public(result: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(items := body.get("results"), list):
         body["results"] = [_public(each) if isinstance(each, dict) else each for each in items]
     return body
+
+
+def _mark_failed_items(body: dict[str, Any], statuses: list[ResultStatus]) -> None:
+    """Newer versions of Ansible leave `failed` out of a loop's items."""
+    items = body.get("results")
+    if isinstance(items, list) and len(items) == len(statuses):
+        for item, status in zip(items, statuses, strict=True):
+            if status is ResultStatus.FAILED and isinstance(item, dict):
+                item.setdefault("failed", not item.get("unreachable"))
 
 
 def _success(result: Any) -> ResultStatus:
