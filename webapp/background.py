@@ -14,6 +14,10 @@ log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAULT = 2.0
 
+caught_up = threading.Event()
+"""Clear while the engine has a backlog of events to store. A heavy chore gives way to that."""
+caught_up.set()
+
 
 @dataclass(frozen=True)
 class Chore:

@@ -1,5 +1,6 @@
 """gunicorn's settings. This is loaded before gevent patches anything, so it imports little."""
 
+import gc
 import os
 import resource
 from contextlib import suppress
@@ -33,9 +34,14 @@ def on_starting(_arbiter: Any) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
+def pre_fork(_arbiter: Any, _worker: Any) -> None:
+    gc.freeze()  # A collection in the worker would copy the pages that the two share.
+
+
 def post_worker_init(worker: Any) -> None:
     from webapp.stream.tails import tails_of
 
+    gc.freeze()  # A collection that went over every module would stall the streams.
     tails_of(worker.wsgi).is_stopping = lambda: not worker.alive
 
 

@@ -79,3 +79,15 @@ def test_warm_and_cold_runs_give_the_same_results(server, tight_server, playbook
 
     assert (first_was_warm, second_was_warm) == (True, False)
     assert warm == cold
+
+
+def test_a_deeply_nested_result_is_stored_whole(server, tmp_path):
+    nested = json.loads("[" * 210 + "]" * 210)
+    module = f"#!/bin/sh\n# WANT_JSON\necho '{json.dumps({'nested': nested})}'\n"
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library" / "nest").write_text(module)
+    server.save("/projects/nested", path=str(tmp_path))
+
+    run = server.run(module="nest", hosts="localhost", project="nested")
+
+    assert run.returned("nested") == [nested]

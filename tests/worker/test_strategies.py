@@ -1,6 +1,7 @@
 import importlib.util
 
 from tests.support.in_process import InProcess
+from tests.support.requests import local_hosts
 from tests.support.sshd import Sshd
 
 
@@ -44,3 +45,19 @@ def test_pipelining_and_more_forks_are_defaults_that_a_project_can_change(server
 
     assert usual[0] is True and usual[1] >= 5
     assert own == [False, 2]
+
+
+def test_a_runs_strategy_is_the_default_and_a_play_keeps_its_own(server, gate):
+    """With `free`, the quick host ends its play while the slow one is still in the first task."""
+    held = gate.task | {"when": "inventory_hostname == 'slow'"}
+    play = {"hosts": "all", "gather_facts": False}
+    plays = [
+        play | {"tasks": [held, {"name": "Next", "debug": None}]},
+        play | {"strategy": "no_such_strategy", "tasks": [{"debug": None}]},
+    ]
+
+    run = server.start(plays=plays, inventory=local_hosts("slow", "quick"), strategy="free")
+    next(each for each in run.stream() if (each["type"], each.get("task")) == ("result", "Next"))
+    gate.open()
+
+    assert "no_such_strategy" in run.wait()["message"]

@@ -5,9 +5,10 @@ import logging
 import os
 from collections import Counter
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
-import sqlalchemy as sa
+from pydantic_core import from_json
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm.attributes import flag_modified
 
@@ -18,13 +19,17 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import RECAP_COUNTS, EventType, Reason, ResultStatus, Status
 from webapp.runs import signals
 from webapp.runs.chunks import store_lines
-from webapp.runs.models import Result, Run, RunHost
+from webapp.runs.models import Run, RunHost
 from webapp.storage.database import db
 
 log = logging.getLogger(__name__)
 
 _BATCH_BYTES = 1 << 20
-_RESULT_COLUMNS = ("seq", "host", "task", "status", "duration")
+# Plain SQL, because SQLAlchemy's work on each row would cost more than SQLite's.
+_INSERT_RESULT = (
+    "INSERT INTO results (run_id, seq, host, task, status, duration) VALUES (?,?,?,?,?,?)"
+)
+_result_values = itemgetter("seq", "host", "task", "status", "duration")
 # As in Ansible's own recap, where a changed or ignored result is also ok.
 _COUNTED_AS = {ResultStatus.CHANGED: ("ok", "changed"), ResultStatus.IGNORED: ("ok", "ignored")}
 
@@ -75,15 +80,22 @@ def store_events(run: Run, lines: list[bytes]) -> None:
 def _parse(seq: int, line: bytes) -> tuple[bytes, Event]:
     try:
         if (found := head(line)) and found.seq == seq:
-            return line, json.loads(line)
+            return line, _from_json(line)
     except ValueError:
         pass
     return _parse(seq, damaged(seq))
 
 
+def _from_json(line: bytes) -> Any:
+    try:
+        return from_json(line)  # Twice as quick as `json`, but it refuses deep nesting.
+    except ValueError:
+        return json.loads(line)
+
+
 def _store_results(run: Run, results: list[Event]) -> None:
-    rows = [{"run_id": run.id} | {name: each[name] for name in _RESULT_COLUMNS} for each in results]
-    db.session.execute(sa.insert(Result), rows)
+    rows = [(run.id, *values) for values in map(_result_values, results)]
+    db.session.connection().exec_driver_sql(_INSERT_RESULT, rows)
     recap = {host: dict(counts) for host, counts in run.recap.items()}
     _set_hosts(run, list({each["host"] for each in results} - recap.keys()), finished=None)
     for (host, status), times in Counter(

@@ -1,5 +1,6 @@
 """The engine's entry point and main loop."""
 
+import gc
 import logging
 import os
 import select
@@ -8,6 +9,7 @@ import sys
 import sqlalchemy as sa
 
 from webapp import features
+from webapp.background import caught_up
 from webapp.bootstrap import configure_logging, create_base_app
 from webapp.engine.active import ActiveRuns
 from webapp.engine.dispatch import dispatch
@@ -34,6 +36,7 @@ def main() -> None:
     for chores in features.collect("chores"):
         for chore in chores:
             chore.start(app)
+    gc.freeze()  # Or a large batch of events makes the collector go over every module.
     with app.app_context():
         _serve()
     # Runs go on, and the next engine takes them up. Nothing here needs a clean end.
@@ -57,6 +60,7 @@ def _serve() -> None:
                 dispatch(active, router)
             side_jobs.advance()
             local.keep_spares()
+            (caught_up.clear if active.is_behind else caught_up.set)()
             if active.is_behind:
                 wait = 0
             elif not (active.runs or side_jobs.running or local.wants_spare):

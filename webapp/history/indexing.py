@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webapp.background import caught_up
 from webapp.history.models import BLOCK_BITS, SearchBacklog, SearchBlock, search_fts
 from webapp.history.passages import PASSAGE_CHARACTERS, events_between, fold, passages
 from webapp.rundir.vocabulary import UNENDED
@@ -18,6 +19,7 @@ _RUNS_AT_ONCE = 200
 _LIVE_EVENTS_AT_ONCE = 1000
 # SQLite's write lock is not fair: without a pause, whoever waits for it could wait for long.
 _PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 2.0
 
 
 @dataclass
@@ -79,6 +81,8 @@ def _blocks(run: sa.Row[Any]) -> Iterator[tuple[int, int, str]]:
     size = 0
     last_seq = first_seq
     for event in events_between(run.id, first_seq, run.last_seq):
+        if event["seq"] % _LIVE_EVENTS_AT_ONCE == 0:
+            caught_up.wait(_LONGEST_PAUSE_SECONDS)
         for passage in passages(event):
             if size > PASSAGE_CHARACTERS:
                 yield first_seq, last_seq, _words(texts)

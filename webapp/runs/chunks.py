@@ -16,6 +16,7 @@ from webapp.storage.database import db
 from webapp.storage.threads import off_loop
 
 _CHUNK_BYTES = 128 << 10
+_QUICK_LEVEL = 3
 _QUICK_BYTES = 64 << 10
 _CACHE_BYTES = 32 << 20
 
@@ -33,7 +34,7 @@ def store_lines(run_id: int, first_seq: int, lines: list[bytes]) -> None:
     rows = []
     for part in _parts(lines):
         last_seq = first_seq + len(part) - 1
-        data = zlib.compress(b"\n".join(part))
+        data = zlib.compress(b"\n".join(part), _QUICK_LEVEL)
         rows.append({"run_id": run_id, "first_seq": first_seq, "last_seq": last_seq, "data": data})
         first_seq = last_seq + 1
     db.session.execute(sa.insert(EventChunk), rows)

@@ -44,7 +44,8 @@ def follow(app: Flask, run_id: int, after: int, live: bool = True) -> Iterator[B
                     after = seq
                 if head(batch.lines[-1]) == (seq, EventType.END):
                     return
-                time.sleep(0)  # A viewer that is catching up lets the others have a turn.
+                if offset < tail.size:
+                    time.sleep(0)  # A viewer that is catching up lets the others have a turn.
             elif stored or not live:
                 break
             elif not changed.wait(QUIET_SECONDS):

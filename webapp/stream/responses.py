@@ -23,6 +23,7 @@ EVENT_STREAM = "text/event-stream"
 TEXT = "text/plain"
 
 _HEARTBEAT_SECONDS = 10
+_LOOK_SECONDS = 0.4
 _PEEK = socket.MSG_PEEK | socket.MSG_DONTWAIT
 _NO_BUFFERING = {"Cache-Control": "no-cache, no-store, no-transform", "X-Accel-Buffering": "no"}
 
@@ -39,7 +40,18 @@ def may_go_on() -> Callable[[], bool]:
     tails = tails_of(this_app())
     admission = admission_of(current_actor())
     connection = request.environ.get("gunicorn.socket")
-    return lambda: not tails.is_stopping() and admission.holds() and not _has_hung_up(connection)
+    look_at = 0.0
+
+    def go_on() -> bool:
+        nonlocal look_at
+        # Not at every event: with hundreds of viewers, the system calls would delay the last.
+        if (now := time.monotonic()) >= look_at:
+            if _has_hung_up(connection):
+                return False
+            look_at = now + _LOOK_SECONDS
+        return not tails.is_stopping() and admission.holds()
+
+    return go_on
 
 
 def _has_hung_up(connection: socket.socket | None) -> bool:

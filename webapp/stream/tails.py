@@ -34,7 +34,7 @@ class Tail:
         """Whether the database has the whole run."""
         self._path = path
         self._descriptor: int | None = None
-        self._size = 0
+        self.size = 0
         self._ending = False
         self._recent: OrderedDict[int, tuple[int, Batch]] = OrderedDict()
         self._recent_bytes = 0
@@ -43,7 +43,7 @@ class Tail:
         """The events from `offset`, where number `seq` starts, and the offset after them."""
         if offset in self._recent:
             return self._recent[offset]
-        if self._descriptor is None or offset >= self._size:
+        if self._descriptor is None or offset >= self.size:
             return None
         lines = read_lines(self._descriptor, offset)
         # What a viewer asks for after `end` must be complete, so `end` waits for the database.
@@ -67,8 +67,8 @@ class Tail:
             except FileNotFoundError:
                 return False
         state = os.fstat(self._descriptor)
-        if state.st_size != self._size:
-            self._size = state.st_size
+        if state.st_size != self.size:
+            self.size = state.st_size
             self.notify()
         return self._ending or state.st_nlink == 0
 

@@ -1,16 +1,13 @@
 """The environment variables that Ansible runs with."""
 
-import importlib.util
 import os
 import sysconfig
 from pathlib import Path
 
 from webapp.rundir.job import Job
-from webapp.rundir.vocabulary import Reason
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.projects import config
 from webapp.worker.scratch import Scratch
-from webapp.worker.verdict import CannotRun
 
 Environment = dict[str, str]
 
@@ -73,11 +70,6 @@ def job_environment(job: Job, scratch: Scratch, project: Path) -> Environment:
             env.pop("ANSIBLE_PIPELINING", None)
             if not is_configured("pipelining", env):
                 env["ANSIBLE_PIPELINING"] = "1"
-    if job.strategy == "mitogen":
-        env["ANSIBLE_STRATEGY_PLUGINS"] = _mitogen_plugins()
-        env["ANSIBLE_STRATEGY"] = "mitogen_linear"
-    elif job.strategy:
-        env["ANSIBLE_STRATEGY"] = job.strategy
     if any(login.ssh_key for login in job.logins):
         env["SSH_AUTH_SOCK"] = str(scratch.agent)
     elif job.hidden_paths is not None:
@@ -113,12 +105,3 @@ def is_configured(option: str, env: Environment) -> bool:
         return True
     parser = config.read(config_file(env))
     return any(parser.has_option(section, option) for section in parser.sections())
-
-
-def _mitogen_plugins() -> str:
-    package = importlib.util.find_spec("ansible_mitogen")
-    if package is None or package.origin is None:
-        raise CannotRun(
-            Reason.INTERNAL, "Mitogen is not installed where this run started. See the docs."
-        )
-    return str(Path(package.origin).parent / "plugins" / "strategy")

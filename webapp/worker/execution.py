@@ -1,5 +1,6 @@
 """Running one job through ansible-runner."""
 
+import importlib.util
 import json
 import shlex
 import subprocess
@@ -22,7 +23,7 @@ from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 from webapp.worker.standby import Standby
 from webapp.worker.translate import translate
-from webapp.worker.verdict import Verdict
+from webapp.worker.verdict import CannotRun, Verdict
 from webapp.worker.workspace import Workspace
 
 # pexpect keeps all output until a pattern matches, so match at the end of every event.
@@ -75,6 +76,8 @@ class Execution:
         if self._job.prepare_only:
             self.verdict = _Prepared()
             return
+        if self._job.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
+            raise CannotRun(Reason.INTERNAL, "Mitogen is not installed where this run started.")
         self.env = job_environment(self._job, self._scratch, self._directory.project)
         self.env |= search_paths(self._directory, self._job, self.env)
         ssh.write_client_config(

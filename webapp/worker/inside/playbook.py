@@ -29,6 +29,7 @@ from webapp.worker.inside import (
     preview,
     prompts,
     reporter,
+    strategy,
     terminal,
     vault,
 )
@@ -57,6 +58,8 @@ def run_playbook(
     passwords.install()
     prompts.install(worker)
     reporter.install(directory, scratch, job.project.folder if job.project else None)
+    if job.strategy:
+        strategy.install(job.strategy)
     if job.second_limit:
         narrowing.install(job.second_limit)
     if job.guard_localhost:
