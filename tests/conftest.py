@@ -5,6 +5,15 @@ from tests.support.server import Server
 from tests.support.sshd import Sshd
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so do all that ask about the shop's costly runs."""
+    with_shop = {item.path for item in items if "shop" in item.fixturenames}
+    for item in items:
+        group = "shop" if item.path in with_shop else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A server that tests share, so none may count on being alone in it."""

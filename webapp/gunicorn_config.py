@@ -38,10 +38,15 @@ def pre_fork(_arbiter: Any, _worker: Any) -> None:
     gc.freeze()  # A collection in the worker would copy the pages that the two share.
 
 
+def post_fork(_arbiter: Any, _worker: Any) -> None:
+    gc.disable()  # While the application loads, which makes little garbage.
+
+
 def post_worker_init(worker: Any) -> None:
     from webapp.stream.tails import tails_of
 
     gc.freeze()  # A collection that went over every module would stall the streams.
+    gc.enable()
     tails_of(worker.wsgi).is_stopping = lambda: not worker.alive
 
 

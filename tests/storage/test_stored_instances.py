@@ -1,10 +1,10 @@
 import json
-import tarfile
 
 import pytest
 
 from tests.support.client import Run, expect
 from tests.support.stored_instance import FOLDER
+from webapp.rundir.archives import unpack_archive
 
 
 def part_like(stored, now):
@@ -23,8 +23,7 @@ def test_there_is_a_stored_instance():
 @pytest.mark.parametrize("archive", sorted(FOLDER.glob("*.tar.gz")), ids=lambda path: path.name)
 def test_an_instance_that_a_release_stored_opens_whole(new_server, archive):
     server = new_server()
-    with tarfile.open(archive) as stored:
-        stored.extractall(server.instance, filter="data")
+    unpack_archive(archive, server.instance)
 
     server.up()
 

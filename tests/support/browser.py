@@ -1,5 +1,6 @@
 """Real Chromium, and a visit to a server during which nothing may go wrong unnoticed."""
 
+import shutil
 from contextlib import contextmanager
 
 from argon2 import PasswordHasher
@@ -25,7 +26,8 @@ _QUIET = [
 
 @contextmanager
 def chromium():
-    executable = program("chromium")
+    # The shell is the same engine without the window around it, and opens a page much sooner.
+    executable = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=PATIENCE * 1000 / 2)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=_QUIET)

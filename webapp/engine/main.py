@@ -1,6 +1,5 @@
 """The engine's entry point and main loop."""
 
-import gc
 import logging
 import os
 import select
@@ -36,7 +35,6 @@ def main() -> None:
     for chores in features.collect("chores"):
         for chore in chores:
             chore.start(app)
-    gc.freeze()  # Or a large batch of events makes the collector go over every module.
     with app.app_context():
         _serve()
     # Runs go on, and the next engine takes them up. Nothing here needs a clean end.

@@ -14,7 +14,11 @@ _LENGTH_BYTES = 8
 def python_command(module: str, *arguments: str) -> list[str]:
     """The command that calls `module.main()`, whether playdeck is installed or only cloned."""
     # -P keeps the working directory, which may be a user's project, off the import path.
-    code = f"import sys; sys.path.append({ROOT!r}); from {module} import main; main()"
+    # Importing makes no garbage, so the collector need not look at modules, then or later.
+    code = (
+        f"import gc, sys; sys.path.append({ROOT!r}); gc.disable(); "
+        f"from {module} import main; gc.freeze(); gc.enable(); main()"
+    )
     return [sys.executable, "-P", "-c", code, *arguments]
 
 

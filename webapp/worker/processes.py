@@ -53,10 +53,10 @@ def kill_leftovers(scratch: Scratch) -> None:
 
     def is_marked(process: psutil.Process) -> bool:
         with suppress(psutil.Error):
-            if process.environ().get(scratch_folder.VARIABLE) == folder:
+            # An SSH master overwrites its environment, and only root may read an agent's.
+            if process.name() in ("ssh", "ssh-agent") and _names(process, folder + "/"):
                 return True
-            # An agent hides its environment, and an SSH master overwrites it.
-            return process.name() in ("ssh", "ssh-agent") and _names(process, folder + "/")
+            return process.environ().get(scratch_folder.VARIABLE) == folder
         return False
 
     def leftovers() -> list[psutil.Process]:
