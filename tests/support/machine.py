@@ -54,4 +54,6 @@ def command_line(process):
 def clean_environment():
     """This process's environment, less what would change playdeck's or Ansible's behaviour."""
     unwanted = ("PLAYDECK_", "ANSIBLE_", "SSH_AUTH_SOCK")
-    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    # Only as root can the tests' sshd give a terminal.
+    return env | ({"ANSIBLE_SSH_USETTY": "0"} if os.geteuid() else {})

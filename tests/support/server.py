@@ -1,6 +1,5 @@
 """A real playdeck server on a free loopback port."""
 
-import os
 import signal
 import sqlite3
 import subprocess
@@ -33,8 +32,6 @@ class Server(Client):
         # For the last two, Ansible would use the account's real home whatever HOME says.
         homes = {"HOME": "", "ANSIBLE_ASYNC_DIR": "async", "ANSIBLE_REMOTE_TMP": "tmp"}
         self.env = clean_environment() | {name: str(folder / each) for name, each in homes.items()}
-        if os.geteuid():
-            self.env["ANSIBLE_SSH_USETTY"] = "0"  # Only as root can the tests' sshd give one.
         self.env |= env or {}
         self.process = None
         self._started = set()
