@@ -1,6 +1,6 @@
 // The form of a template: its survey's questions, and the project's playbooks.
 
-import { api } from "../api.js";
+import { playbooksOf } from "../api.js";
 import { h } from "../dom.js";
 import { showChosenParts } from "../forms.js";
 
@@ -19,7 +19,7 @@ function addQuestion() {
 
 async function offerPlaybooks() {
   const name = project.value;
-  const { items = [] } = await api(`/projects/${encodeURIComponent(name)}/playbooks?per_page=1000`).catch(() => ({}));
+  const { items = [] } = await playbooksOf(name).catch(() => ({}));
   if (name === project.value) playbook.list.replaceChildren(...items.map((value) => h("option", { value })));
 }
 

@@ -1,6 +1,6 @@
 // The form for a new run: the project's playbooks, the matching hosts, and the curl command.
 
-import { api } from "../api.js";
+import { playbooksOf } from "../api.js";
 import { debounced, h } from "../dom.js";
 
 const form = document.getElementById("form");
@@ -10,8 +10,7 @@ const DECIDE_THE_HOSTS = ["what", "hosts", "limit", "inventory", "inventory_text
 async function offerPlaybooks() {
   if (what.value !== "playbook") return;
   const [name, help] = [project.value, document.getElementById("playbook-help")];
-  const { items = [], message } = await api(`/projects/${encodeURIComponent(name)}/playbooks?per_page=1000`)
-    .catch((error) => error);
+  const { items = [], message } = await playbooksOf(name).catch((error) => error);
   if (name !== project.value) return;
   form.elements.playbook.list.replaceChildren(...items.map((value) => h("option", { value })));
   const choose = (path) => h("button", { type: "button", class: "quiet small", onclick: () => pick(path) }, path);
