@@ -48,3 +48,12 @@ def test_an_unanswered_prompt_times_out(server):
 
     assert run.outcome == ("timeout", "prompt")
     assert run["prompt"] is None
+
+
+def test_an_exclusive_run_keeps_its_place_while_its_hosts_are_looked_up(new_server):
+    server = new_server(max_runs=1).up()
+
+    first = server.start(module="debug", hosts="localhost", exclusive=True)
+    second = server.start(module="debug", hosts="localhost")
+
+    assert first.wait()["finished_at"] <= second.wait()["started_at"]

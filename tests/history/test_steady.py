@@ -46,3 +46,11 @@ def test_times_and_temporary_names_do_not_count(before, after):
 )
 def test_what_only_resembles_them_does(before, after):
     assert not same(before, after)
+
+
+def test_the_order_of_a_fact_counts_unless_ansible_made_it_from_a_set():
+    def facts(name, *values):
+        return steady({"ansible_facts": {name: list(values)}}, 0)
+
+    assert facts("ansible_interfaces", "lo", "eth0") == facts("ansible_interfaces", "eth0", "lo")
+    assert facts("nameservers", "a", "b") != facts("nameservers", "b", "a")

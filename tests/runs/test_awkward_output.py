@@ -91,3 +91,11 @@ def test_a_deeply_nested_result_is_stored_whole(server, tmp_path):
     run = server.run(module="nest", hosts="localhost", project="nested")
 
     assert run.returned("nested") == [nested]
+
+
+def test_a_runs_message_has_no_terminal_codes(server):
+    run = server.run(
+        module="raw", args=r"printf '\033[31mboom\033[0m\033[2J' >&2; exit 1", hosts="localhost"
+    )
+
+    assert run["message"].endswith(" boom") and "\x1b" not in run["message"]

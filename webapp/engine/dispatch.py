@@ -22,7 +22,8 @@ _EVERY_HOST = "*"
 
 
 def dispatch(active: ActiveRuns, router: Router) -> None:
-    """Start runs in order. One that waits for its hosts does not hold up those behind it."""
+    """Start runs in order. One that waits for its hosts does not hold up those behind it,
+    but one whose hosts are still being looked up keeps its slot."""
     # One that lost its node before it could start is queued, and yet in the executor's hands.
     queued = sa.select(Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts).filter_by(
         status=Status.QUEUED, stop_reason=None, started_at=None
@@ -31,7 +32,8 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
     taken = _hosts_in_use(active) if any(row.exclusive for row in rows) else set()
     unresolved: list[int] = []
     reasons: dict[Reason | None, list[int]] = {}
-    obstacle = cache(lambda queue: _obstacle(queue, active, router))
+    kept_slots = 0
+    obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots))
     for row in rows:
         reason = obstacle(row.queue)
         # With no node its hosts cannot be looked up, and it may wait for days.
@@ -41,9 +43,12 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
             hosts = set(row.exclusive_hosts or [])
             if _overlap(hosts, taken):
                 reason = Reason.HOSTS_BUSY
-            # Until an earlier exclusive run's hosts are known, a later one might overtake it.
-            elif reason is None and not (row.exclusive and unresolved):
-                active.start(row.id)
+            elif reason is None:
+                # Until an earlier exclusive run's hosts are known, a later one might overtake it.
+                if not (row.exclusive and unresolved):
+                    active.start(row.id)
+                elif not row.queue:
+                    kept_slots += 1
                 obstacle.cache_clear()
             taken |= hosts
         if reason != row.reason:
@@ -58,12 +63,12 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
         _resolver.start(unresolved)
 
 
-def _obstacle(queue: str | None, active: ActiveRuns, router: Router) -> Reason | None:
+def _obstacle(queue: str | None, active: ActiveRuns, router: Router, kept: int) -> Reason | None:
     """A run on a node takes one of that node's slots, and none of ours."""
     if queue and settings().max_runs:
         return router.obstacle(queue)
     here = sum(router.is_local(each.directory) for each in active.runs.values())
-    return Reason.NO_SLOT if here >= settings().max_runs else None
+    return Reason.NO_SLOT if here + kept >= settings().max_runs else None
 
 
 def _hosts_in_use(active: ActiveRuns) -> set[str]:

@@ -16,6 +16,8 @@ _NOISY_FACTS = re.compile(
     r"(ansible_)?(date_time|uptime_seconds|loadavg|memfree_mb|swapfree_mb|memory_mb|env"
     r"|(size|block|inode)_(available|used))"
 )
+# Ansible makes these lists from sets, so their order differs from process to process.
+_UNORDERED_FACTS = re.compile(r"(ansible_)?(interfaces|virtualization_tech_(guest|host))")
 _PAUSE_FIELDS = {"start", "stop", "delta"}
 
 _CLOCK = r"(?<![\w:.])\d{1,2}:[0-5]\d:[0-6]\d(?:[.,]\d+)?(?![\w]|:\w)"
@@ -48,7 +50,11 @@ def steady(value: Any, ran_at: float, in_facts: bool = False) -> Any:
     if isinstance(value, dict):
         is_pause = value.keys() >= _PAUSE_FIELDS
         return {
-            key: steady(each, ran_at, in_facts or key == "ansible_facts")
+            key: steady(
+                _in_order(key, each) if in_facts else each,
+                ran_at,
+                in_facts or key == "ansible_facts",
+            )
             for key, each in value.items()
             if key not in _NOISY_FIELDS
             and not repeats_a_field(key, value)
@@ -62,6 +68,11 @@ def steady(value: Any, ran_at: float, in_facts: bool = False) -> Any:
     if isinstance(value, int | float) and ran_at - _NEAR_SECONDS < value < ran_at + _NEAR_SECONDS:
         return "<time>"
     return value
+
+
+def _in_order(fact: str, value: Any) -> Any:
+    is_unordered = isinstance(value, list) and _UNORDERED_FACTS.fullmatch(fact)
+    return sorted(value, key=str) if is_unordered else value
 
 
 def _steady_text(text: str, ran_at: float) -> str:

@@ -73,10 +73,11 @@ class Shelf(Generic[Thing, Body]):
         is_new = thing is None
         body = secrets.restore(self.map_secrets, given.as_given(), thing.body if thing else {})
         checked = self.check(name, validate(self.schema, body), by)
-        thing = thing or self.model(name=name)
+        saved_at = now()
+        thing = thing or self.model(name=name, created_at=saved_at)
         thing.body = body
         thing.shown = secrets.hide(self.map_secrets, body) | checked.shown
-        thing.updated_at = now()
+        thing.updated_at = saved_at
         for column, value in checked.columns.items():
             setattr(thing, column, value)
         db.session.add(thing)

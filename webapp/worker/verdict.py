@@ -3,7 +3,7 @@
 from typing import Any
 
 from webapp.rundir.events import Event, end_event
-from webapp.rundir.terminal import without_colours
+from webapp.rundir.terminal import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
 
 _LONGEST_CAUSE = 400
@@ -53,7 +53,7 @@ class Verdict:
             case EventType.OUTPUT if "tasks" in event:
                 self._matched_hosts = self._complete = True
             case EventType.OUTPUT if event["text"].strip():
-                self._last_words = _one_line(without_colours(event["text"][-_LONGEST_CAUSE:]))
+                self._last_words = _one_line(event["text"][-_LONGEST_CAUSE:])
 
     def fail(self, reason: Reason, message: str) -> None:
         """Note an error that stopped Ansible itself."""
@@ -100,5 +100,5 @@ def _cause(result: dict[str, Any]) -> str:
 
 
 def _one_line(text: str, limit: int = _LONGEST_CAUSE) -> str:
-    line = " ".join(text[: 4 * limit].split())
+    line = " ".join(without_colours(keep_only_colours(text[: 4 * limit])).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
