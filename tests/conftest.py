@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 from tests.support.requests import Gate
 from tests.support.server import Server
 from tests.support.sshd import Sshd
+
+# Ansible looks for results a thousand times a second, which takes the other tests' cores.
+_CALM = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.01"}
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the programs to which tests send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -17,7 +27,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A server that tests share, so none may count on being alone in it."""
-    shared = Server(tmp_path_factory.mktemp("server"), max_runs=8)
+    shared = Server(tmp_path_factory.mktemp("server"), env=_CALM, max_runs=8)
     try:
         yield shared.up()
     finally:
