@@ -8,6 +8,11 @@ from tests.support.sshd import Sshd
 
 # Ansible looks for results a thousand times a second, which takes the other tests' cores.
 _CALM = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.01"}
+# A slow file that started last would leave the other cores idle.
+_SLOW_FIRST = (
+    *("browser", "web", "engine", "nodes", "runs", "end_to_end", "async_jobs", "credentials"),
+    *("worker", "operations", "accounts", "projects", "notifications", "history", "storage"),
+)
 
 
 def pytest_configure():
@@ -18,6 +23,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A file's tests share a process, and so do all that ask about the shop's costly runs."""
+    items.sort(key=lambda item: [*_SLOW_FIRST, item.path.parent.name].index(item.path.parent.name))
     with_shop = {item.path for item in items if "shop" in item.fixturenames}
     for item in items:
         group = "shop" if item.path in with_shop else f"{item.path.parent.name}-{item.path.stem}"

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,5 +56,7 @@ def clean_environment():
     """This process's environment, less what would change playdeck's or Ansible's behaviour."""
     unwanted = ("PLAYDECK_", "ANSIBLE_", "SSH_AUTH_SOCK")
     env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+    # Ansible would use the account's real home for this, whatever HOME says.
+    env["ANSIBLE_REMOTE_TMP"] = f"{tempfile.gettempdir()}/ansible-{os.geteuid()}"
     # Only as root can the tests' sshd give a terminal.
     return env | ({"ANSIBLE_SSH_USETTY": "0"} if os.geteuid() else {})
