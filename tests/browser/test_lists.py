@@ -14,17 +14,17 @@ ZONE = "Pacific/Kiritimati"
 def test_the_history_keeps_its_filters_and_fills_in_live(new_visit, server):
     page = new_visit(server.url, timezone_id=ZONE, locale="en-GB").sign_in(server).page
     page.goto("runs")
-    field(page, "Host").fill("listed-host")
+    field(page, "Host").fill("filtered-host")
     field(page, "Status").select_option(label="Any failure")
     field(page, "From").fill("2020-03-02")
     press(page, "Filter")
     page.wait_for_url(
-        "runs?status=failed%2Cerror%2Ctimeout&host=listed-host&since=2020-03-01T10%3A00%3A00.000Z"
+        "runs?status=failed%2Cerror%2Ctimeout&host=filtered-host&since=2020-03-01T10%3A00%3A00.000Z"
     )
     expect(field(page, "From")).to_have_value("2020-03-02")
     expect(page.get_by_text("No run matches")).to_be_visible()
 
-    run = server.run(module="fail", hosts="all", inventory=local_hosts("listed-host"))
+    run = server.run(module="fail", hosts="all", inventory=local_hosts("filtered-host"))
 
     expect(page.get_by_role("rowheader")).to_contain_text([f"fail on all #{run['id']}"])
     created = datetime.fromisoformat(run["created_at"]).astimezone(ZoneInfo(ZONE))
