@@ -62,8 +62,10 @@ def launch(request: RunRequest, origin: Origin, carried: Carried | None = None) 
 def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
     _check_room()
+    # For a secret that was also typed elsewhere. A short one may only be a word by chance.
+    masker = Masker(each for each in plan.job.secrets if len(each) >= _UNLIKELY_BY_CHANCE)
     run = Run(
-        name=_masker(plan).text(_name(whole, plan, origin)),
+        name=masker.text(_name(whole, plan, origin)),
         kind=whole.kind,
         user=origin.by.name,
         trigger=origin.trigger,
@@ -72,7 +74,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         playbook=whole.playbook,
         queue=plan.job.queue or whole.queue,
         rerun_of=origin.rerun_of,
-        request=_shown(whole, plan),
+        request=_shown(whole, masker),
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
         **state,
@@ -138,15 +140,9 @@ def _check_room() -> None:
         raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
 
 
-def _shown(request: RunRequest, plan: Plan) -> dict[str, Any]:
+def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
     shown = secrets.hide(map_request, request.as_given())
-    masker = _masker(plan)
     return shown | {name: masker.value(shown[name]) for name in shown.keys() & _FREE_TEXT}
-
-
-def _masker(plan: Plan) -> Masker:
-    """For a secret that was also typed elsewhere. A short one may only be a word by chance."""
-    return Masker(each for each in plan.job.secrets if len(each) >= _UNLIKELY_BY_CHANCE)
 
 
 def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:

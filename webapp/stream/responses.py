@@ -67,16 +67,22 @@ def _has_hung_up(connection: socket.socket | None) -> bool:
         return True
 
 
+def with_heartbeats(batches: Iterator[Batch | None]) -> Iterator[Batch | None]:
+    """Every batch, and None only after a silence that a proxy might take for a dead connection."""
+    last_sent = time.monotonic()
+    for batch in batches:
+        if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+            yield batch
+            last_sent = time.monotonic()
+
+
 def event_stream(run_id: int, after: int) -> Response:
     batches = _batches(run_id, after, live=True)
 
     def frames() -> Iterator[bytes]:
         yield b": connected\n\n"
-        last_sent = time.monotonic()
-        for batch in batches:
-            if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-                yield batch.frames if batch else b": waiting\n\n"
-                last_sent = time.monotonic()
+        for batch in with_heartbeats(batches):
+            yield batch.frames if batch else b": waiting\n\n"
 
     return counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
 

@@ -20,7 +20,7 @@ from webapp.settings import this_app
 from webapp.storage.database import db
 from webapp.stream.batch import Batch
 from webapp.stream.follow import follow
-from webapp.stream.responses import check_room, counted, may_go_on
+from webapp.stream.responses import check_room, counted, may_go_on, with_heartbeats
 
 _FIELDS = {
     EventType.PLAY: ("time", "play", "hosts"),
@@ -28,7 +28,6 @@ _FIELDS = {
     EventType.RESULT: ("time", "task", "task_id", "host", "status", "duration", "async_jobs"),
 }
 _ALWAYS = ("seq", "type", "text")
-_HEARTBEAT_SECONDS = 10
 _EXCERPT_CHARACTERS = 2000
 
 
@@ -56,11 +55,8 @@ def result_event(run: Run, seq: int) -> Event:
 
 def _lines(batches: Iterator[Batch | None], with_output: bool) -> Iterator[str]:
     yield "[]\n"
-    sent_at = time.monotonic()
     outputs_sent: set[str] = set()
-    for batch in batches:
-        if batch is None and time.monotonic() - sent_at < _HEARTBEAT_SECONDS:
-            continue
+    for batch in with_heartbeats(batches):
         events = []
         for seq, line in enumerate(batch.lines, batch.first_seq) if batch else []:
             event = _parse(seq, line)
@@ -69,7 +65,6 @@ def _lines(batches: Iterator[Batch | None], with_output: bool) -> Iterator[str]:
             if with_output and event["type"] == EventType.RESULT:
                 events[-1] |= _output(event, outputs_sent)
         yield json.dumps(events, separators=(",", ":")) + "\n"
-        sent_at = time.monotonic()
         time.sleep(0)  # A long history must not keep the other requests waiting.
 
 
