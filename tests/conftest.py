@@ -2,17 +2,17 @@ import signal
 
 import pytest
 
+from tests.support.light_server import LightServer
 from tests.support.requests import Gate
 from tests.support.server import Server
 from tests.support.sshd import Sshd
 
-# Ansible looks for results a thousand times a second, which takes the other tests' cores.
-_CALM = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.01"}
-# A slow file that started last would leave the other cores idle.
+# A slow group that started last would leave a core idle.
 _SLOW_FIRST = (
-    *("browser", "web", "engine", "nodes", "runs", "end_to_end", "async_jobs", "credentials"),
-    *("worker", "operations", "accounts", "projects", "notifications", "history", "storage"),
+    *("browser", "nodes", "engine", "web", "accounts", "runs", "async_jobs", "credentials"),
+    *("worker", "operations", "end_to_end", "projects", "notifications", "history", "storage"),
 )
+_SHARING_FIXTURES = ("browser", "nodes", "accounts")
 
 
 def pytest_configure():
@@ -22,18 +22,19 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share a process, and so do all that ask about the shop's costly runs."""
+    """A file's tests share a process, and so do the files that share a costly fixture."""
     items.sort(key=lambda item: [*_SLOW_FIRST, item.path.parent.name].index(item.path.parent.name))
     with_shop = {item.path for item in items if "shop" in item.fixturenames}
     for item in items:
-        group = "shop" if item.path in with_shop else f"{item.path.parent.name}-{item.path.stem}"
+        folder = "browser" if item.path in with_shop else item.path.parent.name
+        group = folder if folder in _SHARING_FIXTURES else f"{folder}-{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A server that tests share, so none may count on being alone in it."""
-    shared = Server(tmp_path_factory.mktemp("server"), env=_CALM, max_runs=8)
+    shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8, spare_workers=1)
     try:
         yield shared.up()
     finally:
@@ -42,11 +43,15 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def new_server(tmp_path):
-    """Makes servers that are this test's own: `new_server(max_runs=1).up()`."""
+    """Makes servers that are this test's own: `new_server(max_runs=1).up()`.
+
+    With `as_shipped`, one starts from nothing and has only the product's own defaults.
+    """
     servers = []
 
-    def make(**settings):
-        servers.append(Server(tmp_path / f"server{len(servers)}", **settings))
+    def make(as_shipped=False, **settings):
+        kind = Server if as_shipped else LightServer
+        servers.append(kind(tmp_path / f"server{len(servers)}", **settings))
         return servers[-1]
 
     yield make

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from tests.support.light_server import LightServer
 from tests.support.machine import ROOT, free_port, is_listening
-from tests.support.server import Server
 from tests.support.waiting import wait_for
 
 
@@ -26,11 +26,10 @@ def provider(tmp_path_factory):
 @pytest.fixture(scope="session")
 def office(tmp_path_factory, provider):
     """A server behind a proxy, with single sign-on. Its runs stay queued, and cost nothing."""
-    server = Server(
+    server = LightServer(
         tmp_path_factory.mktemp("office"),
         env={"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"},
         max_runs=0,
-        spare_workers=0,
         trusted_proxies=1,
         oidc_issuer=provider,
         oidc_client_id="playdeck",

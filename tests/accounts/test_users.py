@@ -70,7 +70,7 @@ def test_demoting_disabling_and_deleting_take_effect_at_once(server):
 
 
 def test_the_last_admin_stays(new_server):
-    server = new_server(max_runs=0, spare_workers=0).up()
+    server = new_server(max_runs=0).up()
     new_user(server, "admin", disabled=True)
 
     assert "last admin" in expect(server.delete("/users/admin"), 409)["detail"]

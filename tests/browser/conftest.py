@@ -3,7 +3,7 @@ import pytest
 from tests.support.browser import Visit, chromium
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     # Not for the session: while Playwright is up, no other test could run an asyncio loop.
     with chromium() as running:

@@ -116,7 +116,7 @@ def test_a_run_never_uses_another_runs_connection_or_agent(server, sshd, gate):
         hosts="all",
         inventory=hosts,
         credential={"ssh_key": sshd.key},
-        tasks=[{"raw": "true"}, gate.task | {"delegate_to": "localhost"}],
+        tasks=[{"raw": "true"}, gate.module_task | {"delegate_to": "localhost"}],
     )
     gate.wait_until_reached()
     family = server.worker_of(first).children(recursive=True)

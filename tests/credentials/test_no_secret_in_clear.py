@@ -30,7 +30,7 @@ def files_under(*folders):
 
 
 def test_a_run_that_prints_its_secrets_leaves_none_anywhere(new_server, sshd, gate, tmp_path):
-    server = new_server().up()
+    server = new_server(spare_workers=1).up()
     key = make_key(tmp_path / "key", passphrase=SECRETS["phrase"])
     sshd.authorize(tmp_path / "key")
     credential = {
@@ -64,7 +64,7 @@ def test_a_run_that_prints_its_secrets_leaves_none_anywhere(new_server, sshd, ga
         {"name": "Say {{ token }}", "debug": {"msg": everything}},
         {"command": "cat", "args": {"stdin": everything}},
         {"debug": {"var": "item"}, "loop": [everything]},
-        gate.task | {"delegate_to": "localhost"},
+        gate.module_task | {"delegate_to": "localhost"},
         {"fail": {"msg": everything}},
     ]
     play = {"hosts": "web1", "gather_facts": False, "tasks": tasks}

@@ -8,7 +8,7 @@ from tests.support.machine import BIN
 
 
 def test_plain_gunicorn_is_a_whole_server_with_a_first_admin(new_server):
-    server = new_server(command=[BIN / "gunicorn", "wsgi:app"]).up()
+    server = new_server(as_shipped=True, command=[BIN / "gunicorn", "wsgi:app"]).up()
 
     assert server.run(module="debug", hosts="localhost")["status"] == "successful"
     assert server.instance.stat().st_mode & 0o777 == 0o700

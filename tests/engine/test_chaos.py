@@ -2,7 +2,9 @@ from tests.support.chaos import unleash
 
 
 def test_no_run_is_lost_or_run_twice_while_processes_are_killed(new_server, tmp_path):
-    outcomes, _ = unleash(new_server(max_runs=2).up(), tmp_path, runs=12, kills=6, seed=1)
+    server = new_server(max_runs=2, spare_workers=1).up()
+
+    outcomes, _ = unleash(server, tmp_path, runs=12, kills=6, seed=1)
 
     # Only the two kills of a worker can cost a run.
     assert outcomes["successful", None] >= 10

@@ -12,7 +12,7 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
     run = server.start(
         hosts="all",
         inventory=[sshd.host("web1", ssh_key=sshd.key)],
-        tasks=[{"ping": None}, gate.task | {"delegate_to": "localhost"}],
+        tasks=[{"ping": None}, gate.module_task | {"delegate_to": "localhost"}],
     )
     gate.wait_until_reached()
     worker = server.worker_of(run)
@@ -35,7 +35,7 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
 
 
 def test_a_killed_ansible_is_an_error(server, gate):
-    run = server.start(hosts="localhost", tasks=[gate.task])
+    run = server.start(hosts="localhost", tasks=[gate.module_task])
     gate.wait_until_reached()
     worker = server.worker_of(run)
     family = family_of(worker)
@@ -49,7 +49,7 @@ def test_a_killed_ansible_is_an_error(server, gate):
 
 def test_after_a_reboot_started_runs_are_lost_and_unstarted_ones_run(new_server, gate, tmp_path):
     server = new_server(max_runs=1).up()
-    started = server.start(hosts="localhost", tasks=[{"debug": None}, gate.task])
+    started = server.start(hosts="localhost", tasks=[{"debug": None}, gate.module_task])
     claimed = server.start(module="shell", args=f"echo ran >> {tmp_path}/ran", hosts="localhost")
     gate.wait_until_reached()
     family = family_of(server.worker_of(started))

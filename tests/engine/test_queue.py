@@ -1,13 +1,13 @@
 import pytest
 
 from tests.support.client import expect
+from tests.support.light_server import LightServer
 from tests.support.requests import Gate, local_hosts
-from tests.support.server import Server
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    own = Server(tmp_path_factory.mktemp("queue"), max_runs=2, prompt_timeout=1)
+    own = LightServer(tmp_path_factory.mktemp("queue"), max_runs=2, prompt_timeout=1)
     yield own.up()
     own.destroy()
 

@@ -5,21 +5,21 @@ from itertools import islice
 import pytest
 
 from tests.support.client import expect
+from tests.support.light_server import LightServer
 from tests.support.machine import is_alive
 from tests.support.requests import Gate
-from tests.support.server import Server
 from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    own = Server(tmp_path_factory.mktemp("restart"), max_runs=2)
+    own = LightServer(tmp_path_factory.mktemp("restart"), max_runs=2, spare_workers=1)
     yield own.up()
     own.destroy()
 
 
 def append(path):
-    return {"shell": f"echo ran >> {path}"}
+    return {"raw": f"echo ran >> {path}"}
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])

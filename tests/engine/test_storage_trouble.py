@@ -46,7 +46,7 @@ def test_a_full_disk_refuses_clearly_and_work_resumes(new_server, gate, tmp_path
     if subprocess.run([*unshare, "sh", "-c", mount], capture_output=True).returncode:
         lacking("this user may not make a mount namespace")
     command = [*unshare, "sh", "-c", f"{mount} && exec {BIN}/playdeck serve"]
-    server = new_server(command=command, instance=disk / "instance").launch()
+    server = new_server(as_shipped=True, command=command, instance=disk / "instance").launch()
     inside = tmp_path / "inside"
     inside.symlink_to(f"/proc/{server.process.pid}/root{disk}")
     server.instance = inside / "instance"

@@ -41,7 +41,7 @@ def test_the_readmes_commands_print_a_live_ping_in_a_fresh_clone(clone, new_serv
     start, ping, *_ = re.findall(r"```sh\n(.*?)```", (clone / "README.md").read_text(), re.DOTALL)
     home = {"HOME": os.environ["HOME"], "PYTHONPATH": ""}  # pip's own settings are there.
     command = ["sh", "-c", f"exec {start}"]
-    server = new_server(command=command, env=home, instance=clone / "instance")
+    server = new_server(as_shipped=True, command=command, env=home, instance=clone / "instance")
     del server.env["PLAYDECK_INSTANCE"]
     server.launch(cwd=clone).wait_until_up(seconds=800)
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.light_server import CALM, LightServer
 from tests.support.redis import Node, Redis
-from tests.support.server import Server
 
 
 @pytest.fixture(scope="package")
@@ -14,9 +14,9 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
         broker = Redis(folder / "redis").start()
         stack.callback(broker.stop)
-        node = Node(folder / "node", broker, "far", max_runs=2).launch()
+        node = Node(folder / "node", broker, "far", env=CALM, max_runs=2).launch()
         stack.callback(node.destroy)
-        server = Server(folder / "server", node_timeout=15, **broker.settings)
+        server = LightServer(folder / "server", node_timeout=15, **broker.settings)
         stack.callback(server.destroy)
         node.wait_until(server.up())
         yield SimpleNamespace(server=server, broker=broker, node=node)
@@ -35,7 +35,7 @@ def new_node(tmp_path):
 
     def make(broker, *queues, **settings):
         settings.setdefault("spare_workers", 0)
-        nodes.append(Node(tmp_path / f"node{len(nodes)}", broker, *queues, **settings))
+        nodes.append(Node(tmp_path / f"node{len(nodes)}", broker, *queues, env=CALM, **settings))
         return nodes[-1].launch()
 
     yield make

@@ -100,7 +100,7 @@ def test_over_tls_the_certificate_is_checked(new_server, new_node, tmp_path):
     try:
         new_node(broker, "far")
         url = broker.url.replace("rediss:", "valkeys:")
-        server = new_server(broker_url=url, node_secret=SECRET, spare_workers=0).up()
+        server = new_server(broker_url=url, node_secret=SECRET).up()
         assert server.run(module="debug", hosts="localhost", queue="far")["status"] == "successful"
 
         untrusting = connect(broker, broker_url=broker.url.partition("?")[0])

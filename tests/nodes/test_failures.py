@@ -31,7 +31,7 @@ def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
     new_server, new_node, broker, tmp_path, gate
 ):
     doomed, survivor = (new_node(broker, "shared", max_runs=3) for _ in range(2))
-    server = new_server(**broker.settings, node_timeout=8, spare_workers=0, max_runs=1).up()
+    server = new_server(**broker.settings, node_timeout=8, max_runs=1).up()
     doomed.wait_until(server), survivor.wait_until(server)
     ledger = Ledger(tmp_path, gate)
     runs = [ledger.start(server, f"run{number}", queue="shared") for number in range(20)]
@@ -73,7 +73,7 @@ def test_a_node_restarts_under_its_run_and_a_frozen_one_is_passed_over(
     new_server, new_node, broker, tmp_path, gate
 ):
     node = new_node(broker, "usual", max_runs=2)
-    settings = {"default_queue": "usual", "node_timeout": 10, "spare_workers": 0}
+    settings = {"default_queue": "usual", "node_timeout": 10}
     server = new_server(**broker.settings, **settings).up()
     ledger = Ledger(tmp_path, gate)
     first = ledger.start(server, "first")

@@ -74,7 +74,7 @@ def test_a_receiver_that_hangs_delays_no_run_and_no_other_notification(server, r
 
 
 def test_a_message_outlives_a_killed_server(new_server, receiver):
-    own = new_server(max_runs=0, spare_workers=0).up()
+    own = new_server(max_runs=0).up()
     own.save("/notifications/all", url=receiver.url, on=["canceled"])
     receiver.status = 503
     expect(own.start(**DO_NOTHING).post("cancel"), 202)

@@ -2,15 +2,15 @@ import json
 
 import pytest
 
+from tests.support.light_server import LightServer
 from tests.support.machine import PLAYBOOKS
 from tests.support.requests import local_hosts
-from tests.support.server import Server
 
 
 @pytest.fixture(scope="module")
 def tight_server(tmp_path_factory):
-    limits = {"max_result_bytes": 100_000, "max_run_bytes": 150_000, "spare_workers": 0}
-    own = Server(tmp_path_factory.mktemp("tight"), **limits)
+    limits = {"max_result_bytes": 100_000, "max_run_bytes": 150_000}
+    own = LightServer(tmp_path_factory.mktemp("tight"), **limits)
     yield own.up()
     own.destroy()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.client import expect
-from tests.support.server import Server
+from tests.support.light_server import LightServer
 from tests.support.waiting import wait_for
 
 PING = {"module": "ping", "hosts": "localhost"}
@@ -13,7 +13,7 @@ BOMB = "- a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     limits = {"max_runs": 0, "max_queue": 2, "max_streams": 2, "max_body_bytes": 100_000}
-    own = Server(tmp_path_factory.mktemp("refusals"), **limits)
+    own = LightServer(tmp_path_factory.mktemp("refusals"), **limits)
     yield own.up()
     own.destroy()
 

@@ -23,14 +23,14 @@ def test_cancel_kills_every_descendant_even_one_that_ignores_sigterm(server, gat
 
 @pytest.mark.parametrize("seconds", [0.01, 2])
 def test_a_run_past_its_timeout_is_stopped(server, gate, seconds):
-    run = server.run(hosts="localhost", tasks=[gate.task], timeout=seconds)
+    run = server.run(hosts="localhost", tasks=[gate.module_task], timeout=seconds)
 
     assert run.outcome == ("timeout", "run")
     assert server.processes(gate.command) == []
 
 
 def test_a_run_can_be_canceled_as_it_starts(server, gate):
-    run = server.start(hosts="localhost", tasks=[gate.task])
+    run = server.start(hosts="localhost", tasks=[gate.module_task])
     expect(run.post("cancel"), 202)
 
     assert run.wait().outcome == ("canceled", "user")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.light_server import LightServer
 from tests.support.machine import BIN, ROOT
-from tests.support.server import Server
 
 CHECKS = (
     "not_a_server_error",
@@ -33,7 +33,7 @@ SEEDS = {
 
 def main(folder):
     assert [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
-    server = Server(folder, max_runs=0, max_queue=100_000)
+    server = LightServer(folder, max_runs=0, max_queue=100_000)
     try:
         server.up()
         server.start(**PING).post("cancel")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import httpx
 
 from tests.support.client import Client
+from tests.support.light_server import give_empty_database
 from webapp.app import create_app
 from webapp.settings import Settings
 from webapp.storage.database import db
@@ -14,6 +15,7 @@ class InProcess(Client):
     """A client with the admin's token, for tests that also call actions with a clock of theirs."""
 
     def __init__(self, folder, **settings):
+        give_empty_database(folder)
         self.app = create_app(Settings(instance=folder, **settings))
         super().__init__("http://localhost", (folder / "admin.token").read_text().strip())
         self._transport = httpx.WSGITransport(self.app)

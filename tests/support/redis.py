@@ -60,7 +60,7 @@ class Redis:
 class Node:
     """`playdeck node`, in a folder of its own. Settings are keywords, as for a Server."""
 
-    def __init__(self, folder, broker, *queues, **settings):
+    def __init__(self, folder, broker, *queues, env=None, **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.name = f"node-{uuid.uuid4().hex[:6]}"
@@ -68,7 +68,7 @@ class Node:
         self.command = [BIN / "playdeck", "node", f"--name={self.name}"]
         self.command += [f"--queue={queue}" for queue in queues]
         chosen = broker.settings | {"instance": self.instance} | settings
-        self.env = clean_environment() | {"HOME": str(folder), "NODE_NAME": self.name}
+        self.env = clean_environment() | {"HOME": str(folder), "NODE_NAME": self.name} | (env or {})
         self.env |= {f"PLAYDECK_{name.upper()}": str(value) for name, value in chosen.items()}
         self.process = None
         self._started = set()

@@ -20,9 +20,11 @@ class Gate:
         # Bounded, so that a failed test leaves nothing running for long.
         self.command = (
             f"touch {self._reached}; i=0; "
-            f"until [ -e {self._open} ] || [ $i -gt 3000 ]; do sleep 0.05; i=$((i+1)); done"
+            f"until [ -e {self._open} ] || [ $i -gt 1500 ]; do sleep 0.1; i=$((i+1)); done"
         )
-        self.task = {"name": "Wait at the gate", "shell": self.command}
+        self.task = {"name": "Wait at the gate", "raw": self.command}
+        # Slower to start, but with a module's processes, for a test of what a kill leaves.
+        self.module_task = {"name": "Wait at the gate", "shell": self.command}
 
     def wait_until_reached(self):
         wait_for(self._reached.exists, "a task to reach the gate")

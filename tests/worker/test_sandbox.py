@@ -4,15 +4,15 @@ import signal
 import pytest
 
 from tests.support.client import expect
+from tests.support.light_server import LightServer
 from tests.support.machine import command_line, is_alive, program
-from tests.support.server import Server
 from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     program("bwrap")
-    own = Server(tmp_path_factory.mktemp("sandbox"), sandbox=True)
+    own = LightServer(tmp_path_factory.mktemp("sandbox"), sandbox=True, spare_workers=1)
     # Inside, Ansible's usual places in the home folder are the ones that can be written.
     del own.env["ANSIBLE_ASYNC_DIR"], own.env["ANSIBLE_REMOTE_TMP"]
     yield own.up()
@@ -51,7 +51,7 @@ def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
     run = server.start(
         hosts="all",
         inventory=[sshd.host("web1", ssh_key=sshd.key)],
-        tasks=[{"ping": None}, {"pause": None}, gate.task],
+        tasks=[{"ping": None}, {"pause": None}, gate.module_task],
     ).wait_for(status="waiting")
 
     server.restart(signal.SIGKILL)
