@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -36,6 +37,17 @@ def test_nodes_queues_and_metrics_show_the_load(cluster, gate):
     assert expect(stuck.post("cancel"), 202)["status"] == "canceled"
     gate.open()
     assert f"Running on node {node.name}" in busy.wait().log()
+
+
+def test_an_exclusive_run_keeps_its_nodes_slot_while_its_hosts_are_looked_up(cluster, gate):
+    start = partial(cluster.server.start, queue="far")
+    in_the_other_slot = start(hosts="localhost", tasks=[gate.task])
+
+    first, second = start(**DEBUG, exclusive=True), start(**DEBUG)
+
+    assert first.wait()["finished_at"] <= second.wait()["started_at"]
+    gate.open()
+    assert in_the_other_slot.wait()["status"] == "successful"
 
 
 def test_a_preview_with_no_node_says_so(cluster):

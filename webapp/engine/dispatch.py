@@ -1,6 +1,7 @@
 """Which queued runs start, and why the others wait."""
 
 import logging
+from collections import Counter
 from functools import cache
 
 import sqlalchemy as sa
@@ -32,8 +33,8 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
     taken = _hosts_in_use(active) if any(row.exclusive for row in rows) else set()
     unresolved: list[int] = []
     reasons: dict[Reason | None, list[int]] = {}
-    kept_slots = 0
-    obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots))
+    kept_slots: Counter[str | None] = Counter()
+    obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue]))
     for row in rows:
         reason = obstacle(row.queue)
         # With no node its hosts cannot be looked up, and it may wait for days.
@@ -47,8 +48,8 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
                 # Until an earlier exclusive run's hosts are known, a later one might overtake it.
                 if not (row.exclusive and unresolved):
                     active.start(row.id)
-                elif not row.queue:
-                    kept_slots += 1
+                else:
+                    kept_slots[row.queue] += 1
                 obstacle.cache_clear()
             taken |= hosts
         if reason != row.reason:
@@ -66,7 +67,7 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
 def _obstacle(queue: str | None, active: ActiveRuns, router: Router, kept: int) -> Reason | None:
     """A run on a node takes one of that node's slots, and none of ours."""
     if queue and settings().max_runs:
-        return router.obstacle(queue)
+        return router.obstacle(queue, kept)
     here = sum(router.is_local(each.directory) for each in active.runs.values())
     return Reason.NO_SLOT if here + kept >= settings().max_runs else None
 

@@ -51,9 +51,9 @@ class Router:
     def is_local(self, directory: RunDir) -> bool:
         return self._owner(directory) is self._local
 
-    def obstacle(self, queue: str) -> Reason | None:
-        """Why a run in this queue cannot start now."""
-        return self._nodes.obstacle(queue) if self._nodes else Reason.NO_NODE
+    def obstacle(self, queue: str, kept: int) -> Reason | None:
+        """Why a run in this queue cannot start now, with `kept` slots held for earlier ones."""
+        return self._nodes.obstacle(queue, kept) if self._nodes else Reason.NO_NODE
 
     def advance(self) -> None:
         if self._nodes:

@@ -79,12 +79,13 @@ class NodeExecutor:
     def clean_up_lost(self, directory: RunDir) -> None:
         """The node does that, when it is told to forget the job."""
 
-    def obstacle(self, queue: str) -> Reason | None:
-        """Why a run in this queue cannot start now."""
+    def obstacle(self, queue: str, kept: int = 0) -> Reason | None:
         with self._lock:
             if self._broker.trouble or not self._fleet.serving(queue):
                 return Reason.NO_NODE
-            return None if self._emptiest(queue) else Reason.NO_SLOT
+            taken = self._taken_slots()
+            free = sum(max(0, node.slots - taken[node.node]) for node in self._fleet.serving(queue))
+            return None if free > kept else Reason.NO_SLOT
 
     def advance(self) -> None:
         with self._lock:
@@ -207,8 +208,11 @@ class NodeExecutor:
             return wanted if wanted in serving else ""
         return self._emptiest(queue) or next(iter(serving), "")
 
+    def _taken_slots(self) -> Counter[str]:
+        return Counter(e.node_id for e in self._errands.values() if e.run_id and not e.has_ended)
+
     def _emptiest(self, queue: str) -> str:
-        taken = Counter(e.node_id for e in self._errands.values() if e.run_id and not e.has_ended)
+        taken = self._taken_slots()
         with_room = [node for node in self._fleet.serving(queue) if taken[node.node] < node.slots]
         with_room.sort(key=lambda node: (taken[node.node] / node.slots, node.load / node.cores))
         return with_room[0].node if with_room else ""
