@@ -2,15 +2,19 @@
 
 import csv
 import io
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.made_up_runs import store_runs
+from benchmarks.made_up_runs import lines_of, new_run, result_event, store_runs
 from tests.support.client import expect
 from tests.support.in_process import InProcess
-from webapp.history import search
+from webapp.engine.ingest import store_events
+from webapp.history import indexing, search
 from webapp.history.indexing import update_index
 from webapp.runs.delete import remove_runs
 from webapp.runs.models import Run
@@ -80,6 +84,29 @@ def test_a_comparison_finds_the_templates_earlier_run_and_gives_both_commits(his
     compared = expect(history.get("/runs/23/compare/last-successful"), 200)
 
     assert (compared["before"]["commit"], compared["after"]["commit"]) == ("aaa", "bbb")
+
+
+def test_indexing_a_long_run_gives_way_to_ingest_between_its_transactions(tmp_path, monkeypatch):
+    client = InProcess(tmp_path)
+    could_write = []
+
+    def write_as_the_engine_would(_seconds):
+        with closing(sqlite3.connect(tmp_path / "playdeck.db", timeout=0)) as other:
+            could_write.append(bool(other.execute("BEGIN IMMEDIATE")))
+
+    monkeypatch.setattr(indexing, "caught_up", SimpleNamespace(wait=write_as_the_engine_would))
+    with client.inside() as session:
+        run = new_run(0)
+        session.flush()
+        events = [result_event("Step", "web1", "ok", f"line {number}") for number in range(2500)]
+        store_events(run, lines_of(events, run.created_at))
+        session.commit()
+
+        update_index()
+
+    assert could_write == [True, True]
+    assert found(client, "line 2499") == [1]
+    client.stop()
 
 
 def test_nothing_is_left_in_the_index_once_every_run_is_deleted(tmp_path):

@@ -96,6 +96,13 @@ def test_a_saved_inventory_lists_the_hosts_of_a_pattern(server, body):
     ]
 
 
+def test_a_save_keeps_the_time_of_creation_and_is_never_earlier(server):
+    first = server.save("/inventories/dated", inventory=["a"])
+    second = server.save("/inventories/dated", inventory=["b"])
+
+    assert second["created_at"] == first["created_at"] == first["updated_at"] < second["updated_at"]
+
+
 def test_a_bare_list_is_the_default_group_and_a_broken_file_names_its_cause(server):
     server.save("/inventories/bare", inventory=["a"])
     server.save("/inventories/broken", inventory_text="[web:oops]\na\n")
