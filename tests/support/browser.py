@@ -1,6 +1,8 @@
 """Real Chromium, and a visit to a server during which nothing may go wrong unnoticed."""
 
+import os
 import shutil
+import tempfile
 from contextlib import contextmanager
 
 from argon2 import PasswordHasher
@@ -29,8 +31,9 @@ def chromium():
     # The shell is the same engine without the window around it, and opens a page much sooner.
     executable = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=PATIENCE * 1000 / 2)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=_QUIET)
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        env = os.environ | {"HOME": home}
+        browser = playwright.chromium.launch(executable_path=executable, args=_QUIET, env=env)
         yield browser
         browser.close()
 
