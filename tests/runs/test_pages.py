@@ -50,6 +50,12 @@ def test_a_viewer_is_offered_and_allowed_only_reading(server, editor, run):
             assert post(viewer, path).status_code == 403
 
 
+def test_text_of_several_lines_in_a_request_is_shown_as_it_was_written(server, editor):
+    run = server.start(module="debug", hosts="localhost", extra_vars={"ini": "a = 1\nb = 2\n"})
+
+    assert "ini: |\n  a = 1\n  b = 2" in editor.get(run.path).text
+
+
 def test_a_form_without_its_csrf_token_is_refused(editor, run):
     assert editor.post(f"{run.path}/rerun").status_code == 403
 

@@ -1,8 +1,9 @@
 """What every page's template may use: the navigation, and filters for times and data."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import yaml
 from flask import Flask, current_app, g, request, url_for
 
 from webapp import __version__
@@ -39,7 +40,7 @@ class Link(NamedTuple):
 
 def init_frame(app: Flask) -> None:
     app.jinja_env.globals.update(navigation=navigation, may_open=may_open, version=__version__)
-    app.jinja_env.filters.update(duration=duration, in_utc=in_utc, yaml=as_yaml)
+    app.jinja_env.filters.update(duration=duration, in_utc=in_utc, yaml=readable_yaml)
 
 
 def may_open(endpoint: str) -> bool:
@@ -68,6 +69,17 @@ def duration(length: timedelta | float) -> str:
     if minutes < 60:
         return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
     return f"{minutes // 60} h {minutes % 60} min"
+
+
+class _WithBlocks(yaml.SafeDumper):
+    """Not for a form, where trimming the field would take a last block's final line break."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def readable_yaml(value: Any) -> str:
+    return as_yaml(value, _WithBlocks)
 
 
 def in_utc(moment: datetime | str) -> datetime:

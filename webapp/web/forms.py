@@ -103,11 +103,11 @@ class _JsonValues(yaml.SafeLoader):
         return {str(key): each for key, each in super().construct_mapping(node, deep).items()}
 
 
-def as_yaml(value: Any) -> str:
+def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
     """What `Form.data` reads back as the same value."""
     if value in (None, {}, []):
         return ""
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1000)
+    return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 
 def form_page(
