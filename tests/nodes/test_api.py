@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 import sys
 from functools import partial
@@ -48,6 +50,20 @@ def test_an_exclusive_run_keeps_its_nodes_slot_while_its_hosts_are_looked_up(clu
     assert first.wait()["finished_at"] <= second.wait()["started_at"]
     gate.open()
     assert in_the_other_slot.wait()["status"] == "successful"
+
+
+def test_the_advice_for_a_changed_host_key_works_on_a_node(cluster, sshd):
+    stale = f"[127.0.0.1]:{sshd.port} {sshd.key_file.with_suffix('.pub').read_text()}"
+    (cluster.node.instance / "known_hosts").write_text(stale)
+    inventory = [sshd.host("web1", ssh_key=sshd.key)]
+
+    run = cluster.server.run(
+        module="raw", args="true", hosts="all", inventory=inventory, queue="far"
+    )
+
+    command = re.search(f"on node {cluster.node.name}, `(.+?)`", run["message"])[1]
+    subprocess.run(shlex.split(command), capture_output=True, check=True)
+    assert run.rerun()["status"] == "successful"
 
 
 def test_a_preview_with_no_node_says_so(cluster):

@@ -1,5 +1,6 @@
 import pytest
 
+from webapp.rundir.job import Job
 from webapp.worker.translate import translate
 
 
@@ -33,7 +34,7 @@ def test_types(runner_event, expected):
     ],
 )
 def test_an_adhoc_log_shows_what_a_module_returned_once(runner_event, text):
-    assert translate(runner_event, show_output=True)["text"] == text
+    assert translate(runner_event, Job(playbook="site.yml", show_output=True))["text"] == text
 
 
 @pytest.mark.parametrize(

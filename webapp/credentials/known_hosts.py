@@ -30,7 +30,10 @@ def forget_host(address: str, by: Actor) -> None:
     lines = _lines()
     kept = [line for line in lines if all(key.address != address for key in _keys(line))]
     if kept == lines:
-        raise NotFound(f"No key is known for {address}. For another port than 22, give HOST:PORT.")
+        raise NotFound(
+            f"The server knows no key for {address}. An address is HOST, or HOST:PORT for another "
+            "port than 22. A node keeps its keys itself."
+        )
     audit.record(by, audit.Action.DELETE, f"known-hosts/{address}")
     db.session.commit()
     # In place: a sandboxed run has this very file mounted.

@@ -146,7 +146,7 @@ class Execution:
                 # Do not wait for ansible-runner, which sleeps as it closes the terminal.
                 self.rc, self.exited = data["rc"], True
                 self._on_exit()
-            case _ if event := translate(runner_event, self._job.show_output):
+            case _ if event := translate(runner_event, self._job):
                 self._record(event)
         return False  # Our event file replaces runner's file per event.
 

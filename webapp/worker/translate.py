@@ -1,12 +1,13 @@
 """Turning an ansible-runner event into one of ours."""
 
 import json
-import re
 from typing import Any
 
 from webapp.rundir.events import Event
+from webapp.rundir.job import Job
 from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import AsyncStatus, EventType, ResultStatus
+from webapp.worker.host_keys import changed_key_advice
 from webapp.worker.reports import Report, data_of
 
 _TYPES = {
@@ -23,15 +24,9 @@ _TYPES = {
 }
 _FAILURES = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
 _NOT_WORTH_SHOWING = ("invocation", "diff", "exception", "warnings", "deprecations")
-_CHANGED_HOST_KEY = re.compile(r"[Hh]ost key for ([\w.:\[\]%-]+) has changed")
-_HOW_TO_ACCEPT = (
-    "The host key of {address} has changed. If you expected that, an admin accepts the new key by "
-    "forgetting the old one: `playdeck known-hosts forget {address}`, or "
-    "DELETE /api/v1/known-hosts/{address}.\n"
-)
 
 
-def translate(runner_event: dict[str, Any], show_output: bool = False) -> Event | None:
+def translate(runner_event: dict[str, Any], job: Job | None = None) -> Event | None:
     """Return our event, or None for one that viewers have no use for."""
     kind = runner_event.get("event")
     if kind == "verbose":
@@ -41,10 +36,10 @@ def translate(runner_event: dict[str, Any], show_output: bool = False) -> Event 
         return None
     event: Event = {"type": _TYPES[kind], **data_of(runner_event)}
     if kind == Report.RESULT:
-        _explain_changed_host_key(event)
+        _explain_changed_host_key(event, job)
         if jobs := _async_jobs(event, event.pop("async_seconds", None)):
             event["async_jobs"] = jobs
-    if show_output and kind in (Report.RESULT, Report.ITEM):
+    if job and job.show_output and kind in (Report.RESULT, Report.ITEM):
         event["text"] = _with_output(event)
     return event
 
@@ -65,13 +60,12 @@ def _with_output(event: Event) -> str:
     return f"{text.rstrip()} => {json.dumps(shown, indent=4, ensure_ascii=False)}\n"
 
 
-def _explain_changed_host_key(event: Event) -> None:
+def _explain_changed_host_key(event: Event, job: Job | None) -> None:
     message = event["result"].get("msg")
     unreachable = event["status"] == ResultStatus.UNREACHABLE
-    if unreachable and (changed := _CHANGED_HOST_KEY.search(str(message))):
-        advice = _HOW_TO_ACCEPT.format(address=changed[1].replace("[", "").replace("]", ""))
-        event["result"] = event["result"] | {"msg": f"{advice}{message}"}
-        event["text"] += advice
+    if unreachable and (advice := changed_key_advice(str(message), job)):
+        event["result"] = event["result"] | {"msg": f"{advice}\n{message}"}
+        event["text"] += f"{advice}\n"
 
 
 def _async_jobs(event: Event, seconds: int | None) -> list[dict[str, Any]]:

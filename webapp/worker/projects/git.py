@@ -8,6 +8,7 @@ from pathlib import Path
 
 from webapp.rundir.job import Source
 from webapp.rundir.projects import is_inside, transport_of
+from webapp.worker.host_keys import changed_key_advice
 from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
 
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -19,10 +20,6 @@ _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@")
 _DAMAGED = re.compile(r"corrupt|bad object|is empty|did not send all necessary|unable to read")
 _NOISE = ("Warning: Permanently added", "Please make sure you have", "and the repository exists")
 _ADVICE = {
-    "has changed and you have requested": (
-        "If you expected a new host key, an admin forgets the old one with "
-        "`playdeck known-hosts forget HOST`."
-    ),
     "Permission denied (": "Give the project a `credential` whose `ssh_key` may read it.",
     "could not read Username": "Give the project a `credential` with a token as its `password`.",
     "Authentication failed": "Check the token, which is the `password` of its `credential`.",
@@ -200,4 +197,5 @@ def _is_special(ref: str | None) -> bool:
 def _cause(done: Finished) -> str:
     lines = [line for line in done.errors.splitlines() if line and not line.startswith(_NOISE)]
     advice = [text for sign, text in _ADVICE.items() if sign in done.errors]
+    advice += filter(None, [changed_key_advice(done.errors)])
     return " ".join([*advice, "git said:", *lines[-4:]])

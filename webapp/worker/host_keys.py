@@ -1,0 +1,23 @@
+"""What to tell someone when ssh refuses a host whose key has changed."""
+
+import re
+import shlex
+
+from webapp.rundir.job import Job
+
+_CHANGED = re.compile(r"[Hh]ost key for ([\w.:\[\]%-]+) has changed")
+
+
+def changed_key_advice(ssh_output: str, job: Job | None = None) -> str | None:
+    """Without a job, it is for the server's own keys."""
+    if not (changed := _CHANGED.search(ssh_output)):
+        return None
+    address = changed[1].replace("[", "").replace("]", "")
+    how = f"`playdeck known-hosts forget {address}`, or DELETE /api/v1/known-hosts/{address}"
+    if job and job.node_name:
+        command = shlex.join(["ssh-keygen", "-R", changed[1], "-f", str(job.known_hosts)])
+        how = f"on node {job.node_name}, `{command}`"
+    return (
+        f"The host key of {address} has changed. If you expected that, an admin accepts the new "
+        f"key by forgetting the old one: {how}."
+    )
