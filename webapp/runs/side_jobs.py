@@ -31,7 +31,7 @@ def run_side_job(job: Job) -> list[Event]:
     """Run a job to its end and return its events, the last of which is `end`."""
     config = settings()
     if config.max_runs == 0:
-        raise TooBusy("This needs Ansible, and PLAYDECK_MAX_RUNS=0 holds all work.")
+        raise TooBusy("This needs Ansible, and PLAYDECK_MAX_RUNS=0 holds all work. Raise it.")
     if len(os.listdir(config.paths.side_jobs)) >= _WAITING_PER_SLOT * config.max_side_jobs:
         raise TooBusy("Too many previews are waiting (PLAYDECK_MAX_SIDE_JOBS). Try again later.")
     db.session.commit()  # Give the connection back before the wait.

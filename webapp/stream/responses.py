@@ -32,7 +32,9 @@ def check_room() -> None:
     """Refuse before the server runs out of connections, where requests would hang."""
     limit = settings().max_streams
     if tails_of(this_app()).open_streams >= limit:
-        raise Unavailable(f"{limit} streams are open already (PLAYDECK_MAX_STREAMS).")
+        raise Unavailable(
+            f"{limit} streams are open already (PLAYDECK_MAX_STREAMS). Try again later."
+        )
 
 
 def may_go_on() -> Callable[[], bool]:

@@ -103,7 +103,7 @@ class _Delivery:
         message = (
             "The run uses the pushed commit."
             if project
-            else "The push is not to the project's repository, so the template runs as saved."
+            else "The template does not use the pushed repository, so it runs as saved."
         )
         row = self._row(WebhookOutcome.STARTED, message, None)
 
