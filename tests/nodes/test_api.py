@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -6,8 +7,11 @@ from functools import partial
 
 import pytest
 
+from tests.support.buttons import new_template
 from tests.support.client import expect
-from tests.support.machine import BIN, ROOT, clean_environment
+from tests.support.git import write_files
+from tests.support.machine import BIN, ROOT, clean_environment, program
+from tests.support.users import new_user
 from tests.support.waiting import wait_for
 from webapp.instance import StartupError
 from webapp.nodes.requirements import check_settings
@@ -64,6 +68,28 @@ def test_the_advice_for_a_changed_host_key_works_on_a_node(cluster, sshd):
     command = re.search(f"on node {cluster.node.name}, `(.+?)`", run["message"])[1]
     subprocess.run(shlex.split(command), capture_output=True, check=True)
     assert run.rerun()["status"] == "successful"
+
+
+def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
+    new_server, new_node, broker, tmp_path
+):
+    program("bwrap")
+    node = new_node(broker, "boxed", sandbox=True)
+    server = new_server(**broker.settings).up()
+    node.wait_until(server)
+    peek = {"debug": {"msg": f"old {{{{ '{node.instance}/kept' is exists }}}}"}}
+    (node.instance / "kept").touch()
+    play = [{"hosts": "localhost", "gather_facts": False, "tasks": [peek]}]
+    write_files(tmp_path / "project", {"site.yml": json.dumps(play)})
+    server.save("/projects/boxed", path=str(tmp_path / "project"))
+    saved = {"project": "boxed", "playbook": "site.yml", "queue": "boxed"}
+    run = server.start(template=new_template(server, saved, approval=True))
+
+    write_files(tmp_path / "project", {"site.yml": json.dumps(play).replace("old {", "new {")})
+    expect(new_user(server, "editor").post(f"{run.path}/approve"), 202)
+
+    assert run.wait().returned("msg") == ["old False"]
+    assert f"Running on node {node.name}" in run.log()
 
 
 def test_a_preview_with_no_node_says_so(cluster):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import redis
 
+from tests.support.family import Family
 from tests.support.machine import (
     BIN,
     clean_environment,
@@ -71,7 +72,7 @@ class Node:
         self.env = clean_environment() | {"HOME": str(folder), "NODE_NAME": self.name} | (env or {})
         self.env |= {f"PLAYDECK_{name.upper()}": str(value) for name, value in chosen.items()}
         self.process = None
-        self._started = set()
+        self._family = Family()
 
     def launch(self):
         with (self.folder / "log").open("a") as log:
@@ -119,13 +120,7 @@ class Node:
                 process.kill()
 
     def processes(self, named=""):
-        with suppress(psutil.NoSuchProcess):
-            if self.process.poll() is None:
-                self._started.add(psutil.Process(self.process.pid))
-        for process in [each for each in self._started if is_alive(each)]:
-            with suppress(psutil.NoSuchProcess):
-                self._started.update(process.children(recursive=True))
-        return [each for each in self._started if is_alive(each) and named in command_line(each)]
+        return self._family.living(self.process, named)
 
     def workers(self):
         """Those that have a job."""

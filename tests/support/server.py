@@ -9,6 +9,7 @@ import httpx
 import psutil
 
 from tests.support.client import Client
+from tests.support.family import Family
 from tests.support.machine import BIN, ROOT, clean_environment, command_line, free_port, is_alive
 from tests.support.waiting import wait_for
 from webapp.rundir.layout import RunDir
@@ -34,7 +35,7 @@ class Server(Client):
         self.env = clean_environment() | {name: str(folder / each) for name, each in homes.items()}
         self.env |= env or {}
         self.process = None
-        self._started = set()
+        self._family = Family()
         self.configure(instance=self.instance, bind=f"127.0.0.1:{self.port}", **settings)
         super().__init__(self.url, token=None)
 
@@ -90,7 +91,7 @@ class Server(Client):
             with suppress(OSError):
                 RunDir(lock.parent).cancel()
                 wait_for(lambda lock=lock: not is_locked(lock), "a worker to stop", seconds=20)
-        _, left = psutil.wait_procs([each for each in self._started if is_alive(each)], timeout=3)
+        _, left = psutil.wait_procs(self.processes(), timeout=3)
         for process in left:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
@@ -98,13 +99,7 @@ class Server(Client):
 
     def processes(self, named=""):
         """The living processes that this server started, by a part of their command line."""
-        with suppress(psutil.NoSuchProcess):
-            if self.process and self.process.poll() is None:
-                self._started.add(psutil.Process(self.process.pid))
-        for process in [each for each in self._started if is_alive(each)]:
-            with suppress(psutil.NoSuchProcess):
-                self._started.update(process.children(recursive=True))
-        return [each for each in self._started if is_alive(each) and named in command_line(each)]
+        return self._family.living(self.process, named)
 
     def worker_of(self, run):
         events = str(self.instance / "runs" / str(run["id"]) / "events.jsonl")
