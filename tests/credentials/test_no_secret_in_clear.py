@@ -3,7 +3,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.machine import command_line
+from tests.support.machine import command_line, files_under
 from tests.support.sshd import make_key
 
 SECRETS = {
@@ -22,11 +22,6 @@ SECRETS = {
         "project",
     )
 }
-
-
-def files_under(*folders):
-    paths = (path for folder in folders for path in folder.rglob("*"))
-    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 def test_a_run_that_prints_its_secrets_leaves_none_anywhere(new_server, sshd, gate, tmp_path):

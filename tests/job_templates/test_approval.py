@@ -1,3 +1,4 @@
+import glob
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -94,7 +95,7 @@ def test_a_folder_project_runs_as_it_was_at_the_launch(server, editor, tmp_path)
     run = server.start(template=new_template(server, saved, approval=True))
 
     def copies():
-        return list(server.instance.glob(f"projects/.approvals/*/*/{marker}"))
+        return glob.glob(f"projects/.approvals/*/*/{marker}", root_dir=server.instance)
 
     assert copies()
     write_files(folder, {"plays/real.yml": NEW})

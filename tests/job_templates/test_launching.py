@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import Run, expect
+from tests.support.machine import files_under
 from tests.support.requests import local_hosts
 from tests.support.users import new_token, new_user
 
@@ -61,7 +62,7 @@ def launched(server, operator):
         name=SUM,
     ).wait_for(reason="prompt")
     folder = server.instance / "runs" / str(run["id"])
-    files = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    files = b"".join(files_under(folder).values())
     expect(run.post("answer", id=run["prompt"]["id"], answer=SUM), 202)
     assert run.wait().outcome == ("successful", None), run.log()
     return SimpleNamespace(run=run, said=run.returned("msg")[0], files=files, template=name)

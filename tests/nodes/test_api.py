@@ -10,7 +10,7 @@ import pytest
 from tests.support.buttons import new_template
 from tests.support.client import expect
 from tests.support.git import write_files
-from tests.support.machine import BIN, ROOT, clean_environment, program
+from tests.support.machine import BIN, ROOT, clean_environment, files_under, program
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
 from webapp.instance import StartupError
@@ -154,4 +154,4 @@ def test_a_node_needs_a_folder_of_its_own(cluster):
 
     assert "Another node is using" in refusal(cluster.node.instance)
     assert "holds a server's data" in refusal(cluster.server.instance)
-    assert not {"playdeck.db", "secret.key"} & {p.name for p in cluster.node.folder.rglob("*")}
+    assert not {"playdeck.db", "secret.key"} & {p.name for p in files_under(cluster.node.folder)}

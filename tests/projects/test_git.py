@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.client import expect
 from tests.support.git import Repository
+from tests.support.machine import files_under
 from tests.support.sshd import USER, make_key
 from tests.support.waiting import wait_for
 from webapp.worker.projects.git import submodule_url
@@ -165,8 +166,7 @@ def test_over_https_with_a_token(server, save_project, https, tmp_path):
     assert f"deploy:{https.token}" in https.offered
     assert "Check the token" in expect(sync(server, wrong), 422)["detail"]
     assert "a token as its `password`" in expect(sync(server, none), 422)["detail"]
-    files = (path for path in server.instance.rglob("*") if path.is_file())
-    assert not [path for path in files if b"t0ken-" in path.read_bytes()]
+    assert not [path for path, data in files_under(server.instance).items() if b"t0ken-" in data]
 
 
 def test_a_submodule_elsewhere_gets_no_token_and_none_comes_from_the_disk(

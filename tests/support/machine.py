@@ -6,6 +6,7 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -50,6 +51,17 @@ def command_line(process):
     with suppress(psutil.Error):
         return " ".join(process.cmdline())
     return ""
+
+
+def files_under(*folders):
+    """Each file's content by its path, less those that a running server removes meanwhile."""
+    found = {}
+    for parent, _, names in chain.from_iterable(map(os.walk, folders)):
+        for path in (Path(parent, name) for name in names):
+            with suppress(FileNotFoundError):
+                found |= {path: path.read_bytes()} if path.is_file() else {}
+    assert found, f"There is no file under {folders}"
+    return found
 
 
 def clean_environment():
