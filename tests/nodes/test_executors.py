@@ -49,7 +49,7 @@ def test_events_come_live_in_order_and_are_kept(start, where, queue, gate):
 
 
 def test_cancel(start, gate):
-    run = start(**LOCAL, tasks=[gate.task])
+    run = start(**LOCAL, tasks=[gate.module_task])
     gate.wait_until_reached()
 
     expect(run.post("cancel"), 202)
@@ -58,7 +58,10 @@ def test_cancel(start, gate):
 
 
 def test_timeout(start, gate):
-    assert start(**LOCAL, tasks=[gate.task], timeout=0.5).wait().outcome == ("timeout", "run")
+    assert start(**LOCAL, tasks=[gate.module_task], timeout=0.5).wait().outcome == (
+        "timeout",
+        "run",
+    )
 
 
 def test_prompts_in_a_folder_project(cluster, start, tmp_path, queue):
@@ -147,7 +150,7 @@ def test_previews_and_exclusive_runs_see_the_hosts_of_where_they_run(
 
 
 def test_a_killed_worker_is_lost(cluster, start, queue, gate):
-    run = start(**LOCAL, tasks=[gate.task])
+    run = start(**LOCAL, tasks=[gate.module_task])
     gate.wait_until_reached()
 
     (wait_for(cluster.node.workers)[0] if queue else cluster.server.worker_of(run)).kill()

@@ -146,9 +146,10 @@ def test_over_ssh_with_a_key_that_the_playbook_cannot_use(server, save_project, 
 
     assert (run["status"], run["commit"]) == ("successful", repository.commit)
     assert "ED25519" not in run.returned("stdout")[0]
+    assert f"[127.0.0.1]:{sshd.port}" in (server.instance / "known_hosts").read_text()
+
     address = f"127.0.0.1:{sshd.port}"
     expect(server.delete(f"/known-hosts/{address}"), 204)
-
     with (server.instance / "known_hosts").open("a") as known:
         known.write(f"[127.0.0.1]:{sshd.port} {(tmp_path / 'key.pub').read_text()}")
     refusal = expect(sync(server, name), 422)["detail"]
