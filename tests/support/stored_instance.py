@@ -1,21 +1,14 @@
-"""Save an instance of today's schema, which every later version must open.
-
-python -m tests.support.stored_instance
-"""
+"""Saving an instance as a release leaves it, which every later version must open."""
 
 import json
 import tarfile
-import tempfile
-from pathlib import Path
 
 from tests.support.client import expect
 from tests.support.machine import ROOT, is_alive
-from tests.support.server import Server
 from tests.support.waiting import wait_for
 from webapp.rundir.layout import RunDir
-from webapp.storage.schema import known_revisions
 
-FOLDER = ROOT / "tests" / "storage" / "instances"
+FOLDER = ROOT / "tests" / "releases" / "instances"
 
 HOSTS = [{"hostname": name, "ansible_connection": "local"} for name in ("web1", "wéb2")]
 # Reversed, or it would be masked.
@@ -29,6 +22,7 @@ THINGS = {
         "run": ON_FLEET | {"tasks": [SHOW_SECRET]},
         "survey": [{"name": "release", "type": "text", "default": "007"}],
     },
+    "/templates/guarded": {"run": ON_FLEET | {"tasks": [SHOW_SECRET]}, "approval": True},
     "/schedules/nightly": {"template": "check", "cron": "@daily", "enabled": False},
     "/notifications/chat": {"url": "https://hooks.example.com/runs", "on": ["timeout"]},
     "/users/viewer": {"role": "viewer", "password": "a good password"},
@@ -47,6 +41,7 @@ def fill(server):
     in_flight = server.start(hosts="localhost", tasks=[{"pause": None}, {"debug": None}])
     in_flight.wait_for(status="waiting")
     server.start(template="check").wait_for(reason="no_slot")
+    server.start(template="guarded")
     worker = server.worker_of(in_flight)
     server.down()
     RunDir(server.instance / "runs" / str(in_flight["id"])).answer(in_flight["prompt"]["id"], "")
@@ -59,22 +54,16 @@ def _anonymous(member):
     return member
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), max_runs=1)
-        try:
-            answers = fill(server.up())
-        finally:
-            server.destroy()
-        (server.instance / "answers.json").write_text(json.dumps(answers))
-        server.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-        names = ["playdeck.db", "secret.key", "admin.token", "answers.json"]
-        names += ["runs/2/events.jsonl", "runs/2/started", "runs/2/lock"]
-        FOLDER.mkdir(exist_ok=True)
-        with tarfile.open(FOLDER / f"{known_revisions()[-1]}.tar.gz", "w:gz") as archive:
-            for name in names:
-                archive.add(server.instance / name, name, filter=_anonymous)
-
-
-if __name__ == "__main__":
-    main()
+def store_instance(server, name):
+    """`server` has one slot. Run 1 has ended, 2 is in flight, 3 queued and 4 unapproved."""
+    try:
+        answers = fill(server.up())
+    finally:
+        server.destroy()
+    (server.instance / "answers.json").write_text(json.dumps(answers))
+    server.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    files = ["playdeck.db", "secret.key", "admin.token", "answers.json"]
+    files += ["runs/2/events.jsonl", "runs/2/started", "runs/2/lock"]
+    with tarfile.open(FOLDER / f"{name}.tar.gz", "w:gz") as archive:
+        for each in files:
+            archive.add(server.instance / each, each, filter=_anonymous)

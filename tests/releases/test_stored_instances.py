@@ -3,7 +3,9 @@ import json
 import pytest
 
 from tests.support.client import Run, expect
+from tests.support.release import released_commits
 from tests.support.stored_instance import FOLDER
+from tests.support.users import new_user
 from webapp.rundir.archives import unpack_archive
 
 
@@ -34,3 +36,16 @@ def test_an_instance_that_a_release_stored_opens_whole(new_server, archive):
     assert queued.returned("msg") == ["secret", "secret"]
     assert ended.rerun(only="failed").returned("msg") == ["secret", "磁盘已满"]
     assert 1 in [run["id"] for run in server.all_of("/runs", q="磁盘已")]
+
+
+@pytest.mark.parametrize("commit", released_commits())
+def test_a_run_that_waited_for_approval_still_does(new_server, commit):
+    server = new_server()
+    unpack_archive(FOLDER / f"{commit}.tar.gz", server.instance)
+    waiting = Run(server.up(), {"id": 4}).refresh()
+    assert waiting.outcome == ("waiting", "approval")
+
+    with new_user(server, "editor") as approver:
+        expect(approver.post(f"{waiting.path}/approve"), 202)
+
+    assert waiting.wait().returned("msg") == ["secret", "secret"]

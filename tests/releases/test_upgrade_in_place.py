@@ -1,0 +1,59 @@
+"""A release's own code starts runs, and today's code replaces it in the same folder."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.client import expect
+from tests.support.git import GitOverHttps, Repository
+from tests.support.machine import ROOT
+from tests.support.release import released_commits, server_from, unpack_release
+from tests.support.users import new_user
+from tests.support.waiting import wait_for
+
+SECRET = {"secret_vars": {"word": "terces-yrev"}}
+SAY = {"debug": {"msg": "{{ word }} {{ word | reverse }}"}}
+SAID = "******** very-secret"
+
+
+@pytest.mark.parametrize("commit", released_commits())
+def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
+    code = unpack_release(commit, tmp_path / "code")
+    repository = Repository(tmp_path / "site", {"README": "A project"})
+    server = server_from(code, tmp_path / "server", max_runs=3)
+    on_server = {"hosts": "localhost", **SECRET}
+    with ExitStack() as stack:
+        stack.callback(server.destroy)
+        git = GitOverHttps(tmp_path, "a token")
+        stack.callback(git.stop)
+        server.up()
+        server.save("/projects/site", git_url=git.url_of(repository), credential=git.credential())
+        server.save("/templates/guarded", run=on_server | {"tasks": [SAY]}, approval=True)
+        git.answering.clear()
+        in_task = server.start(**on_server, tasks=[gate.task, SAY])
+        at_prompt = server.start(**on_server, tasks=[{"pause": None}, SAY])
+        # Its worker is the release's, and will start Ansible through today's code.
+        fetching = server.start(**on_server, tasks=[SAY], project="site")
+        queued = server.start(**on_server, tasks=[SAY]).wait_for(reason="no_slot")
+        unapproved = server.start(template="guarded")
+        gate.wait_until_reached()
+        at_prompt.wait_for(status="waiting")
+        wait_for(lambda: git.offered, "the fetch to start")
+
+        server.down()
+        for name in ("webapp", "templates"):
+            shutil.rmtree(code / name)
+            shutil.copytree(ROOT / name, code / name)
+        server.up()
+
+        assert unapproved.refresh().outcome == ("waiting", "approval")
+        gate.open()
+        git.answering.set()
+        expect(at_prompt.post("answer", id=at_prompt["prompt"]["id"]), 202)
+        with new_user(server, "editor") as approver:
+            expect(approver.post(f"{unapproved.path}/approve"), 202)
+        for run in (in_task, at_prompt, fetching, queued, unapproved):
+            assert run.wait()["status"] == "successful", run["message"]
+            assert run.returned("msg").count(SAID) == 1
+            assert len(run.events("play")) == 1

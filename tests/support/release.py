@@ -1,0 +1,53 @@
+"""A past release, from git. Run this module to record one: see scripts/record-release."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.contract import CONTRACTS, read_contract
+from tests.support.machine import ROOT, lacking, program
+from tests.support.server import Server
+from tests.support.stored_instance import FOLDER, store_instance
+
+_SERVE = [sys.executable, "-P", "-c", "from webapp.cli import main; main()", "serve"]
+
+
+def released_commits():
+    return sorted(path.stem for path in CONTRACTS.glob("*.json"))
+
+
+def unpack_release(commit, folder):
+    command = [program("git"), "archive", commit, "webapp", "templates", "examples"]
+    packed = subprocess.run(command, cwd=ROOT, capture_output=True)
+    if packed.returncode:
+        lacking(f"This copy of the repository lacks commit {commit}")
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], input=packed.stdout, cwd=folder, check=True)
+    return folder
+
+
+def server_from(code, folder, **settings):
+    """A server that runs the code in the folder `code`, in place of this checkout's."""
+    return Server(folder, command=_SERVE, env={"PYTHONPATH": str(code)}, **settings)
+
+
+def record(ref):
+    short = [program("git"), "rev-parse", "--short=7", f"{ref}^{{commit}}"]
+    commit = subprocess.check_output(short, cwd=ROOT, text=True).strip()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        code = unpack_release(commit, folder / "code")
+        store_instance(server_from(code, folder / "stored", max_runs=1), commit)
+        server = server_from(code, folder / "server")
+        try:
+            contract = read_contract(server.up(), folder)
+        finally:
+            server.destroy()
+    (CONTRACTS / f"{commit}.json").write_text(json.dumps(contract, indent=1, sort_keys=True) + "\n")
+    print(f"Commit {CONTRACTS / commit}.json and {FOLDER / commit}.tar.gz")
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])
