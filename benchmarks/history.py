@@ -21,14 +21,14 @@ from tests.support.server import Server
 from tests.support.waiting import wait_for
 from webapp import features
 from webapp.app import create_app
+from webapp.core.settings import Settings
+from webapp.core.storage.database import db, now
 from webapp.engine.ingest import store_events
 from webapp.history.indexing import update_index
 from webapp.rundir.events import end_event
 from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
 from webapp.runs.models import Run
-from webapp.settings import Settings
-from webapp.storage.database import db, now
 
 PARTS = ("scale", "size", "ingest")
 
@@ -48,7 +48,7 @@ def main(arguments=None):
     parser.add_argument("--keep", type=Path, help="a folder in which the histories are kept")
     options = parser.parse_args(arguments)
     logging.disable(logging.INFO)
-    features.collect("chores")  # Connects what listens to the engine's signals.
+    features.load()
     parts = options.only or PARTS
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)

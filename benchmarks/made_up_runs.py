@@ -3,11 +3,11 @@
 import random
 from datetime import timedelta
 
+from webapp.core.storage.database import db, now
 from webapp.engine.ingest import store_events
 from webapp.rundir.events import encode, end_event, timestamp
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Kind, Run, Trigger
-from webapp.storage.database import db, now
 
 HOSTS = [f"web{number}" for number in range(200)]
 RARE_WORD = "segfault"

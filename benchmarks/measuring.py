@@ -60,7 +60,7 @@ def wait_until_idle(server):
         before = cpu_seconds(server.processes())
         time.sleep(0.3)
         return (
-            server.processes("inside.standby") and cpu_seconds(server.processes()) - before < 0.03
+            server.processes("inside.preload") and cpu_seconds(server.processes()) - before < 0.03
         )
 
     wait_for(is_idle, "the server to be idle")

@@ -25,10 +25,10 @@ from tests.support.redis import Node, Redis
 from tests.support.requests import local_hosts
 from webapp import features
 from webapp.app import create_app
+from webapp.core.settings import Settings
+from webapp.core.storage.database import db, now
+from webapp.engine.broker.messages import Events, Seal
 from webapp.engine.ingest import store_events
-from webapp.nodes.messages import Events, Seal
-from webapp.settings import Settings
-from webapp.storage.database import db, now
 
 HOSTS, TASKS = 50, 6
 FLEET, BATCH = 10_000, 50
@@ -90,7 +90,7 @@ def _what_ansible_can_give(server, folder):
 
 def _what_the_engine_can_take():
     """Made-up results, opened and stored as the engine does, for a run that has met its hosts."""
-    features.collect("chores")  # Connects what listens to the engine's signals.
+    features.load()
     seal = Seal("benchmark")
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         app = create_app(Settings(instance=Path(folder)))

@@ -42,7 +42,7 @@ def idle(server, seconds=20):
     share = (cpu_seconds(server.processes()) - before) / seconds
     size = megabytes(server.processes())
     report("the idle server, after one run", f"{size:.0f} MB PSS, {share:.2%} of a core")
-    for part in ("gunicorn", "webapp.engine", "webapp.worker.main", "inside.standby"):
+    for part in ("gunicorn", "webapp.engine", "webapp.worker.main", "inside.preload"):
         report(f"of which {part}", f"{megabytes(server.processes(part)):.0f} MB")
 
 

@@ -10,7 +10,16 @@ from tests.support.sshd import Sshd
 # A slow group that started last would leave a core idle.
 _SLOW_FIRST = (
     *("browser", "nodes", "engine", "web", "accounts", "runs", "async_jobs", "credentials"),
-    *("worker", "operations", "end_to_end", "projects", "notifications", "history", "storage"),
+    *(
+        "worker",
+        "releases",
+        "operations",
+        "end_to_end",
+        "projects",
+        "notifications",
+        "history",
+        "storage",
+    ),
 )
 _SHARING_FIXTURES = ("browser", "nodes", "accounts")
 

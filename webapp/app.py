@@ -8,14 +8,17 @@ from werkzeug.routing import IntegerConverter
 from webapp import features
 from webapp.accounts.guard import init_guard
 from webapp.accounts.users import create_first_admin, first_admin_setup_link
-from webapp.bootstrap import configure_logging, create_base_app, prepare_instance
+from webapp.admin.navigation import init_navigation
+from webapp.core.bootstrap import configure_logging, create_base_app, prepare_instance
+from webapp.core.instance import StartupError
+from webapp.core.settings import Settings, load_settings, settings
+from webapp.core.web import reference
+from webapp.core.web.assets import init_assets
+from webapp.core.web.errors import init_errors
+from webapp.core.web.filters import init_filters
+from webapp.core.web.headers import init_headers
 from webapp.engine.keeper import keep_engine_running
-from webapp.instance import StartupError
-from webapp.projects.folders import create_default_project
-from webapp.settings import Settings, load_settings, settings
-from webapp.web import reference
-from webapp.web.errors import init_errors
-from webapp.web.headers import init_headers
+from webapp.resources.projects.folders import create_default_project
 
 _GUNICORN_BOOT_ERROR = 3
 
@@ -26,6 +29,7 @@ class _Id(IntegerConverter):
 
 def create_app(config: Settings) -> Flask:
     """The routes and pages on a prepared instance. It starts no engine."""
+    features.load()
     app = create_base_app(config)
     prepare_instance(app, _first_steps)
     app.config.update(
@@ -37,6 +41,9 @@ def create_app(config: Settings) -> Flask:
     init_errors(app)
     init_headers(app, config)
     init_guard(app)
+    init_assets(app)
+    init_filters(app)
+    init_navigation(app)
     for blueprint in (*features.collect("api"), *features.collect("pages"), reference.pages):
         app.register_blueprint(blueprint)
     return app

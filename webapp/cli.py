@@ -13,6 +13,7 @@ from webapp.client import commands as client
 
 @cache
 def _feature_commands() -> dict[str, click.Command]:
+    features.load()
     return {str(each.name): each for listed in features.collect("commands") for each in listed}
 
 
@@ -23,11 +24,10 @@ class _Commands(click.Group):
         return sorted([*self.commands, *_feature_commands()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        light = {str(each.name): each for each in client.commands} | dict(self.commands)
-        return light.get(cmd_name) or _feature_commands().get(cmd_name)
+        return self.commands.get(cmd_name) or _feature_commands().get(cmd_name)
 
 
-@click.group(cls=_Commands)
+@click.group(cls=_Commands, commands=client.commands)
 @click.version_option(__version__, prog_name="playdeck")
 def main() -> None:
     """A small Ansible server. Its settings are PLAYDECK_* environment variables."""

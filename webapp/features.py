@@ -1,12 +1,13 @@
 """The feature packages, and the modules by which each joins the application.
 
-| module     | what the application takes from it      |
-|------------|-----------------------------------------|
-| `models`   | its tables                              |
-| `api`      | `api`, a blueprint under `/api/v1`      |
-| `pages`    | `pages`, a blueprint                    |
-| `commands` | `commands`, a list of click commands    |
-| `chores`   | `chores`, which the engine keeps doing  |
+| module      | what the application takes from it      |
+|-------------|-----------------------------------------|
+| `models`    | its tables                              |
+| `receivers` | nothing; importing it connects signals  |
+| `api`       | `api`, a blueprint under `/api/v1`      |
+| `pages`     | `pages`, a blueprint                    |
+| `commands`  | `commands`, a list of click commands    |
+| `chores`    | `chores`, which the engine keeps doing  |
 """
 
 import importlib
@@ -14,25 +15,33 @@ import importlib.util
 from typing import Any
 
 FEATURES = (
-    "storage",
+    "core",
+    "core.storage",
+    "core.named",
     "accounts",
-    "named",
-    "credentials",
-    "inventories",
-    "projects",
+    "resources.credentials",
+    "resources.projects",
+    "resources.inventories",
     "runs",
-    "async_jobs",
-    "stream",
+    "runs.stream",
+    "runs.async_jobs",
     "history",
-    "job_templates",
-    "schedules",
-    "webhooks",
-    "notifications",
-    "nodes",
-    "operations",
-    "overview",
-    "client",
+    "automation.templates",
+    "automation.launching",
+    "automation.schedules",
+    "automation.webhooks",
+    "automation.notifications",
+    "admin.nodes",
+    "admin.operations",
+    "admin.home",
 )
+
+
+def load() -> None:
+    """Declare every table and connect every signal. A process that writes to the database calls
+    this first."""
+    _modules("models")
+    _modules("receivers")
 
 
 def collect(name: str) -> list[Any]:
@@ -40,14 +49,6 @@ def collect(name: str) -> list[Any]:
     return [getattr(module, name) for module in _modules(name)]
 
 
-def load_models() -> None:
-    _modules("models")
-
-
 def _modules(name: str) -> list[Any]:
-    packages = (f"webapp.{feature}" for feature in FEATURES)
-    return [
-        importlib.import_module(f"{package}.{name}")
-        for package in packages
-        if importlib.util.find_spec(package) and importlib.util.find_spec(f"{package}.{name}")
-    ]
+    paths = (f"webapp.{feature}.{name}" for feature in FEATURES)
+    return [importlib.import_module(path) for path in paths if importlib.util.find_spec(path)]

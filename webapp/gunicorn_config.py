@@ -43,7 +43,7 @@ def post_fork(_arbiter: Any, _worker: Any) -> None:
 
 
 def post_worker_init(worker: Any) -> None:
-    from webapp.stream.tails import tails_of
+    from webapp.runs.stream.tails import tails_of
 
     gc.freeze()  # A collection that went over every module would stall the streams.
     gc.enable()

@@ -11,8 +11,8 @@ from tests.support.client import Client
 from tests.support.users import PASSWORD, new_token, new_user
 from tests.support.visitor import Visitor
 from webapp.app import create_app
-from webapp.settings import Settings
-from webapp.storage.database import db
+from webapp.core.settings import Settings
+from webapp.core.storage.database import db
 
 ROLES = ["viewer", "operator", "editor", "admin"]
 
@@ -85,7 +85,7 @@ def test_every_route_declares_a_permission(app):
 
 def test_a_route_that_declares_none_is_refused_even_to_an_admin(app, monkeypatch):
     token = app.config["PLAYDECK"].paths.admin_token.read_text().strip()
-    monkeypatch.setitem(app.view_functions, "runs_api.index", lambda: "forgotten")
+    monkeypatch.setitem(app.view_functions, "history_api.index", lambda: "forgotten")
 
     answer = app.test_client().get("/api/v1/runs", headers={"Authorization": f"Bearer {token}"})
 

@@ -9,8 +9,8 @@ from tests.support.users import PASSWORD, new_token, new_user
 from tests.support.visitor import Visitor
 from webapp.accounts.sso import check_sso_settings
 from webapp.app import create_app
-from webapp.instance import StartupError
-from webapp.settings import Settings
+from webapp.core.instance import StartupError
+from webapp.core.settings import Settings
 
 
 @pytest.fixture

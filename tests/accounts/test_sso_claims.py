@@ -5,7 +5,7 @@ import pytest
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from webapp.accounts.sso import sign_in_with
-from webapp.problems import Conflict
+from webapp.core.problems import Conflict
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.machine import ROOT, SAMPLES, clean_environment, program
 from tests.support.sshd import USER, make_key
-from webapp.settings import Settings
+from webapp.core.settings import Settings
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 

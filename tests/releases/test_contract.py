@@ -12,7 +12,7 @@ from tests.support.contract import CONTRACTS, read_contract
 from tests.support.machine import ROOT, clean_environment
 from tests.support.promises import breaks
 from tests.support.release import released_commits
-from webapp.nodes.broker import TASK
+from webapp.engine.broker.connection import TASK
 from webapp.rundir.vocabulary import EventType
 
 

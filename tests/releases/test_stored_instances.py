@@ -6,7 +6,7 @@ from tests.support.client import Run, expect
 from tests.support.release import released_commits
 from tests.support.stored_instance import FOLDER
 from tests.support.users import new_user
-from webapp.rundir.archives import unpack_archive
+from webapp.common.archives import unpack_archive
 
 
 def part_like(stored, now):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from webapp.rundir.events import EventWriter, head, read_lines, span
-from webapp.stream.tails import Tail
+from webapp.runs.stream.tails import Tail
 
 any_text = st.text(st.characters(), max_size=30)
 texts = st.lists(any_text, min_size=1, max_size=8)

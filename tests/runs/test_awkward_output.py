@@ -62,7 +62,7 @@ def test_past_the_runs_limit_bodies_are_cut_but_no_result_is_dropped(tight_serve
 @pytest.mark.parametrize("playbook", sorted(PLAYBOOKS.iterdir()), ids=lambda path: path.name)
 def test_warm_and_cold_runs_give_the_same_results(server, tight_server, playbook):
     def outline(where):
-        launcher = "{{ lookup('file', '/proc/self/cmdline') is search('inside.standby') }}"
+        launcher = "{{ lookup('file', '/proc/self/cmdline') is search('inside.preload') }}"
         task = {"debug": {"msg": launcher}}
         first = f"- {json.dumps({'hosts': 'localhost', 'gather_facts': False, 'tasks': [task]})}\n"
         run = where.run(

@@ -7,8 +7,8 @@ import httpx
 from tests.support.client import Client
 from tests.support.light_server import give_empty_database
 from webapp.app import create_app
-from webapp.settings import Settings
-from webapp.storage.database import db
+from webapp.core.settings import Settings
+from webapp.core.storage.database import db
 
 
 class InProcess(Client):

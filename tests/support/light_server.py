@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 
 from tests.support.server import Server
-from webapp.instance import Instance, write_private
-from webapp.storage.encryption import create_key
-from webapp.storage.schema import migrate
+from webapp.core.instance import Instance, write_private
+from webapp.core.storage.encryption import create_key
+from webapp.core.storage.schema import migrate
 
 # Ansible looks for results a thousand times a second, which takes the other tests' cores.
 CALM = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.02"}

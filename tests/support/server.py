@@ -12,8 +12,8 @@ from tests.support.client import Client
 from tests.support.family import Family
 from tests.support.machine import BIN, ROOT, clean_environment, command_line, free_port, is_alive
 from tests.support.waiting import wait_for
+from webapp.common.locks import is_locked
 from webapp.rundir.layout import RunDir
-from webapp.rundir.locks import is_locked
 
 
 class Server(Client):

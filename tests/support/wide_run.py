@@ -4,12 +4,13 @@ import json
 from datetime import UTC, datetime
 
 from tests.support.requests import local_hosts
-from webapp.bootstrap import create_base_app
+from webapp import features
+from webapp.core.bootstrap import create_base_app
+from webapp.core.settings import Settings
+from webapp.core.storage.database import db
 from webapp.engine.ingest import store_events
 from webapp.rundir.events import encode
 from webapp.runs.models import Kind, Run, Trigger
-from webapp.settings import Settings
-from webapp.storage.database import db
 
 _MODEL_HOST = "model-host"
 _HOST_LISTS = ("hosts", "targeted_hosts", "finished_hosts")
@@ -30,6 +31,7 @@ def store_wide_run(server, hosts, tasks):
         events += [json.loads(result.replace(_MODEL_HOST, name)) | task for name in names]
     events.append(model["end"])
 
+    features.load()
     with create_base_app(Settings(instance=server.instance)).app_context():
         run = Run(name=f"{hosts} hosts by {tasks} tasks", kind=Kind.PLAYBOOK, request={})
         run.user, run.trigger, run.started_at = "admin", Trigger.API, datetime.now(UTC)

@@ -1,1 +1,1 @@
-"""Users, tokens, sign-in and the audit."""
+"""Users, tokens and sign-in."""

@@ -1,14 +1,14 @@
 from typing import Any, Self
 
-from webapp.accounts.audit import AuditFilter, list_entries
 from webapp.accounts.models import User
 from webapp.accounts.passwords import PasswordChange, change_own_password, issue_setup_link
 from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
 from webapp.accounts.users import UserIn, delete_user, get_user, list_users, save_user
-from webapp.rundir.vocabulary import MASK
-from webapp.web.api import Api, Out, Time, answers
-from webapp.web.paging import AfterKey, AfterName, Page, page_of
-from webapp.web.permissions import Permission, Role, current_actor, requires
+from webapp.common.masking import MASK
+from webapp.core.audit import AuditFilter, list_entries
+from webapp.core.web.api_blueprint import Api, Out, Time, answers
+from webapp.core.web.paging import AfterKey, AfterName, Page, page_of
+from webapp.core.web.permissions import Permission, Role, current_actor, requires
 
 api = Api("accounts")
 

@@ -6,11 +6,11 @@ import click
 from webapp.accounts.passwords import issue_setup_link
 from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
 from webapp.accounts.users import UserIn, add_user, delete_user, get_user, list_users, save_user
-from webapp.bootstrap import in_instance
-from webapp.reading.fields import validate
+from webapp.core.bootstrap import in_instance
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import LARGEST_INTEGER, now
+from webapp.core.web.permissions import COMMAND_LINE, Role
 from webapp.rundir.events import timestamp
-from webapp.storage.database import LARGEST_INTEGER, now
-from webapp.web.permissions import COMMAND_LINE, Role
 
 _ROLE = click.Choice([role.value for role in Role])
 _password_option = click.option(
@@ -28,7 +28,8 @@ def users() -> None:
 def show_users() -> None:
     """Show each user with their role."""
     for user in list_users():
-        notes = ["disabled"] * user.disabled + ["sso"] * bool(user.oidc_identity)
+        marks = {"disabled": user.disabled, "sso": user.oidc_identity}
+        notes = [mark for mark, applies in marks.items() if applies]
         click.echo("\t".join([user.name, user.role, *notes]))
 
 

@@ -12,11 +12,11 @@ from wtforms import ValidationError
 from webapp.accounts.models import BrowserSession, Token
 from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
 from webapp.accounts.tokens import digest_of
-from webapp.problems import Forbidden, NotSignedIn
-from webapp.settings import this_app
-from webapp.storage.database import db, now
-from webapp.web.api import PREFIX
-from webapp.web.permissions import Actor, Permission, Role
+from webapp.core.problems import Forbidden, NotSignedIn
+from webapp.core.settings import this_app
+from webapp.core.storage.database import db, now
+from webapp.core.web.api_blueprint import PREFIX
+from webapp.core.web.permissions import Actor, Permission, Role
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _LAST_USE_PRECISION = timedelta(minutes=1)

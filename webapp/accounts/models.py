@@ -1,11 +1,10 @@
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from webapp.storage.database import Model, now
-from webapp.web.permissions import Role
+from webapp.core.storage.database import Model, now
+from webapp.core.web.permissions import Role
 
 _NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
@@ -68,17 +67,3 @@ class SignInAttempt(Model):
     name_digest: Mapped[str]
     """Not the name itself, since people type passwords there by mistake."""
     address: Mapped[str]
-
-
-class AuditEntry(Model):
-    """Triggers refuse to change or delete one."""
-
-    __tablename__ = "audit"
-    __table_args__ = _NEVER_REUSE_IDS
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    time: Mapped[datetime] = mapped_column(default=now)
-    user: Mapped[str] = mapped_column(index=True)
-    action: Mapped[str]
-    target: Mapped[str]
-    details: Mapped[dict[str, Any]]

@@ -10,15 +10,16 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 from pydantic import Field
 
-from webapp.accounts import audit, throttle
+from webapp.accounts import throttle
 from webapp.accounts.models import BrowserSession, User
 from webapp.accounts.tokens import digest_of
-from webapp.problems import Conflict, Invalid, NotFound
-from webapp.reading.fields import Schema
-from webapp.settings import settings
-from webapp.storage.database import db, now
-from webapp.storage.threads import off_loop
-from webapp.web.permissions import Actor
+from webapp.core import audit
+from webapp.core.problems import Conflict, Invalid, NotFound
+from webapp.core.reading.fields import Schema
+from webapp.core.settings import settings
+from webapp.core.storage.database import db, now
+from webapp.core.storage.threads import off_loop
+from webapp.core.web.permissions import Actor
 
 SHORTEST_PASSWORD = 8
 LONGEST_PASSWORD = 1000

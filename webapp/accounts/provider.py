@@ -9,9 +9,9 @@ from typing import Any
 from flask import current_app
 from werkzeug.wrappers import Response
 
-from webapp.instance import StartupError
-from webapp.problems import Forbidden, NotFound, Unavailable
-from webapp.settings import Settings, settings, this_app
+from webapp.core.instance import StartupError
+from webapp.core.problems import Forbidden, NotFound, Unavailable
+from webapp.core.settings import Settings, settings, this_app
 
 log = logging.getLogger(__name__)
 

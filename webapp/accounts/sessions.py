@@ -7,14 +7,15 @@ from typing import Any
 import sqlalchemy as sa
 from flask import request, session
 
-from webapp.accounts import audit, throttle
+from webapp.accounts import throttle
 from webapp.accounts.models import BrowserSession, User
 from webapp.accounts.passwords import password_matches
 from webapp.accounts.tokens import digest_of
 from webapp.accounts.users import find_user
-from webapp.problems import NotSignedIn
-from webapp.storage.database import db, now
-from webapp.web.permissions import Actor, Role
+from webapp.core import audit
+from webapp.core.problems import NotSignedIn
+from webapp.core.storage.database import db, now
+from webapp.core.web.permissions import Actor, Role
 
 LIFETIME = timedelta(days=14)
 SSO_LIFETIME = timedelta(hours=12)

@@ -4,18 +4,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.accounts import audit
 from webapp.accounts.models import Token, User
 from webapp.accounts.passwords import end_sessions
 from webapp.accounts.provider import check_provider_settings
 from webapp.accounts.sessions import note_failure, start_session
 from webapp.accounts.users import UserIn, save_user
-from webapp.instance import StartupError
-from webapp.named.shelf import check_name
-from webapp.problems import Conflict, Forbidden, Invalid, Problem
-from webapp.settings import Settings, settings
-from webapp.storage.database import db
-from webapp.web.permissions import Actor, Role
+from webapp.core import audit
+from webapp.core.instance import StartupError
+from webapp.core.named.schema import check_name
+from webapp.core.problems import Conflict, Forbidden, Invalid, Problem
+from webapp.core.settings import Settings, settings
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor, Role
 
 _PROVIDER = Actor("(single sign-on)", Role.ADMIN)
 

@@ -10,8 +10,8 @@ from flask import request
 
 from webapp.accounts.models import SignInAttempt
 from webapp.accounts.tokens import digest_of
-from webapp.problems import TooBusy
-from webapp.storage.database import db, now
+from webapp.core.problems import TooBusy
+from webapp.core.storage.database import db, now
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 # One address reaches its own limits first, so it cannot lock a user out everywhere.

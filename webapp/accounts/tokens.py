@@ -8,13 +8,13 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
-from webapp.accounts import audit
 from webapp.accounts.models import Token, User
-from webapp.problems import Forbidden, Invalid, NotFound
-from webapp.reading.fields import Line, Moment, Schema
+from webapp.core import audit
+from webapp.core.problems import Forbidden, Invalid, NotFound
+from webapp.core.reading.fields import Line, Moment, Schema
+from webapp.core.storage.database import db, now
+from webapp.core.web.permissions import Actor, Role
 from webapp.rundir.events import timestamp
-from webapp.storage.database import db, now
-from webapp.web.permissions import Actor, Role
 
 
 class TokenIn(Schema):

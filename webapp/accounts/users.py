@@ -6,19 +6,18 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.orm.exc import StaleDataError
 
-from webapp.accounts import audit
+from webapp.accounts import signals
 from webapp.accounts.models import User
 from webapp.accounts.passwords import Password, end_sessions, new_setup_link, set_password
 from webapp.accounts.tokens import TokenIn, create_token
-from webapp.instance import write_private
-from webapp.named.routes import ThingIn
-from webapp.named.shelf import check_name
-from webapp.problems import Conflict, Invalid, NotFound
-from webapp.rundir.vocabulary import MASK
-from webapp.runs.models import Run
-from webapp.settings import settings
-from webapp.storage.database import db
-from webapp.web.permissions import COMMAND_LINE, Actor, Permission, Role
+from webapp.common.masking import MASK
+from webapp.core import audit
+from webapp.core.instance import write_private
+from webapp.core.named.schema import ThingIn, check_name
+from webapp.core.problems import Conflict, Invalid, NotFound
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import COMMAND_LINE, Actor, Permission, Role
 
 FIRST_ADMIN = "admin"
 
@@ -90,9 +89,7 @@ def delete_user(user: User, by: Actor) -> None:
     name = user.name
     db.session.execute(sa.delete(User).where(User.id == user.id))
     _keep_an_admin(name)
-    # A later user of this name must not be handed these runs for repeating a key.
-    keyed = sa.update(Run).where(Run.user == name, Run.idempotency_key.is_not(None))
-    db.session.execute(keyed.values(idempotency_key=None))
+    signals.user_deleted.send(name)
     audit.record(by, audit.Action.DELETE, f"users/{name}")
     db.session.commit()
 

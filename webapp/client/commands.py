@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import click
 from click import option
 
-from webapp.client.connection import Patience, Refused, Server, Unreachable
+from webapp.client.connection import Refused, Retries, Server, Unreachable
 from webapp.client.following import Event, follow, print_log, printable, verdict
 from webapp.client.listing import table
 from webapp.client.run_request import build_request
@@ -105,7 +105,9 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
     request = build_request(server, target, flags)
     if flags["list_hosts"] or flags["list_tasks"]:
         found = server.call("/runs/preview", request)
-        for line in found["hosts"] * flags["list_hosts"] + found["tasks"] * flags["list_tasks"]:
+        hosts = found["hosts"] if flags["list_hosts"] else []
+        tasks = found["tasks"] if flags["list_tasks"] else []
+        for line in hosts + tasks:
             click.echo(printable(line))
         return
     started = _launch(server, request)
@@ -184,7 +186,7 @@ def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
 def _launch(server: Server, request: dict[str, Any]) -> Any:
     """The key makes it safe to send the request again when the answer was lost."""
     key = {"Idempotency-Key": str(uuid.uuid4())}
-    patience = Patience(server.patience)
+    retries = Retries(server.reconnect_seconds)
     was_sent = False
     while True:
         try:
@@ -194,7 +196,7 @@ def _launch(server: Server, request: dict[str, Any]) -> Any:
             if trouble.is_absent and not was_sent:
                 raise
             was_sent = True
-            patience.wait(trouble)
+            retries.wait(trouble)
 
 
 def _exit_by(run_id: int, end: Event) -> NoReturn:

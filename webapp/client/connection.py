@@ -41,7 +41,7 @@ class Unreachable(click.ClickException):
         """Whether nothing is at the address, so that the request cannot have arrived."""
 
 
-class Patience:
+class Retries:
     """Pauses between attempts, until the server has been away for too long."""
 
     def __init__(self, seconds: float) -> None:
@@ -64,10 +64,10 @@ class Patience:
 
 
 class Server:
-    def __init__(self, url: str | None, token_file: Path | None, patience: float) -> None:
+    def __init__(self, url: str | None, token_file: Path | None, reconnect_seconds: float) -> None:
         bind = os.environ.get("PLAYDECK_BIND") or "127.0.0.1:8000"
         self.url = _checked(url or f"http://{bind.replace('0.0.0.0', '127.0.0.1')}")
-        self.patience = patience
+        self.reconnect_seconds = reconnect_seconds
         self._token = _token(token_file, is_local=not url)
         # No redirect is followed, since the token would go along.
         self._opener = urllib.request.OpenerDirector()

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from webapp.client.connection import Patience, Refused, Server, Unreachable
+from webapp.client.connection import Refused, Retries, Server, Unreachable
 
 Event = dict[str, Any]
 
@@ -19,12 +19,12 @@ _CONFLICT = 409
 
 def events(server: Server, run_id: int) -> Iterator[Event]:
     """Every event, once and in order, up to `end`."""
-    patience = Patience(server.patience)
+    retries = Retries(server.reconnect_seconds)
     seq = 0
     while True:
         try:
             for line in _lines(server, run_id, seq):
-                patience.renew()
+                retries.renew()
                 # A line that the connection cut short comes again.
                 if line.startswith(b"data: ") and line.endswith(b"\n"):
                     event = json.loads(line[6:])
@@ -34,7 +34,7 @@ def events(server: Server, run_id: int) -> Iterator[Event]:
                         return
             raise Unreachable("The connection was closed before the run's end.")
         except Unreachable as trouble:
-            patience.wait(trouble)
+            retries.wait(trouble)
 
 
 def follow(server: Server, run_id: int, may_answer: bool = False) -> Event:
@@ -82,12 +82,12 @@ def _answer(server: Server, run_id: int, prompt: Event) -> None:
     answer = click.prompt(
         "", default="", show_default=False, prompt_suffix="", hide_input=prompt["secret"], err=True
     )
-    patience = Patience(server.patience)
+    retries = Retries(server.reconnect_seconds)
     while True:
         try:
             server.call(f"/runs/{run_id}/answer", {"id": prompt["id"], "answer": answer})
         except Unreachable as trouble:
-            patience.wait(trouble)
+            retries.wait(trouble)
             continue
         except Refused as refusal:
             if refusal.status != _CONFLICT:  # Else someone has answered it already.

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from webapp.job_templates.typed_text import from_text
+from webapp.automation.templates.typed_text import from_text
+from webapp.common.text import decode
 
 
 def read_file(path: str | Path) -> str:
     try:
-        data = Path(path).expanduser().read_bytes()
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return decode(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise click.UsageError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -1,1 +1,1 @@
-"""The one process that starts runs, copies their events into the database, and settles them."""
+"""The processes that start jobs: the server's one engine, and the agent on each node."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from webapp.core.settings import settings
+from webapp.core.storage.database import changed_rows, db, now
 from webapp.engine.executors import Executor
 from webapp.engine.ingest import end_run, ingest_batch
 from webapp.rundir.events import READ_BYTES, Event, end_event
@@ -16,8 +18,6 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import UNENDED, Reason, Status
 from webapp.runs.models import Run, RunSecrets
-from webapp.settings import settings
-from webapp.storage.database import changed_rows, db, now
 
 log = logging.getLogger(__name__)
 
@@ -58,14 +58,14 @@ class ActiveRuns:
             return
         active = self._follow(run_id)
         if active.directory.started.exists():
-            return  # The database was put back to an older state; the run itself has been.
+            return  # It has started before: the database was restored to an older state.
         try:
             job = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run_id))
             active.directory.create()
             log.info("run=%d starts", run_id)
             active.executor.start(active.directory, Job.from_json(job or ""))
         except (OSError, sa.exc.OperationalError):
-            # The machine's trouble, not the run's: it goes back to the queue as often as it takes.
+            # The machine's trouble must not count against the run. Queueing it again adds one.
             self._false_starts[run_id] -= 1
             active.retry_at = time.monotonic() + _RETRY_SECONDS
             raise

@@ -6,16 +6,16 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from webapp.background import EachInParallel
+from webapp.core.background import EachInParallel
+from webapp.core.problems import Invalid, Unavailable
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
 from webapp.engine.active import ActiveRuns
 from webapp.engine.routing import Router
-from webapp.problems import Invalid, Unavailable
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Run, RunSecrets
 from webapp.runs.preview import preview_job
-from webapp.settings import settings
-from webapp.storage.database import db
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _EVERY_HOST = "*"
 def dispatch(active: ActiveRuns, router: Router) -> None:
     """Start runs in order. One that waits for its hosts does not hold up those behind it,
     but one whose hosts are still being looked up keeps its slot."""
-    # One that lost its node before it could start is queued, and yet in the executor's hands.
+    # A run whose node went away is queued again, but has `started_at`: the executor moves it.
     queued = sa.select(Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts).filter_by(
         status=Status.QUEUED, stop_reason=None, started_at=None
     )
@@ -88,7 +88,7 @@ def _resolve_hosts(run_id: int) -> None:
     try:
         hosts = list(preview_job(Job.from_json(stored)).hosts)
     except (Invalid, Unavailable) as problem:
-        # The run reports its own fault; and if it has none, it is safe alone.
+        # Let it start when no other exclusive run is going. It then reports its own error.
         log.info("run=%d has no known hosts, so it waits for all: %s", run_id, problem.detail)
         hosts = []
     mine = sa.update(Run).filter_by(id=run_id)

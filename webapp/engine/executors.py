@@ -7,19 +7,18 @@ import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
+from webapp.common.locks import is_locked, try_lock
+from webapp.core.settings import settings
 from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.locks import is_locked, try_lock
-from webapp.rundir.spawning import python_command, send_message
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.settings import settings
 from webapp.worker.processes import kill_leftovers
 from webapp.worker.scratch import PREFIX, Scratch
+from webapp.worker.starting import WorkerProcess
 
-_HANDOVER_SECONDS = 20
 # A new spare takes a core for a moment, which the run that has just started needs more.
 _SPARE_DELAY_SECONDS = 1.0
 _PAUSE_AFTER_DEAD_SPARE = 5.0
@@ -47,16 +46,11 @@ def settle_if_lost(executor: Executor, directory: RunDir, message: str) -> None:
             writer.append(end_event(Status.ERROR, Reason.WORKER_LOST, message))
 
 
-class _Worker(NamedTuple):
-    process: subprocess.Popen[bytes]
-    channel: socket.socket
-
-
 class LocalExecutor:
     """Runs each job in a detached worker on this machine."""
 
     def __init__(self) -> None:
-        self._spares: list[_Worker] = []
+        self._spares: list[WorkerProcess] = []
         self._children: list[subprocess.Popen[bytes]] = []
         self._channels: dict[int, socket.socket] = {}
         self._last_start = 0.0
@@ -71,9 +65,8 @@ class LocalExecutor:
             worker = self._spares.pop(0) if self._spares else self._spawn()
             self._channels[worker.channel.fileno()] = worker.channel
             self._last_start = time.monotonic()
-            message = {"directory": str(directory.path), "job": _for_this_machine(job).to_json()}
             try:
-                send_message(worker.channel, message, [lock])
+                worker.give(directory, _for_this_machine(job), lock)
             except OSError:
                 worker.process.kill()  # The run is then found unstarted, and queued again.
         finally:
@@ -124,20 +117,10 @@ class LocalExecutor:
             spare.channel.close()
             self._no_spare_until = time.monotonic() + _PAUSE_AFTER_DEAD_SPARE
 
-    def _spawn(self) -> _Worker:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            process = subprocess.Popen(
-                python_command("webapp.worker.main", *["--spare"][: settings().spare_workers]),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                cwd="/",
-                env={k: v for k, v in os.environ.items() if not k.startswith("PLAYDECK_")},
-                start_new_session=True,
-            )
-        ours.settimeout(_HANDOVER_SECONDS)
-        self._children.append(process)
-        return _Worker(process, ours)
+    def _spawn(self) -> WorkerProcess:
+        worker = WorkerProcess(preload=settings().spare_workers > 0)
+        self._children.append(worker.process)
+        return worker
 
 
 def _for_this_machine(job: Job) -> Job:

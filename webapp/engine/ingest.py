@@ -12,15 +12,15 @@ from pydantic_core import from_json
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm.attributes import flag_modified
 
-from webapp.async_jobs.tracking import drop_job_unless_polling, note_jobs
-from webapp.named.shelf import set_uses
+from webapp.core.named.uses import set_uses
+from webapp.core.storage.database import db
 from webapp.rundir.events import Event, damaged, encode, head, read_lines, span
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import RECAP_COUNTS, EventType, Reason, ResultStatus, Status
 from webapp.runs import signals
+from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
 from webapp.runs.models import Run, RunHost
-from webapp.storage.database import db
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ import subprocess
 import threading
 import time
 
-from webapp.instance import Instance
-from webapp.rundir.locks import try_lock
-from webapp.rundir.spawning import python_command
+from webapp.common.locks import try_lock
+from webapp.common.spawning import python_command
+from webapp.core.instance import Instance
 
 log = logging.getLogger(__name__)
 

@@ -8,16 +8,16 @@ import sys
 import sqlalchemy as sa
 
 from webapp import features
-from webapp.background import caught_up
-from webapp.bootstrap import configure_logging, create_base_app
+from webapp.common import fifo
+from webapp.core.background import caught_up
+from webapp.core.bootstrap import configure_logging, create_base_app
+from webapp.core.settings import load_settings, settings
+from webapp.core.storage.database import db
 from webapp.engine.active import ActiveRuns
 from webapp.engine.dispatch import dispatch
 from webapp.engine.executors import LocalExecutor
 from webapp.engine.routing import Router
 from webapp.engine.side_jobs import SideJobs
-from webapp.rundir import fifo
-from webapp.settings import load_settings, settings
-from webapp.storage.database import db
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def main() -> None:
     it exits."""
     os.set_inheritable(int(sys.argv[1]), False)
     configure_logging()
+    features.load()
     app = create_base_app(load_settings())
     for chores in features.collect("chores"):
         for chore in chores:
@@ -45,7 +46,7 @@ def _serve() -> None:
     local = LocalExecutor()
     router = Router(local)
     active, side_jobs = ActiveRuns(router), SideJobs(router)
-    bell = fifo.listen(settings().paths.engine_bell)
+    wakeup = fifo.listen(settings().paths.engine_wakeup)
     log.info("The engine is up")
     woken = True
     while True:
@@ -58,7 +59,10 @@ def _serve() -> None:
                 dispatch(active, router)
             side_jobs.advance()
             local.keep_spares()
-            (caught_up.clear if active.is_behind else caught_up.set)()
+            if active.is_behind:
+                caught_up.clear()
+            else:
+                caught_up.set()
             if active.is_behind:
                 wait = 0
             elif not (active.runs or side_jobs.running or local.wants_spare):
@@ -72,10 +76,10 @@ def _serve() -> None:
             db.session.close()
 
         poll = select.poll()
-        for source in (sys.stdin.fileno(), bell, *local.channels):
+        for source in (sys.stdin.fileno(), wakeup, *local.channels):
             poll.register(source, select.POLLIN)
         ready = {descriptor for descriptor, _ in poll.poll(wait * 1000)}
         if sys.stdin.fileno() in ready:
             return
         local.read_channels(ready)
-        woken |= bool(fifo.drain(bell)) or wait == _IDLE_SECONDS or active.is_due_a_look()
+        woken |= bool(fifo.drain(wakeup)) or wait == _IDLE_SECONDS or active.is_due_a_look()

@@ -4,12 +4,12 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from webapp.core.settings import settings
 from webapp.engine.executors import Executor, LocalExecutor
 from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.settings import settings
 
 if TYPE_CHECKING:
     from webapp.engine.remote.executor import NodeExecutor

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from cryptography.fernet import InvalidToken
 
+from webapp.core.settings import settings
+from webapp.core.side_jobs import order_file
+from webapp.core.storage.encryption import unseal
 from webapp.engine.executors import Executor, settle_if_lost
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.runs.side_jobs import order_file
-from webapp.settings import settings
-from webapp.storage.encryption import unseal
 
 
 class SideJobs:

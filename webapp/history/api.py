@@ -2,10 +2,14 @@ from collections.abc import Iterator
 
 from flask import Response
 
+from webapp.core.problems import NotFound
+from webapp.core.settings import this_app
+from webapp.core.web.api_blueprint import Api, answers
+from webapp.core.web.paging import AfterKey, Page, next_page, page_of
+from webapp.core.web.permissions import Permission, requires
 from webapp.history.compare import ComparisonOut, compare, last_successful
 from webapp.history.drift import DriftFilter, DriftOut, drift
 from webapp.history.export import RunExportOut, run_json, runs_csv
-from webapp.history.hits import HitOut
 from webapp.history.hosts import (
     FactsOut,
     HostFilter,
@@ -18,17 +22,21 @@ from webapp.history.hosts import (
     list_hosts,
 )
 from webapp.history.junit import junit_xml
+from webapp.history.run_list import RunSearch, find_runs
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.trends import TrendQuery, TrendsOut, trends
-from webapp.problems import NotFound
-from webapp.runs.find import RunFilter, get_run
-from webapp.runs.show import show_run
-from webapp.settings import this_app
-from webapp.web.api import Api, answers
-from webapp.web.paging import AfterKey, Page, next_page, page_of
-from webapp.web.permissions import Permission, requires
+from webapp.runs.find import get_run
+from webapp.runs.show import HitOut, RunOut, show_run, show_runs
 
 api = Api("history")
+
+
+@api.get("/runs", section="runs")
+@requires(Permission.READ_RUNS)
+def index(query: RunSearch) -> Page[RunOut]:
+    """List runs, newest first."""
+    runs, hits = find_runs(query)
+    return page_of(show_runs(runs, hits), query, lambda run: run.id, lambda run: run)
 
 
 @api.get("/runs/<int:run_id>/hits")
@@ -86,7 +94,7 @@ def export_junit(run_id: int) -> Response:
 @api.get("/runs.csv")
 @requires(Permission.READ_HISTORY)
 @answers({200: "text/csv"})
-def export_csv(query: RunFilter) -> Response:
+def export_csv(query: RunSearch) -> Response:
     """Give every run that the filters match, for a spreadsheet."""
     return _download(runs_csv(this_app(), query), "text/csv", "runs.csv")
 

@@ -1,8 +1,4 @@
-from webapp.background import Chore
+from webapp.core.background import Chore
 from webapp.history.indexing import update_index
-from webapp.history.visits import note_visits
-from webapp.runs import signals
-
-signals.events_stored.connect(note_visits)
 
 chores = [Chore("search indexing", every=3.0, work=update_index)]

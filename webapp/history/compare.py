@@ -9,21 +9,21 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
-from webapp.history.diffs import unified
+from webapp.core.problems import NotFound
+from webapp.core.reading.fields import join
+from webapp.core.storage.database import db
+from webapp.core.storage.threads import off_loop
+from webapp.core.web.api_blueprint import Out
+from webapp.core.web.paging import AfterKey, Page, next_page
 from webapp.history.series import series_of
 from webapp.history.steady import steady
-from webapp.problems import NotFound
-from webapp.reading.fields import join
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import Status
 from webapp.runs.chunks import LineReader
+from webapp.runs.diffs import unified
 from webapp.runs.find import IS_CHECK, get_run
 from webapp.runs.models import Result, Run
 from webapp.runs.results import PAGE_BYTES, ResultOut
-from webapp.storage.database import db
-from webapp.storage.threads import off_loop
-from webapp.web.api import Out
-from webapp.web.paging import AfterKey, Page, next_page
 
 _QUICK_BYTES = 20_000
 

@@ -6,16 +6,16 @@ from enum import StrEnum, auto
 import sqlalchemy as sa
 from pydantic import Field
 
-from webapp.history.diffs import diff_of, shortened
+from webapp.core.problems import Conflict
+from webapp.core.storage.database import db
+from webapp.core.web.api_blueprint import Out
+from webapp.core.web.paging import AfterName, Page, next_page
 from webapp.history.summary import summary_of
-from webapp.problems import Conflict
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
+from webapp.runs.diffs import diff_of, shortened
 from webapp.runs.models import Result, Run, RunHost
 from webapp.runs.results import PAGE_BYTES, read_result
-from webapp.storage.database import db
-from webapp.web.api import Out
-from webapp.web.paging import AfterName, Page, next_page
 
 
 class State(StrEnum):

@@ -9,14 +9,14 @@ from datetime import datetime
 import sqlalchemy as sa
 from flask import Flask
 
+from webapp.core.storage.database import db
+from webapp.history.run_list import RunSearch, find_runs
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import RECAP_COUNTS
 from webapp.runs.chunks import LineReader
-from webapp.runs.find import RunFilter, list_runs
 from webapp.runs.models import Result, Run
 from webapp.runs.results import ResultOut, read_result
 from webapp.runs.show import RunOut
-from webapp.storage.database import db
 
 _COLUMNS = (
     *("id", "name", "kind", "status", "reason", "message", "rc", "user", "trigger"),
@@ -43,13 +43,13 @@ def run_json(app: Flask, run: RunOut) -> Iterator[str]:
     yield "]}\n"
 
 
-def runs_csv(app: Flask, wanted: RunFilter) -> Iterator[str]:
+def runs_csv(app: Flask, wanted: RunSearch) -> Iterator[str]:
     """Every run that the filter matches, across all pages."""
     yield _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
     page = wanted.model_copy(update={"per_page": _RUNS_AT_ONCE})
     while True:
         with app.app_context():
-            runs = list_runs(page)
+            runs, _ = find_runs(page)
         yield _lines(map(_row, runs))
         if len(runs) <= page.per_page:
             return

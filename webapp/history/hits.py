@@ -5,28 +5,17 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 from flask import request
-from pydantic import Field
 
+from webapp.core.storage.database import db
+from webapp.core.storage.threads import off_loop
 from webapp.history.passages import PASSAGE_CHARACTERS, events_between, passages, plain
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.models import Result
-from webapp.storage.database import db
-from webapp.storage.threads import off_loop
-from webapp.web.api import Out
+from webapp.runs.show import HitOut
 
 _CHARACTERS_BEFORE = 60
 _CHARACTERS_AFTER = 100
-
-
-class HitOut(Out):
-    seq: int | None = Field(description="The result, unless the text is outside of any.")
-    host: str | None
-    task: str | None
-    snippet: str
-    start: int = Field(description="Where the text starts in the snippet, in characters.")
-    end: int
-    link: str
 
 
 def hit_in_name(run_id: int, name: str, needle: str) -> HitOut | None:

@@ -7,18 +7,18 @@ import sqlalchemy as sa
 from pydantic import Field
 from sqlalchemy.orm import aliased
 
-from webapp.history.diffs import diff_of
+from webapp.core.problems import NotFound
+from webapp.core.reading.fields import CommaSeparated
+from webapp.core.storage.database import db
+from webapp.core.web.api_blueprint import Out, Time
+from webapp.core.web.paging import AfterName, BeforeKey
 from webapp.history.models import HostVisit
-from webapp.problems import NotFound
-from webapp.reading.fields import CommaSeparated
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
+from webapp.runs.diffs import diff_of
 from webapp.runs.find import IS_CHECK
 from webapp.runs.models import Result, Run, RunHost
 from webapp.runs.results import PAGE_BYTES, ResultOut, read_result
-from webapp.storage.database import db
-from webapp.web.api import Out, Time
-from webapp.web.paging import AfterName, BeforeKey
 
 _OPEN_RUNS = 4
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.background import caught_up
+from webapp.core.background import caught_up
+from webapp.core.storage.database import db
 from webapp.history.models import BLOCK_BITS, SearchBacklog, SearchBlock, search_fts
 from webapp.history.passages import PASSAGE_CHARACTERS, events_between, fold, passages
 from webapp.rundir.vocabulary import UNENDED
 from webapp.runs.models import Run
-from webapp.storage.database import db
 
 _RUNS_AT_ONCE = 200
 _LIVE_EVENTS_AT_ONCE = 1000
@@ -34,7 +34,10 @@ class _Batch:
 
 def update_index() -> None:
     """Take deleted runs out, and put in ended runs and long stretches of live ones."""
-    while _remove_some() | _add_some():
+    while True:
+        has_removed, has_added = _remove_some(), _add_some()
+        if not (has_removed or has_added):
+            return
         time.sleep(_PAUSE_SECONDS)
 
 

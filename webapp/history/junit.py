@@ -9,13 +9,13 @@ from xml.sax.saxutils import escape, quoteattr
 import sqlalchemy as sa
 from flask import Flask
 
-from webapp.history.diffs import shortened
+from webapp.core.storage.database import db
 from webapp.history.summary import summary_of
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 from webapp.runs.chunks import LineReader
+from webapp.runs.diffs import shortened
 from webapp.runs.models import Result, Run
 from webapp.runs.results import ResultOut, read_result
-from webapp.storage.database import db
 
 _ELEMENTS = {
     ResultStatus.FAILED: "failure",
@@ -33,7 +33,9 @@ def junit_xml(app: Flask, run: Run) -> Iterator[str]:
     with app.app_context():
         rows = sorted(db.session.execute(mine.where(Result.run_id == run.id)))
     trouble = _trouble(run, {row.status for row in rows})
-    statuses = [row.status for row in rows] + [ResultStatus.UNREACHABLE] * bool(trouble)
+    statuses = [row.status for row in rows]
+    if trouble:
+        statuses.append(ResultStatus.UNREACHABLE)  # Its case counts as an error.
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield f"<testsuites{_totals(run.name, statuses, sum(row.duration for row in rows))}>\n"
     reader = LineReader(run.id, app)

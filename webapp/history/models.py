@@ -4,8 +4,8 @@ import sqlalchemy as sa
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from webapp.core.storage.database import Model
 from webapp.runs.models import Run, of_run
-from webapp.storage.database import Model
 
 BLOCK_BITS = 27
 """A block's id is its run's id and then this many bits, so the index is in the order of runs."""

@@ -1,28 +1,31 @@
+from urllib.parse import urlencode
+
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from webapp.core.problems import Invalid, NotFound
+from webapp.core.reading.fields import Schema
+from webapp.core.web.bodies import from_pairs, read_query
+from webapp.core.web.forms import Form
+from webapp.core.web.paging import AfterKey, Key, next_page, page_of
+from webapp.core.web.permissions import Permission, requires
 from webapp.history import hosts as host_history
 from webapp.history.compare import compare, last_successful, outline
-from webapp.history.diffs import unified
 from webapp.history.drift import DriftFilter, count_states, drift, host_states
 from webapp.history.plot import plot
-from webapp.history.search import HitQuery, hit_of, hits_in_run
+from webapp.history.run_list import RunSearch, find_runs
+from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.series import series_of
 from webapp.history.summary import summary_of
 from webapp.history.trends import TrendQuery, trends
-from webapp.problems import NotFound
-from webapp.reading.fields import Schema
+from webapp.runs.diffs import unified
 from webapp.runs.find import get_run
 from webapp.runs.models import Run
-from webapp.web.bodies import read_query
-from webapp.web.forms import Form
-from webapp.web.paging import AfterKey, Key, next_page, page_of
-from webapp.web.permissions import Permission, requires
 
 pages = Blueprint("history", __name__)
-pages.add_app_template_global(hit_of, "search_hit")
 pages.context_processor(lambda: {"summary_of": summary_of, "outline": outline, "unified": unified})
 
+_RUNS_PER_PAGE = 50
 _RESULTS_PER_PAGE = 50
 
 
@@ -38,6 +41,26 @@ def trends_address(run: Run) -> str:
 @pages.app_template_global()
 def drift_counts(run: Run) -> dict[str, int]:
     return {state.value: count for state, count in count_states(host_states(run)).items()}
+
+
+@pages.get("/runs")
+@requires(Permission.READ_RUNS)
+def runs() -> ResponseReturnValue:
+    given = [(name, value) for name, value in request.args.items(multi=True) if value.strip()]
+    if len(given) < len(list(request.args.items(multi=True))):
+        return redirect(f"{url_for('.runs')}?{urlencode(given)}".removesuffix("?"))
+    form = Form(request.args.to_dict())
+    try:
+        wanted = from_pairs(RunSearch, given)
+        if "per_page" not in request.args:
+            wanted.per_page = _RUNS_PER_PAGE
+        found, hits = find_runs(wanted)
+    except Invalid as problem:
+        form.refuse(problem)
+        return render_template("history/runs.html", form=form, runs=[], more=None), problem.status
+    shown = found[: wanted.per_page]
+    more = next_page(before=shown[-1].id) if len(found) > len(shown) else None
+    return render_template("history/runs.html", form=form, runs=shown, hits=hits, more=more)
 
 
 @pages.get("/hosts")

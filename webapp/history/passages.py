@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from webapp.common.escapes import without_colours
 from webapp.rundir.events import Event
-from webapp.rundir.terminal import without_colours
 from webapp.runs.chunks import lines_after
 
 PASSAGE_CHARACTERS = 128_000

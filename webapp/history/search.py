@@ -12,9 +12,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from flask import g
 
-from webapp.history.hits import HitOut, hit_in_name, hits_between
+from webapp.core.problems import Invalid
+from webapp.core.storage.database import LARGEST_INTEGER, db
+from webapp.core.web.paging import AfterKey
+from webapp.history.hits import hit_in_name, hits_between
 from webapp.history.models import (
     BLOCK_BITS,
     SearchBacklog,
@@ -23,10 +25,8 @@ from webapp.history.models import (
     search_fts_terms,
 )
 from webapp.history.passages import SearchText, fold
-from webapp.problems import Invalid
 from webapp.runs.models import Run
-from webapp.storage.database import LARGEST_INTEGER, db
-from webapp.web.paging import AfterKey
+from webapp.runs.show import HitOut
 
 _BLOCKS_AT_ONCE = 120
 _MOST_TRIGRAMS = 48
@@ -49,8 +49,8 @@ class _Stretch(NamedTuple):
     last_seq: int
 
 
-def search(text: str, conditions: Conditions, before: int, limit: int) -> list[int]:
-    """The ids of runs that hold the text and meet the conditions, newest first."""
+def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[int, HitOut]:
+    """By run id, newest first: the first hit in each run that meets the conditions."""
     needle = fold(text)
     # The backlog is read first: a run that leaves it meanwhile is in the index by then.
     unindexed = _unindexed([*conditions, SearchBacklog.run_id < before])
@@ -71,14 +71,7 @@ def search(text: str, conditions: Conditions, before: int, limit: int) -> list[i
             found[run_id] = hit
             if len(found) == limit:
                 break
-    g.search_hits = found
-    return list(found)
-
-
-def hit_of(run_id: int) -> HitOut | None:
-    """Where this request's search found its text in a run."""
-    found: dict[int, HitOut] = g.get("search_hits", {})
-    return found.get(run_id)
+    return found
 
 
 def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
@@ -113,7 +106,9 @@ def _hits(stretches: list[_Stretch], needle: str) -> Iterator[HitOut]:
 def _unindexed(conditions: Conditions) -> list[_Stretch]:
     rest = (
         sa.select(Run.id, Run.name, SearchBacklog.next_seq, Run.last_seq)
-        .where(Run.id == SearchBacklog.run_id + 0, *conditions)  # `+ 0`: start from the backlog.
+        .where(
+            Run.id == SearchBacklog.run_id + 0, *conditions
+        )  # `+ 0` makes SQLite scan the backlog.
         .order_by(SearchBacklog.run_id.desc())
     )
     return [_Stretch(*row) for row in db.session.execute(rest)]

@@ -5,8 +5,8 @@ from typing import Self
 import sqlalchemy as sa
 from pydantic import Field, model_validator
 
-from webapp.problems import Invalid
-from webapp.reading.fields import Schema
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import Schema
 from webapp.runs.models import Run
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from webapp.rundir.terminal import without_colours
+from webapp.common.escapes import without_colours
 
 _TELLING = ("msg", "stdout", "stderr", "module_stderr", "reason", "censored", "skip_reason")
 

@@ -8,12 +8,12 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
+from webapp.core.storage.database import db
+from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.series import Series
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
 from webapp.runs.find import IS_CHECK
 from webapp.runs.models import Result, Run
-from webapp.storage.database import db
-from webapp.web.api import Out, Time
 
 _MOST_TASKS = 10
 _FEWEST_TO_JUDGE = 4

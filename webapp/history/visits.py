@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
+from webapp.core.storage.database import db
 from webapp.history.models import HostVisit
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs.models import Run
-from webapp.storage.database import db
 
 _LATEST_WINS = ("reached_at", "facts_at", "facts_seq")
 _FIRST_WINS = ("failed_seq", "unreachable_seq")

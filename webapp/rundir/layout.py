@@ -6,9 +6,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from webapp.rundir import fifo
+from webapp.common import fifo
 
 PROJECT = "project"
+INVENTORY_PROJECT = "inventory-project"
+"""Under a run's directory: the inventory's project, where that is not the playbook's."""
+REQUIREMENTS = "requirements"
+"""Under a run's directory: what ansible-galaxy installed, in a folder for each project."""
+BUNDLE = "projects.tar.gz"
+"""Under a run's directory: the projects and their requirements, packed for another machine."""
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import ConfigDict, Field
 
-from webapp.accounts import audit
-from webapp.problems import Conflict
-from webapp.reading.fields import LongLine, Schema
+from webapp.core import audit
+from webapp.core.problems import Conflict
+from webapp.core.reading.fields import LongLine, Schema
+from webapp.core.settings import settings
+from webapp.core.storage.database import changed_rows, db
+from webapp.core.web.paging import Key
+from webapp.core.web.permissions import Actor
 from webapp.rundir.vocabulary import Status
 from webapp.runs.control import catch_up, require_control
 from webapp.runs.find import get_run
 from webapp.runs.models import Run, RunSecrets
-from webapp.settings import settings
-from webapp.storage.database import changed_rows, db
-from webapp.web.paging import Key
-from webapp.web.permissions import Actor
 
 
 class AnswerIn(Schema):

@@ -1,34 +1,22 @@
 from flask import Response
 
+from webapp.core.settings import this_app
+from webapp.core.web.api_blueprint import Api, Out, answers
+from webapp.core.web.paging import AfterName, Page, next_page, page_of
+from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.delete import delete_run
-from webapp.runs.find import RunFilter, get_run, list_runs
-from webapp.runs.launch import launch
-from webapp.runs.preview import inventory_hosts, preview_request
-from webapp.runs.replies import (
-    LAUNCH_ANSWERS,
-    LaunchQuery,
-    WaitQuery,
-    reply_to_launch,
-    reply_with_run,
-)
-from webapp.runs.request import Patterns, RunRequest, words
-from webapp.runs.rerun import RerunIn, rerun
+from webapp.runs.find import get_run
+from webapp.runs.preview import inventory_hosts
+from webapp.runs.reply import reply_with_run
+from webapp.runs.request import Patterns, words
 from webapp.runs.results import OutcomesOut, ResultFilter, ResultOut, list_results, outcomes_json
-from webapp.runs.show import RunOut, show_run, show_runs
-from webapp.settings import this_app
-from webapp.stream.responses import check_room
-from webapp.web.api import Api, Out, answers
-from webapp.web.paging import AfterName, Page, next_page, page_of
-from webapp.web.permissions import Permission, current_actor, requires
+from webapp.runs.show import RunOut, show_run
+from webapp.runs.stream.responses import check_room
+from webapp.runs.stream.waiting import WaitQuery
 
 api = Api("runs")
-
-
-class PreviewOut(Out):
-    hosts: list[str]
-    tasks: list[str]
 
 
 class PatternQuery(AfterName):
@@ -38,32 +26,6 @@ class PatternQuery(AfterName):
 class InventoryHostOut(Out):
     name: str
     groups: list[str]
-
-
-@api.post("/runs")
-@requires(Permission.LAUNCH_TEMPLATES)
-@answers(LAUNCH_ANSWERS)
-def start(query: LaunchQuery, body: RunRequest) -> Response:
-    """Start a run.
-
-    With the same `Idempotency-Key` header, a repeated request gets the first run back.
-    """
-    return reply_to_launch(lambda origin: launch(body, origin), query)
-
-
-@api.get("/runs")
-@requires(Permission.READ_RUNS)
-def index(query: RunFilter) -> Page[RunOut]:
-    """List runs, newest first."""
-    return page_of(show_runs(list_runs(query)), query, lambda run: run.id, lambda run: run)
-
-
-@api.post("/runs/preview")
-@requires(Permission.LAUNCH_TEMPLATES)
-def preview(body: RunRequest) -> PreviewOut:
-    """List the hosts and tasks of a run request, without running it."""
-    found = preview_request(body, current_actor())
-    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks)
 
 
 @api.get("/inventories/<name>/hosts")
@@ -123,11 +85,3 @@ def cancel(run_id: int) -> tuple[RunOut, int]:
 def answer(run_id: int, body: AnswerIn) -> tuple[RunOut, int]:
     """Answer the prompt at which a run waits."""
     return show_run(answer_prompt(get_run(run_id), body, current_actor())), 202
-
-
-@api.post("/runs/<int:run_id>/rerun")
-@requires(Permission.CONTROL_OWN_RUNS)
-@answers(LAUNCH_ANSWERS)
-def run_again(run_id: int, query: LaunchQuery, body: RerunIn) -> Response:
-    """Start a new run of the same request."""
-    return reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)

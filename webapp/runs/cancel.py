@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
-from webapp.accounts import audit
-from webapp.problems import Conflict
+from webapp.core import audit
+from webapp.core.problems import Conflict
+from webapp.core.settings import settings
+from webapp.core.storage.database import changed_rows, db
+from webapp.core.web.permissions import Actor
 from webapp.rundir.vocabulary import UNENDED, Reason
 from webapp.runs.control import catch_up, require_control
 from webapp.runs.find import get_run
 from webapp.runs.models import Run
-from webapp.settings import settings
-from webapp.storage.database import changed_rows, db
-from webapp.web.permissions import Actor
 
 
 def cancel_run(run: Run, by: Actor) -> Run:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from flask import Flask
 
-from webapp.problems import NotFound
+from webapp.core.problems import NotFound
+from webapp.core.storage.database import db
+from webapp.core.storage.threads import off_loop
 from webapp.runs.models import EventChunk
-from webapp.storage.database import db
-from webapp.storage.threads import off_loop
 
 _CHUNK_BYTES = 128 << 10
 _QUICK_LEVEL = 3

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
-from webapp.problems import Forbidden
+from webapp.core.problems import Forbidden
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.find import get_run
 from webapp.runs.models import Run
-from webapp.storage.database import db
-from webapp.web.permissions import Actor, Permission
 
 _ENGINE_SECONDS = 3.0
 

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from webapp.accounts import audit
-from webapp.problems import Conflict
+from webapp.core import audit
+from webapp.core.problems import Conflict
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor
 from webapp.runs.models import Run
-from webapp.storage.database import db
-from webapp.web.permissions import Actor
 
 
 def delete_run(run: Run, by: Actor) -> None:

@@ -7,15 +7,13 @@ import sqlalchemy as sa
 from flask import g
 from pydantic import Field
 
-from webapp.history.passages import SearchText
-from webapp.history.search import search
-from webapp.problems import Forbidden, NotFound
-from webapp.reading.fields import CommaSeparated, Moment
+from webapp.core.problems import Forbidden, NotFound
+from webapp.core.reading.fields import CommaSeparated, Moment
+from webapp.core.storage.database import db
+from webapp.core.web.paging import BeforeKey
+from webapp.core.web.permissions import Actor
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
-from webapp.storage.database import db
-from webapp.web.paging import BeforeKey
-from webapp.web.permissions import Actor
 
 IS_CHECK = sa.func.coalesce(Run.request["check"].as_boolean(), False)
 
@@ -31,7 +29,6 @@ class RunFilter(BeforeKey):
     playbook: str | None = None
     since: Moment | None = Field(None, description="Created at or after this time.")
     until: Moment | None = Field(None, description="Created before this time.")
-    q: SearchText | None = Field(None, description="Text in the name, tasks, hosts or output.")
 
 
 def get_run(run_id: int) -> Run:
@@ -44,21 +41,16 @@ def get_run(run_id: int) -> Run:
 
 def list_runs(wanted: RunFilter) -> Sequence[Run]:
     """Newest first: a page, and one more if there is one."""
-    conditions, limit = _conditions(wanted), wanted.per_page + 1
-    oldest, before = _id_range(wanted)
+    oldest, before = id_range(wanted)
     query, key = sa.select(Run), Run.id
-    if wanted.q:
-        if wanted.host:
-            has_host = sa.exists().where(RunHost.run_id == Run.id, RunHost.host == wanted.host)
-            conditions.append(has_host)
-        conditions = [Run.id.in_(search(wanted.q, conditions, before, limit))]
-    elif wanted.host:
+    if wanted.host:
         query, key = query.join(RunHost).where(RunHost.host == wanted.host), RunHost.run_id
-    page = query.where(*conditions, key >= oldest, key < before).order_by(key.desc()).limit(limit)
-    return db.session.scalars(page).all()
+    matching = query.where(*filter_conditions(wanted), key >= oldest, key < before)
+    return db.session.scalars(matching.order_by(key.desc()).limit(wanted.per_page + 1)).all()
 
 
-def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
+def filter_conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
+    """All but those on `host` and on the page's ids."""
     conditions: list[sa.ColumnElement[bool]] = [
         getattr(Run, name) == value
         for name in ("user", "template", "project", "playbook")
@@ -77,7 +69,7 @@ def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
     return conditions
 
 
-def _id_range(wanted: RunFilter) -> tuple[int, int]:
+def id_range(wanted: RunFilter) -> tuple[int, int]:
     """Ids rise with time, give or take runs that arrive together or a clock that is set back."""
 
     def edge(extreme: Any, period: sa.ColumnElement[bool], order: Any) -> int | None:

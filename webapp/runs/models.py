@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from webapp.core.storage.database import Model, now
+from webapp.core.storage.encryption import Sealed
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
-from webapp.storage.database import Model, now
-from webapp.storage.encryption import Sealed
 
 
 class Kind(StrEnum):

@@ -7,20 +7,20 @@ from typing import Any
 
 from cryptography.fernet import Fernet
 
-from webapp.credentials.resolve import Access
-from webapp.credentials.resolve import resolve as resolve_credential
-from webapp.inventories.resolve import resolve as resolve_inventory
-from webapp.nodes.requirements import NAME_RULE, is_name
-from webapp.problems import Invalid
-from webapp.reading import secrets
-from webapp.reading.documents import as_data
+from webapp.core.problems import Invalid
+from webapp.core.reading import secrets
+from webapp.core.reading.documents import as_data
+from webapp.core.settings import settings
+from webapp.resources.credentials.opening import ResolvedCredential
+from webapp.resources.credentials.resolve import resolve as resolve_credential
+from webapp.resources.inventories.resolve import resolve as resolve_inventory
 from webapp.rundir.job import Job, Login
 from webapp.rundir.layout import PROJECT
+from webapp.rundir.queues import NAME_RULE, is_name
 from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
 from webapp.runs.request import RunRequest, map_request, words
 from webapp.runs.source import choose_sources
-from webapp.settings import settings
 
 _CODE_AND_VARIABLES = {"args", "tasks", "plays", "extra_vars", "secret_vars"}
 
@@ -38,17 +38,17 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     _check_limits(request)
     given = request.as_given()
     secrets.restore(map_request, given, {})
-    fleet = resolve_inventory(request.inventory, request.inventory_text)
+    inventory = resolve_inventory(request.inventory, request.inventory_text)
     own = resolve_credential(request.credential, "credential")
-    sources = choose_sources(request, fleet)
-    hosts = fleet.host_access.values()
+    sources = choose_sources(request, inventory)
+    hosts = inventory.host_access.values()
     # Vault passwords and environment variables hold for the whole run, wherever they were given.
-    shared = Access(
+    shared = ResolvedCredential(
         vault_passwords={k: v for each in hosts for k, v in each.vault_passwords.items()},
         env={k: v for each in hosts for k, v in each.env.items()},
         secrets=[secret for each in hosts for secret in each.secrets],
     )
-    shared = sources.access | shared | fleet.default_access | own
+    shared = sources.access | shared | inventory.default_access | own
 
     code = {name: value for name, value in given.items() if name in _CODE_AND_VARIABLES}
     hidden = secrets.texts_of(list(secrets.find(map_request, code).values()))
@@ -57,27 +57,30 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     variables = _vars_files(request, templated_vars or {})
     job = Job(
         playbook=request.playbook or PLAYBOOK,
-        files=files | variables | fleet.files,
-        secret_files=[*(variables if hidden else []), *(fleet.files if fleet.secrets else [])],
+        files=files | variables | inventory.files,
+        secret_files=[
+            *(variables if hidden else []),
+            *(inventory.files if inventory.secrets else []),
+        ],
         project=sources.project,
         inventory_project=sources.inventory_project,
-        inventories=[*fleet.files, *sources.inventories],
+        inventories=[*inventory.files, *sources.inventories],
         vars_files=list(variables),
         options=_options(request, shared.login),
         strategy=request.strategy,
         queue=request.queue or settings().default_queue,
         show_output=request.kind is Kind.ADHOC,
-        inventory_login=fleet.default_access.login,
+        inventory_login=inventory.default_access.login,
         run_login=own.login,
-        host_logins={host: access.login for host, access in fleet.host_access.items()},
+        host_logins={host: access.login for host, access in inventory.host_access.items()},
         vault_passwords=shared.vault_passwords,
         env=shared.env,
-        secrets=sorted({*hidden, *fleet.secrets, *shared.secrets}),
+        secrets=sorted({*hidden, *inventory.secrets, *shared.secrets}),
         sealing_key=Fernet.generate_key().decode(),
         timeout=request.timeout,
     )
     project = sources.project.name if sources.project else None
-    return Plan(job, project, [*fleet.uses, *own.uses, *sources.access.uses])
+    return Plan(job, project, [*inventory.uses, *own.uses, *sources.access.uses])
 
 
 def _check_limits(request: RunRequest) -> None:

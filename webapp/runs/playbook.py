@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from webapp.problems import Invalid
-from webapp.reading.documents import as_data, compose_yaml
+from webapp.core.problems import Invalid
+from webapp.core.reading.documents import as_data, compose_yaml
 from webapp.runs.request import RunRequest, words
 
 PLAYBOOK = "playdeck-playbook.yml"

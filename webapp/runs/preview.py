@@ -1,17 +1,15 @@
-"""What a run would do, as Ansible itself resolves it."""
+"""Which hosts and tasks a job has, as Ansible itself resolves them."""
 
 from dataclasses import dataclass, replace
 
-from webapp.inventories.resolve import inventories
-from webapp.job_templates.rules import fill_in, require_launch
-from webapp.problems import Invalid, Unavailable
-from webapp.reading.fields import validate
+from webapp.core.problems import Invalid, Unavailable
+from webapp.core.reading.fields import validate
+from webapp.core.side_jobs import run_side_job
+from webapp.resources.inventories.store import inventories
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import plan_run
 from webapp.runs.request import RunRequest
-from webapp.runs.side_jobs import run_side_job
-from webapp.web.permissions import Actor, Permission
 
 _FIELD_AT_FAULT = {
     Reason.BAD_INVENTORY: "inventory",
@@ -26,17 +24,6 @@ class Preview:
     hosts: dict[str, list[str]]
     """Each host's groups."""
     tasks: list[str]
-
-
-def preview_request(request: RunRequest, by: Actor) -> Preview:
-    require_launch(request.template, by)
-    if not request.template:
-        return preview_job(plan_run(request).job)
-    filled = fill_in(request)
-    # Loading a playbook runs its lookups and plugins, and nobody has approved those of a `ref`.
-    if filled.template.approval and request.ref and not by.can(Permission.RUN_ANYTHING):
-        raise Invalid("ref", "This template needs approval, so only its own ref can be previewed.")
-    return preview_job(filled.plan.job)
 
 
 def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:

@@ -5,13 +5,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from webapp.credentials.schema import Word
-from webapp.inventories.schema import HostsInPlace, WithInventory, map_inventory
-from webapp.problems import Invalid
-from webapp.reading.fields import Data, Line, LongLine
-from webapp.reading.passwords import map_passwords, map_passwords_in_text
-from webapp.reading.secrets import Change, Place
-from webapp.reading.text import tidy
+from webapp.common.text import tidy
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import Data, Line, LongLine
+from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
+from webapp.core.reading.secrets import Change, Place
+from webapp.resources.credentials.schema import Word
+from webapp.resources.inventories.schema import HostsInPlace, WithInventory, map_inventory
 from webapp.runs.models import Kind
 
 WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")

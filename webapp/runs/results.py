@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from flask import Flask
 
-from webapp.reading.fields import CommaSeparated
+from webapp.core.reading.fields import CommaSeparated
+from webapp.core.storage.database import db
+from webapp.core.web.api_blueprint import Out
+from webapp.core.web.paging import AfterKey
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
 from webapp.runs.models import Result
-from webapp.storage.database import db
-from webapp.web.api import Out
-from webapp.web.paging import AfterKey
 
 PAGE_BYTES = 16 << 20
 """A page ends early past this size, so that huge results do not pile up in memory."""

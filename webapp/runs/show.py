@@ -1,18 +1,15 @@
 """A run as the API shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import sqlalchemy as sa
 from flask import request
+from pydantic import Field
 
-from webapp.async_jobs.models import AsyncJob
-from webapp.history.hits import HitOut
-from webapp.history.search import hit_of
-from webapp.rundir.vocabulary import AsyncStatus, Reason, Status
+from webapp.core.web.api_blueprint import PREFIX, Out, Time
+from webapp.rundir.vocabulary import Reason, Status
+from webapp.runs.async_jobs.counts import AsyncCounts, count_async_jobs
 from webapp.runs.models import Kind, Run, Trigger
-from webapp.storage.database import db
-from webapp.web.api import PREFIX, Out, Time
 
 
 class HostRecap(Out):
@@ -25,17 +22,20 @@ class HostRecap(Out):
     ignored: int
 
 
-class AsyncCounts(Out):
-    running: int = 0
-    finished: int = 0
-    failed: int = 0
-    lost: int = 0
-
-
 class PromptOut(Out):
     id: int
     text: str
     secret: bool
+
+
+class HitOut(Out):
+    seq: int | None = Field(description="The result, unless the text is outside of any.")
+    host: str | None
+    task: str | None
+    snippet: str
+    start: int = Field(description="Where the text starts in the snippet, in characters.")
+    end: int
+    link: str
 
 
 class RunOut(Out):
@@ -74,20 +74,13 @@ def show_run(run: Run) -> RunOut:
     return show_runs([run])[0]
 
 
-def show_runs(runs: Sequence[Run]) -> list[RunOut]:
-    counts: dict[int, dict[AsyncStatus, int]] = {run.id: {} for run in runs}
-    of_these = (
-        sa.select(AsyncJob.run_id, AsyncJob.status, sa.func.count())
-        .where(AsyncJob.run_id.in_([run.id for run in runs if run.last_seq]))
-        .group_by(AsyncJob.run_id, AsyncJob.status)
-    )
-    for run_id, status, count in db.session.execute(of_these):
-        counts[run_id][status] = count
+def show_runs(runs: Sequence[Run], hits: Mapping[int, HitOut] | None = None) -> list[RunOut]:
+    counts = count_async_jobs([run.id for run in runs if run.last_seq])
     shown = [RunOut.model_validate(run) for run in runs]
     for each in shown:
         path = run_path(each.id)
-        each.async_jobs = AsyncCounts.model_validate(counts[each.id])
-        each.hit = hit_of(each.id)
+        each.async_jobs = counts.get(each.id, AsyncCounts())
+        each.hit = hits.get(each.id) if hits else None
         each.links = {
             "self": path,
             **{part: f"{path}/{part}" for part in ("stream", "log", "results")},

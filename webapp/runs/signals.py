@@ -1,10 +1,11 @@
-"""How other features hear about runs. The run is the sender.
+"""How the layers above hear about runs. The run is the sender.
 
-Receivers are called in the engine, inside the transaction that stores the change, so what they
-write is committed with it. Connect them in a feature's `chores` module, which the engine loads.
+A receiver is called inside the transaction that stores the change, so what it writes is committed
+with it. Connect it in the feature's `receivers` module.
 """
 
 from blinker import Signal
 
-events_stored = Signal("Sent with `events`, the next batch of a run's events.")
-run_ended = Signal("Sent once the run has its final status.")
+run_accepted = Signal("Sent when a new run is stored: queued, or waiting for approval.")
+events_stored = Signal("Sent in the engine with `events`, the next batch of a run's events.")
+run_ended = Signal("Sent in the engine once the run has its final status.")

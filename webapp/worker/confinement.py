@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from webapp.common.sandbox import homes, sandbox_command
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.sandbox import homes, sandbox_command
 from webapp.worker.scratch import Scratch
 
 _RUNNERS_OWN = "artifacts"

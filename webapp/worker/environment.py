@@ -5,8 +5,9 @@ import sysconfig
 from pathlib import Path
 
 from webapp.rundir.job import Job
+from webapp.worker import ansible_config
 from webapp.worker import scratch as scratch_folder
-from webapp.worker.projects import config
+from webapp.worker.ansible_config import config_file
 from webapp.worker.scratch import Scratch
 
 Environment = dict[str, str]
@@ -42,7 +43,7 @@ _NEEDED_TO_START = (
 
 
 def base_environment(scratch: Scratch) -> Environment:
-    """What every run has in common, and so what a standby process can import Ansible with."""
+    """What every run has in common, and so what a preloaded process can import Ansible with."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PLAYDECK_")}
     env |= _PROMISED
     env[scratch_folder.VARIABLE] = str(scratch.path)
@@ -63,7 +64,7 @@ def base_environment(scratch: Scratch) -> Environment:
 
 def job_environment(job: Job, scratch: Scratch, project: Path) -> Environment:
     env = base_environment(scratch) | job.env
-    if (own := project / config.NAME).is_file():
+    if (own := project / ansible_config.NAME).is_file():
         env["ANSIBLE_CONFIG"] = str(own)
         chosen = os.environ.keys() | job.env.keys()
         if "ANSIBLE_PIPELINING" not in chosen:
@@ -92,16 +93,9 @@ def import_time_part(env: Environment) -> Environment:
     return {name: value for name, value in env.items() if name.startswith(prefixes)}
 
 
-def config_file(env: Environment) -> Path | None:
-    """The configuration file that Ansible will read."""
-    candidates = [env.get("ANSIBLE_CONFIG"), "~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
-    paths = (Path(os.path.expanduser(each)) for each in candidates if each)
-    return next((path for path in paths if os.path.isfile(path)), None)
-
-
 def is_configured(option: str, env: Environment) -> bool:
-    """Whether someone has set this Ansible option, in which case our default gives way."""
+    """Whether a user has set this Ansible option. If so, playdeck does not set its own default."""
     if {f"ANSIBLE_{option.upper()}", f"ANSIBLE_SSH_{option.upper()}"} & env.keys():
         return True
-    parser = config.read(config_file(env))
+    parser = ansible_config.read(config_file(env))
     return any(parser.has_option(section, option) for section in parser.sections())

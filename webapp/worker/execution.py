@@ -9,19 +9,19 @@ from typing import Any
 
 from ansible_runner import Runner, RunnerConfig
 
+from webapp.common.spawning import python_command
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.spawning import python_command
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
 from webapp.worker.confinement import confine
 from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
+from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
-from webapp.worker.standby import Standby
 from webapp.worker.translate import translate
 from webapp.worker.verdict import CannotRun, Verdict
 from webapp.worker.workspace import Workspace
@@ -46,7 +46,7 @@ class Execution:
         directory: RunDir,
         job: Job,
         scratch: Scratch,
-        standby: Standby | None,
+        preloaded: PreloadedAnsible | None,
         recorder: Recorder,
         on_prompt: Callable[[Event], None],
         on_exit: Callable[[], None],
@@ -60,7 +60,7 @@ class Execution:
         self._directory = directory
         self._job = job
         self._scratch = scratch
-        self._standby = standby
+        self._preloaded = preloaded
         self._recorder = recorder
         self._on_prompt = on_prompt
         self._on_exit = on_exit
@@ -129,10 +129,10 @@ class Execution:
 
     def _launcher(self) -> list[str]:
         sandbox = confine(self._directory, self._job, self._scratch, self.workspace.visible_paths)
-        if self._standby and not sandbox and self._standby.fits(self.env):
-            return self._standby.command
-        if self._standby:
-            self._standby.dismiss()
+        if self._preloaded and not sandbox and self._preloaded.fits(self.env):
+            return self._preloaded.command
+        if self._preloaded:
+            self._preloaded.dismiss()
         return [*sandbox, *python_command("webapp.worker.inside.launcher")]
 
     def _handle(self, runner_event: dict[str, Any]) -> bool:

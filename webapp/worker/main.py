@@ -5,12 +5,12 @@ import socket
 import sys
 from pathlib import Path
 
+from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.spawning import receive_message
 from webapp.worker import processes
+from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.scratch import Scratch
-from webapp.worker.standby import Standby
 from webapp.worker.supervision import Supervisor
 
 
@@ -20,7 +20,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     processes.adopt_orphans()
     scratch = Scratch.create()
-    standby = Standby(scratch) if "--spare" in sys.argv else None
+    preloaded = PreloadedAnsible(scratch) if "--spare" in sys.argv else None
     try:
         message, (lock,) = receive_message(engine)
     except EOFError:
@@ -32,7 +32,7 @@ def main() -> None:
     log = os.open(directory.worker_log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     os.dup2(log, 2)
 
-    Supervisor(directory, Job.from_json(message["job"]), scratch, standby, engine).run()
+    Supervisor(directory, Job.from_json(message["job"]), scratch, preloaded, engine).run()
 
     # Let go before the interpreter is torn down: a viewer's `end` waits for this.
     os.close(lock)

@@ -4,11 +4,11 @@ import errno
 import threading
 import time
 
+from webapp.common.escapes import keep_only_colours
+from webapp.common.masking import Masker
 from webapp.rundir.events import Event, EventWriter
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.masking import Masker
-from webapp.rundir.terminal import keep_only_colours
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.cutting import cut_result, cut_text
 

@@ -10,17 +10,18 @@ import time
 import traceback
 from contextlib import suppress
 
-from webapp.rundir import fifo
+from webapp.common import fifo
+from webapp.common.masking import MASK
+from webapp.common.sockets import send_message
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.spawning import send_message
-from webapp.rundir.vocabulary import MASK, EventType, Reason, Status
+from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.worker import processes
 from webapp.worker.execution import Execution
+from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.recorder import Recorder
 from webapp.worker.scratch import Scratch
-from webapp.worker.standby import Standby
 from webapp.worker.verdict import CannotRun
 
 _SWEEP_SECONDS = 10.0
@@ -33,7 +34,7 @@ class Supervisor:
         directory: RunDir,
         job: Job,
         scratch: Scratch,
-        standby: Standby | None,
+        preloaded: PreloadedAnsible | None,
         engine: socket.socket,
     ) -> None:
         self._directory = directory
@@ -44,7 +45,7 @@ class Supervisor:
         self._unread = b""
         self._recorder = Recorder(directory, job)
         self._execution = Execution(
-            directory, job, scratch, standby, self._recorder, self._ask, self._finish
+            directory, job, scratch, preloaded, self._recorder, self._ask, self._finish
         )
         self._ansible: socket.socket | None = None
         self._prompt: Event | None = None

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from webapp.common.escapes import without_colours
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job
-from webapp.rundir.terminal import without_colours
 from webapp.rundir.vocabulary import AsyncStatus, EventType, ResultStatus
 from webapp.worker.host_keys import changed_key_advice
 from webapp.worker.reports import Report, data_of
@@ -75,9 +75,11 @@ def _async_jobs(event: Event, seconds: int | None) -> list[dict[str, Any]]:
     if not seconds and not is_status_check:
         return []
     items = result.get("results")
-    parts = enumerate(items) if isinstance(items, list) and "ansible_job_id" not in result else None
+    parts: list[tuple[int | None, Any]] = [(None, result)]
+    if items and isinstance(items, list) and "ansible_job_id" not in result:
+        parts = list(enumerate(items))
     jobs = []
-    for index, part in parts or [(None, result)]:
+    for index, part in parts:
         if isinstance(part, dict) and part.get("ansible_job_id"):
             # Only a loop's items still say `failed`; for a whole task it is in the status.
             failed = bool(part.get("failed")) or (index is None and event["status"] in _FAILURES)

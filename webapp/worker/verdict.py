@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from webapp.common.escapes import keep_only_colours, without_colours
 from webapp.rundir.events import Event, end_event
-from webapp.rundir.terminal import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
 
 _LONGEST_CAUSE = 400

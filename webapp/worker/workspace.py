@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from webapp.common.project_files import is_inside, list_playbooks
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
-from webapp.rundir.layout import PROJECT, RunDir
-from webapp.rundir.projects import INVENTORY_PROJECT, REQUIREMENTS, is_inside, list_playbooks
+from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import EventType, Reason
-from webapp.worker.projects import bundle, config, galaxy, git
+from webapp.worker.projects import bundle, galaxy, git, tidy_config
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
@@ -69,7 +69,7 @@ class Workspace:
         else:
             commit = git.check_out(source, target, programs, is_the_runs=part == PROJECT)
         self._originals[part] = original
-        config.tidy(target, original)
+        tidy_config.tidy(target, original)
         if source.requirements != "skip" and (found := galaxy.install(source, original, programs)):
             (self._directory.path / REQUIREMENTS).mkdir(exist_ok=True)
             (self._directory.path / REQUIREMENTS / part).symlink_to(found)

@@ -6,9 +6,9 @@ from webapp.accounts.pages.tokens import new_token_page, revoke_and_say, token_l
 from webapp.accounts.passwords import PasswordChange, change_own_password
 from webapp.accounts.sessions import start_session
 from webapp.accounts.users import get_user
-from webapp.reading.fields import validate
-from webapp.web.forms import Form, form_page
-from webapp.web.permissions import Permission, current_actor, requires
+from webapp.core.reading.fields import validate
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.permissions import Permission, current_actor, requires
 
 pages = Blueprint("account", __name__)
 
@@ -25,7 +25,7 @@ def index() -> ResponseReturnValue:
         flash("Changed your password, and signed you out everywhere else.")
         return url_for(".index")
 
-    return form_page("account/index.html", change_password, **token_list(user))
+    return form_page("accounts/account/index.html", change_password, **token_list(user))
 
 
 @pages.route("/account/tokens/new", methods=["GET", "POST"])

@@ -1,10 +1,10 @@
 from flask import Blueprint, render_template, request
 
-from webapp.accounts.audit import Action, AuditFilter, list_entries
-from webapp.web.bodies import from_pairs
-from webapp.web.forms import Form
-from webapp.web.paging import page_of
-from webapp.web.permissions import Permission, requires
+from webapp.core.audit import Action, AuditFilter, list_entries
+from webapp.core.web.bodies import from_pairs
+from webapp.core.web.forms import Form
+from webapp.core.web.paging import page_of
+from webapp.core.web.permissions import Permission, requires
 
 pages = Blueprint("audit", __name__)
 
@@ -15,7 +15,7 @@ def index() -> str:
     given = {name: value.strip() for name, value in request.args.items() if value.strip()}
     wanted = from_pairs(AuditFilter, given.items())
     return render_template(
-        "audit/index.html",
+        "accounts/audit/index.html",
         form=Form(given),
         actions={action.value: action.replace("_", " ") for action in Action},
         page=page_of(list_entries(wanted), wanted, lambda entry: entry.id, lambda entry: entry),

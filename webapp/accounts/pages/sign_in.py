@@ -7,8 +7,8 @@ from webapp.accounts.passwords import set_password, user_of_setup_link
 from webapp.accounts.provider import CALLBACK_PATH, to_provider, verified_claims
 from webapp.accounts.sessions import sign_in, sign_out, start_session
 from webapp.accounts.sso import sign_in_with
-from webapp.problems import Invalid, Problem
-from webapp.web.permissions import Actor, Permission, current_actor, requires
+from webapp.core.problems import Invalid, Problem
+from webapp.core.web.permissions import Actor, Permission, current_actor, requires
 
 pages = Blueprint("accounts", __name__)
 

@@ -7,12 +7,11 @@ from flask import Response, flash, render_template, request
 
 from webapp.accounts.models import User
 from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
-from webapp.job_templates.resolve import templates
-from webapp.problems import Invalid, Problem
-from webapp.reading.fields import validate
-from webapp.storage.database import now
-from webapp.web.forms import Form
-from webapp.web.permissions import Role, current_actor
+from webapp.core.problems import Invalid, Problem
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import now
+from webapp.core.web.forms import Form
+from webapp.core.web.permissions import Role, current_actor
 
 _LIFETIMES = {"7": "In a week", "30": "In 30 days", "90": "In 90 days", "365": "In a year"}
 
@@ -33,14 +32,14 @@ def new_token_page(user: User, back: str) -> Response:
         except Problem as problem:
             form.refuse(problem)
     page = render_template(
-        "account/new_token.html",
+        "accounts/account/new_token.html",
         form=form,
         user=user,
         back=back,
         secret=secret,
         lifetimes=_LIFETIMES,
         roles=[role for role in Role if role.rank < user.role.rank],
-        templates=templates.names() if user.role.rank >= Role.OPERATOR.rank else [],
+        may_launch=user.role.rank >= Role.OPERATOR.rank,
     )
     return Response(page, form.problem.status if form.problem else 200)
 

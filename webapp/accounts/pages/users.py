@@ -5,12 +5,12 @@ from webapp.accounts.models import User
 from webapp.accounts.pages.tokens import new_token_page, revoke_and_say, token_list
 from webapp.accounts.passwords import issue_setup_link
 from webapp.accounts.users import UserIn, add_user, delete_user, get_user, list_users, save_user
-from webapp.problems import Conflict, Problem
-from webapp.reading.fields import validate
-from webapp.web.bodies import read_query
-from webapp.web.forms import Form, form_page
-from webapp.web.paging import AfterName, page_of
-from webapp.web.permissions import Permission, Role, current_actor, requires
+from webapp.core.problems import Conflict, Problem
+from webapp.core.reading.fields import validate
+from webapp.core.web.bodies import read_query
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.paging import AfterName, page_of
+from webapp.core.web.permissions import Permission, Role, current_actor, requires
 
 pages = Blueprint("users", __name__)
 
@@ -21,7 +21,7 @@ def index() -> str:
     query = read_query(AfterName)
     rows = list_users(query.after, query.per_page + 1)
     page = page_of(rows, query, lambda user: user.name, lambda user: user)
-    return render_template("users/index.html", page=page)
+    return render_template("accounts/users/index.html", page=page)
 
 
 @pages.route("/users/new", methods=["GET", "POST"])
@@ -35,7 +35,7 @@ def new() -> ResponseReturnValue:
         except Problem as problem:
             form.refuse(problem)
     status = form.problem.status if form.problem else 200
-    return render_template("users/new.html", form=form), status
+    return render_template("accounts/users/new.html", form=form), status
 
 
 @pages.route("/users/<name>/edit", methods=["GET", "POST"])
@@ -51,7 +51,7 @@ def edit(name: str) -> ResponseReturnValue:
         return url_for("account.index" if is_locked_out else ".index")
 
     stored = {"role": user.role, "disabled": user.disabled}
-    return form_page("users/edit.html", save, stored, **token_list(user))
+    return form_page("accounts/users/edit.html", save, stored, **token_list(user))
 
 
 @pages.post("/users/<name>/password-link")
@@ -86,4 +86,4 @@ def revoke(name: str, token_id: int) -> ResponseReturnValue:
 
 def _link_page(user: User) -> str:
     link = issue_setup_link(user, current_actor())
-    return render_template("users/link.html", user=user, link=link)
+    return render_template("accounts/users/link.html", user=user, link=link)

@@ -1,4 +1,4 @@
-"""The pages of runs: the history, the form for a new one, and one run, live."""
+"""The page of one run, live; and the hosts that a saved inventory would give a run."""
 
 from webapp.runs.pages.routes import pages
 

@@ -11,16 +11,16 @@ from itertools import takewhile
 
 from flask import Response
 
-from webapp.problems import NotFound
+from webapp.core.problems import NotFound
+from webapp.core.settings import this_app
+from webapp.core.storage.database import db
 from webapp.rundir.events import Event, damaged
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.models import Kind, Run
 from webapp.runs.pages.result import comparable_output
-from webapp.settings import this_app
-from webapp.storage.database import db
-from webapp.stream.batch import Batch
-from webapp.stream.follow import follow
-from webapp.stream.responses import check_room, counted, may_go_on, with_heartbeats
+from webapp.runs.stream.batch import Batch
+from webapp.runs.stream.follow import follow
+from webapp.runs.stream.responses import check_room, counted, may_go_on, with_heartbeats
 
 _FIELDS = {
     EventType.PLAY: ("time", "play", "hosts"),
@@ -75,8 +75,8 @@ def _output(event: Event, sent: set[str]) -> Event:
     if digest in sent:
         return {"digest": digest}
     sent.add(digest)
-    is_cut = len(text) > _EXCERPT_CHARACTERS
-    return {"digest": digest, "excerpt": text[:_EXCERPT_CHARACTERS] + "\n…" * is_cut}
+    ending = "\n…" if len(text) > _EXCERPT_CHARACTERS else ""
+    return {"digest": digest, "excerpt": text[:_EXCERPT_CHARACTERS] + ending}
 
 
 def _parse(seq: int, line: bytes) -> Event:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from webapp.history.diffs import diff_of
-from webapp.rundir.terminal import keep_only_colours, without_colours
+from webapp.common.escapes import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import ResultStatus
+from webapp.runs.diffs import diff_of
 
 _TEXTS = {
     "msg": "Message",
@@ -30,24 +30,24 @@ _DIFF_KINDS = {"+": "added", "-": "removed", "@": "place"}
 
 
 @dataclass
-class Shown:
+class ShownResult:
     texts: dict[str, str]
     diff: list[tuple[str, str]]
     """Each line's kind and text."""
-    items: list[tuple[str, ResultStatus, "Shown"]]
+    items: list[tuple[str, ResultStatus, "ShownResult"]]
     """A loop's turns, with their labels."""
     more_items: int
     raw: str
 
 
-def describe(result: dict[str, Any], room: int = _MOST_CHARACTERS) -> Shown:
+def describe(result: dict[str, Any], room: int = _MOST_CHARACTERS) -> ShownResult:
     turns = _turns(result)
     # Of a loop that is too long to show, the failures are what a reader came for.
     kept = turns if len(turns) <= _MOST_ITEMS else sorted(turns, key=lambda t: not t.get("failed"))
     items = [
         (_label(turn), _status(turn), describe(turn, room // 20)) for turn in kept[:_MOST_ITEMS]
     ]
-    return Shown(
+    return ShownResult(
         texts={
             label: _shorten(_as_text(result[key]), room)
             for key, label in _TEXTS.items()

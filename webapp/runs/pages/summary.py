@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from webapp.async_jobs.models import AsyncJob
-from webapp.problems import Conflict
+from webapp.core.problems import Conflict
+from webapp.core.storage.database import db
 from webapp.rundir.vocabulary import AsyncStatus, ResultStatus
+from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.chunks import LineReader
 from webapp.runs.models import Result, Run
 from webapp.runs.pages.result import cause_of_failure
-from webapp.runs.rerun import hosts_to_retry
 from webapp.runs.results import ResultOut, read_result
-from webapp.storage.database import db
+from webapp.runs.retry import hosts_to_retry
 
 _MOST_FAILURES_READ = 50
 _MOST_JOBS = 100

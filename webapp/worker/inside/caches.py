@@ -13,10 +13,9 @@ from typing import Any
 
 import ansible.release
 from ansible import constants
-from ansible.executor import module_common
-from ansible.plugins.loader import module_utils_loader
-from ansible.utils.collection_loader import _collection_finder
+from ansible.plugins import loader
 
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 
 _ANSIBLE = Path(ansible.release.__file__).parent
@@ -35,20 +34,23 @@ def install(root: Path) -> None:
 def _keep_routing_tables(folder: Path) -> None:
     """A collection's `meta/runtime.yml`. Ansible's own has ten thousand lines."""
 
-    @around(_collection_finder, "_meta_yml_to_dict")
-    def parse(original: Any, text: bytes | str, content_id: Any) -> Any:
+    @around(Change.ROUTING_CACHE)
+    def parse(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not (arguments and isinstance(text := arguments[0], bytes | str)):
+            return original(*arguments, **keywords)
         path = folder / f"routing-{_digest(text.encode() if isinstance(text, str) else text)}.json"
         with suppress(OSError, ValueError):
             return json.loads(path.read_bytes())
-        table = original(text, content_id)
-        _store(path, json.dumps(table).encode())
+        table = original(*arguments, **keywords)
+        with suppress(TypeError):  # It holds something that JSON cannot.
+            _store(path, json.dumps(table).encode())
         return table
 
 
 def _keep_module_payloads(folder: Path) -> None:
     """A built-in module's code, zipped with what it imports. A task's arguments are not in it."""
 
-    @around(module_common, "_find_module_utils")
+    @around(Change.PAYLOAD_CACHE)
     def build(original: Any, *arguments: Any, **keywords: Any) -> Any:
         if "module_name" not in keywords or _has_other_module_utils():
             return original(*arguments, **keywords)
@@ -70,7 +72,10 @@ def _keep_module_payloads(folder: Path) -> None:
 
 def _has_other_module_utils() -> bool:
     """A project's or a role's own could stand in for Ansible's inside a payload."""
-    folders = map(Path, module_utils_loader._get_paths(subdirs=False))
+    try:
+        folders = map(Path, loader.module_utils_loader._get_paths(subdirs=False))
+    except (AttributeError, TypeError):  # This Ansible does not say, so the cache gives way.
+        return True
     return any(each.is_dir() and not each.is_relative_to(_ANSIBLE) for each in folders)
 
 

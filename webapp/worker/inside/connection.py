@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.template import Templar
 
-from webapp.rundir.vocabulary import PASSWORD_VARIABLES
+from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.worker.scratch import Scratch
 
 _CONNECTION_VARIABLE = re.compile(

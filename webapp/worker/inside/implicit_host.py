@@ -3,14 +3,14 @@
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.executor.playbook_executor import PlaybookExecutor
 
-from webapp.rundir.vocabulary import LOCALHOST
+from webapp.common.ansible_names import LOCALHOST
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 
 
 def install() -> None:
-    @around(PlaybookExecutor, "_get_serialized_batches")
+    @around(Change.LOCALHOST_GUARD)
     def batches(original: Any, executor: Any, play: Any) -> Any:
         found = original(executor, play)
         is_on_server = any(host.implicit for batch in found for host in batch)

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.spawning import receive_message
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.inside import terminal
 from webapp.worker.reports import Report

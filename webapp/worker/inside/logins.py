@@ -6,10 +6,10 @@ The variables are set on the parsed inventory, so they are in no file and are ne
 from typing import Any
 
 from ansible.inventory.helpers import get_group_vars
-from ansible.inventory.manager import InventoryManager
 
+from webapp.common.ansible_names import BECOME_PASSWORD_VARIABLES, LOGIN_PASSWORD_VARIABLES
 from webapp.rundir.job import Job, Login
-from webapp.rundir.vocabulary import BECOME_PASSWORD_VARIABLES, LOGIN_PASSWORD_VARIABLES
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.scratch import Scratch
 from webapp.worker.ssh import public_key_file
@@ -17,11 +17,11 @@ from webapp.worker.ssh import public_key_file
 # Each setting's usual name, then its other names.
 Settings = dict[tuple[str, ...], str]
 
-_proofs: dict[tuple[str | None, str | None], int] = {}
+_login_numbers: dict[tuple[str | None, str | None], int] = {}
 
 
 def install(job: Job, scratch: Scratch) -> None:
-    @around(InventoryManager, "parse_sources")
+    @around(Change.LOGINS)
     def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         original(inventory, *arguments, **keywords)
         _apply(inventory, job, scratch)
@@ -66,6 +66,6 @@ def _own_settings(login: Login, scratch: Scratch) -> Settings:
         settings["ansible_become_user",] = login.become_user
     if login.public_key or login.password:
         # Two hosts at one address must not get in through each other's connection.
-        number = _proofs.setdefault((login.public_key, login.password), len(_proofs))
+        number = _login_numbers.setdefault((login.public_key, login.password), len(_login_numbers))
         settings["ansible_control_path_dir",] = str(scratch.connections / str(number))
     return settings

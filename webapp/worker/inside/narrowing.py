@@ -2,23 +2,18 @@
 
 from typing import Any
 
-from ansible.inventory.manager import InventoryManager
-
-from webapp.worker.inside.hooks import around
+from webapp.worker.inside.changes import Change
+from webapp.worker.inside.hooks import around, by_name
 
 
 def install(second_limit: str) -> None:
-    @around(InventoryManager, "get_hosts")
-    def get_hosts(
-        original: Any,
-        inventory: Any,
-        pattern: Any = "all",
-        ignore_limits: bool = False,
-        *arguments: Any,
-        **keywords: Any,
-    ) -> list[Any]:
-        hosts: list[Any] = original(inventory, pattern, ignore_limits, *arguments, **keywords)
-        if ignore_limits:
+    @around(Change.SECOND_LIMIT)
+    def get_hosts(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> list[Any]:
+        hosts: list[Any] = original(inventory, *arguments, **keywords)
+        if by_name(original, inventory, *arguments, **keywords).arguments["ignore_limits"]:
             return hosts
-        allowed = {host.name for host in original(inventory, second_limit, True, True)}
+        matching = original(
+            inventory, pattern=second_limit, ignore_limits=True, ignore_restrictions=True
+        )
+        allowed = {host.name for host in matching}
         return [host for host in hosts if host.name in allowed]

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.vars.manager import VariableManager
 
-from webapp.rundir.vocabulary import PASSWORD_VARIABLES
+from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.worker.inside import terminal
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.reports import Report
 
@@ -18,7 +18,7 @@ _REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 def install() -> None:
     known: set[str] = set()
 
-    @around(VariableManager, "get_vars")
+    @around(Change.PASSWORD_VARIABLES)
     def get_vars(original: Any, *arguments: Any, **keywords: Any) -> Any:
         variables = original(*arguments, **keywords)
         found = {_password(name, variables) for name in PASSWORD_VARIABLES if name in variables}

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.executor.playbook_executor import PlaybookExecutor
 from ansible.playbook.block import Block
 
 from webapp.worker.inside import terminal
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.reports import Report
 
@@ -15,7 +15,7 @@ from webapp.worker.reports import Report
 def install() -> list[str]:
     """Return the options that make Ansible load the plays and stop."""
 
-    @around(PlaybookExecutor, "run")
+    @around(Change.PREVIEW)
     def run(original: Any, executor: Any) -> int:
         hosts: dict[str, list[str]] = {}
         tasks: list[str] = []

@@ -7,22 +7,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible import context
-from ansible._internal._datatag._tags import Origin
-from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.plugins.callback import CallbackBase
 
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
-from webapp.worker.inside import connection, terminal
+from webapp.worker.inside import connection, hooks, terminal
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.terminal import report
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
-
-
-def origin_of(value: Any) -> Any:
-    return None if value is None else Origin.get_tag(value)
 
 
 def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> None:
@@ -33,7 +28,7 @@ def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> 
     ]
     reporter = Reporter(re.compile("|".join(f"^{re.escape(each)}/" for each in folders)), scratch)
 
-    @around(TaskQueueManager, "load_callbacks")
+    @around(Change.REPORTER)
     def load_callbacks(original: Any, manager: Any) -> None:
         original(manager)
         if reporter.manager is None:
@@ -41,13 +36,14 @@ def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> 
             reporter._init_callback_methods()
             manager._callback_plugins.append(reporter)
 
-    @around(TaskQueueManager, "send_callback")
+    @around(Change.TEXT_OF_EVENTS)
     def send_callback(original: Any, *arguments: Any, **keywords: Any) -> None:
         with terminal.one_callback():
             original(*arguments, **keywords)
 
-    @around(TaskQueueManager, "run")
+    @around(Change.FINISHED_HOSTS)
     def run_batch(original: Any, manager: Any, play: Any) -> Any:
+        hooks.check_before_tasks()
         reporter.progress.start(manager, play)
         outcome = manager.RUN_OK  # Stays so when `meta: end_play` raises.
         try:
@@ -79,7 +75,11 @@ class Reporter(CallbackBase):
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self.progress.plan(self.manager, playbook.get_plays())
 
+    def v2_playbook_on_vars_prompt(self, *_: Any, **__: Any) -> None:
+        hooks.expect(Change.LITERAL_ANSWERS)
+
     def v2_playbook_on_play_start(self, play: Any) -> None:
+        hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
         self._play = play
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
         report(Report.PLAY, play=play.get_name().strip(), hosts=self.batch, **self.progress.news())

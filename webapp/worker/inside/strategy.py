@@ -1,10 +1,11 @@
-"""The run's strategy, chosen after Ansible's import so that a standby process fits the run."""
+"""The run's strategy, chosen after Ansible's import so that a preloaded process fits the run."""
 
 from importlib.resources import files
 
-from ansible import constants
-from ansible.playbook.play import Play
 from ansible.plugins.loader import strategy_loader
+
+from webapp.worker.inside.changes import Change
+from webapp.worker.inside.hooks import assign
 
 
 def install(name: str) -> None:
@@ -12,4 +13,5 @@ def install(name: str) -> None:
     if name == "mitogen":
         strategy_loader.add_directory(str(files("ansible_mitogen") / "plugins" / "strategy"))
         name = "mitogen_linear"
-    constants.DEFAULT_STRATEGY = Play.fattributes["strategy"].default = name
+    assign(Change.STRATEGY_SETTING, name)
+    assign(Change.STRATEGY_OF_PLAYS, name)

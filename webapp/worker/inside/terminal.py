@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from webapp.rundir.vocabulary import MASK
+from webapp.common.masking import MASK
 from webapp.worker.reports import Report, packed
 
 _PACK_OVER_BYTES = 8 << 10
@@ -49,9 +49,11 @@ def one_callback() -> Iterator[None]:
         yield
     finally:
         _pending.text = None
-        for kind, data in _pending.reports or ([(Report.TEXT, {})] if text else []):
+        if text and not _pending.reports:
+            _pending.reports.append((Report.TEXT, {}))
+        for kind, data in _pending.reports:
             report(kind, **data, text="".join(text))
-            text.clear()
+            text.clear()  # Only the first event takes the text.
 
 
 def capture_output() -> None:

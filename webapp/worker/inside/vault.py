@@ -4,12 +4,12 @@ import os
 import secrets
 from typing import Any
 
-from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
 
+from webapp.common.masking import Masker
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.rundir.masking import Masker
+from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 
 _OWN_VAULT_ID = "playdeck"
@@ -39,7 +39,7 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
 def _read_own_files_as_plain() -> None:
     """From 2.22 on, Ansible masks every value of a vaulted file, and ours hold whole playbooks."""
 
-    @around(DataLoader, "_decrypt_if_vault_data")
+    @around(Change.OWN_FILES_ARE_PLAIN)
     def decrypt(original: Any, loader: Any, data: bytes) -> tuple[bytes, bool]:
         content, is_plain = original(loader, data)
         header = data[:100].partition(b"\n")[0]

@@ -4,9 +4,8 @@ import os
 import tarfile
 from pathlib import Path
 
-from webapp.rundir.archives import unpack_archive
-from webapp.rundir.layout import RunDir
-from webapp.rundir.projects import BUNDLE, REQUIREMENTS
+from webapp.common.archives import unpack_archive
+from webapp.rundir.layout import BUNDLE, REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.verdict import CannotRun
 

@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 
 from webapp.rundir.job import Source
-from webapp.worker.environment import config_file
-from webapp.worker.projects import config
+from webapp.worker import ansible_config
+from webapp.worker.ansible_config import config_file
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.projects.requirements import content_key, requirement_files
 from webapp.worker.projects.search_paths import COLLECTIONS
@@ -85,8 +85,8 @@ def _install_anew(
 
 def _galaxy_settings(project: Path) -> str:
     """Only the servers of the project's ansible.cfg: its other settings could load its code."""
-    own = project / config.NAME
-    settings = config.read(own if os.path.isfile(own) else config_file(dict(os.environ)))
+    own = project / ansible_config.NAME
+    settings = ansible_config.read(own if os.path.isfile(own) else config_file(dict(os.environ)))
     settings[settings.default_section].clear()
     for section in settings.sections():
         if section == "galaxy":
@@ -102,7 +102,7 @@ def _galaxy_settings(project: Path) -> str:
 def _environment(target: Path, project: Path, settings: str, programs: Programs) -> dict[str, str]:
     folder, env = programs.folder / "galaxy", programs.env
     folder.mkdir()
-    (folder / config.NAME).write_text(settings, errors="surrogateescape")
+    (folder / ansible_config.NAME).write_text(settings, errors="surrogateescape")
     if git := shutil.which("git"):
         (folder / "git").write_text(_GIT.format(folder=folder, git=shlex.quote(git)))
         (folder / "git").chmod(0o700)
@@ -113,7 +113,7 @@ def _environment(target: Path, project: Path, settings: str, programs: Programs)
         "PATH": os.pathsep.join([str(folder), env.get("PATH", os.defpath)]),
         "PYTHONUNBUFFERED": "1",
         "PYTHONWARNINGS": "ignore",
-        "ANSIBLE_CONFIG": str(folder / config.NAME),
+        "ANSIBLE_CONFIG": str(folder / ansible_config.NAME),
         "ANSIBLE_HOME": str(folder),
         "ANSIBLE_LOCAL_TEMP": str(folder),
         "ANSIBLE_NOCOLOR": "1",

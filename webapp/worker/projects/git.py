@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from webapp.common.git_urls import transport_of
+from webapp.common.project_files import is_inside
 from webapp.rundir.job import Source
-from webapp.rundir.projects import is_inside, transport_of
 from webapp.worker.host_keys import changed_key_advice
 from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
 

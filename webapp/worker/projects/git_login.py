@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from webapp.common.git_urls import TRANSPORTS, transport_of
 from webapp.rundir.job import Job, Source
-from webapp.rundir.projects import TRANSPORTS, transport_of
 from webapp.worker import scratch as scratch_folder
 from webapp.worker import ssh
 from webapp.worker.scratch import Scratch

@@ -13,9 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from webapp.common.locks import try_lock
 from webapp.rundir.events import Event
 from webapp.rundir.job import Source
-from webapp.rundir.locks import try_lock
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.projects.git_login import git_environment
 from webapp.worker.scratch import Scratch

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from webapp.rundir.projects import climbs_out, is_inside
+from webapp.common.project_files import climbs_out, is_inside
 from webapp.worker.projects.programs import ProjectTrouble
 
 _FILES = [

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from webapp.rundir.job import Job
-from webapp.rundir.layout import PROJECT, RunDir
-from webapp.rundir.projects import INVENTORY_PROJECT, REQUIREMENTS
-from webapp.worker.environment import Environment, config_file
-from webapp.worker.projects import config
+from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
+from webapp.worker import ansible_config
+from webapp.worker.ansible_config import config_file
+from webapp.worker.environment import Environment
 
 
 class SearchPath(NamedTuple):
@@ -26,7 +26,7 @@ class SearchPath(NamedTuple):
         return from_variable or self.set_in(file) or _paths(self.default.format(home=home), Path())
 
     def set_in(self, file: Path | None) -> list[Path]:
-        value = config.read(file).get("defaults", self.option, fallback="")
+        value = ansible_config.read(file).get("defaults", self.option, fallback="")
         return _paths(value, file.parent) if file else []
 
 
@@ -56,11 +56,11 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
         COLLECTIONS: [
             installed / PROJECT / "collections",
             other / "collections",
-            *COLLECTIONS.set_in(other / config.NAME),
+            *COLLECTIONS.set_in(other / ansible_config.NAME),
             installed / INVENTORY_PROJECT / "collections",
         ],
         _INVENTORY_PLUGINS: [
-            *_INVENTORY_PLUGINS.set_in(other / config.NAME),
+            *_INVENTORY_PLUGINS.set_in(other / ansible_config.NAME),
             *([directory.project / "inventory_plugins"] if has_inventory else []),
             other / "inventory_plugins",
         ],
@@ -69,7 +69,7 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
     chosen = {}
     for search, candidates in additions.items():
         added = [path for path in candidates if path.is_dir()]
-        configured = search.set_in(file) if file == directory.project / config.NAME else []
+        configured = search.set_in(file) if file == directory.project / ansible_config.NAME else []
         if added or configured:
             own = [path for path in configured if path.is_relative_to(directory.project)]
             # What the server has for all runs stays in reach of a project with paths of its own.

@@ -1,0 +1,1 @@
+"""Looking after the server: operations, the list of nodes, and the home page."""

@@ -1,0 +1,64 @@
+"""What the home page says about runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import sqlalchemy as sa
+
+from webapp.core.storage.database import db, now
+from webapp.rundir.vocabulary import UNENDED, Status
+from webapp.runs.find import RunFilter, list_runs
+from webapp.runs.models import Run
+
+FAILURES = (Status.FAILED, Status.ERROR, Status.TIMEOUT)
+
+_DAYS = 14
+_MOST_LISTED = 8
+
+
+@dataclass
+class Day:
+    date: date
+    since: datetime
+    until: datetime
+    outcomes: Counter[Status] = field(default_factory=Counter)
+    """Every kind of failure counts as `failed`."""
+
+
+def latest(*statuses: Status, since: datetime | None = None) -> Sequence[Run]:
+    wanted = RunFilter(status=list(statuses), since=since, per_page=_MOST_LISTED)
+    return list_runs(wanted)[:_MOST_LISTED]
+
+
+def unended_counts() -> Counter[Status]:
+    counts = sa.select(Run.status, sa.func.count()).where(Run.status.in_(UNENDED))
+    return Counter(dict(db.session.execute(counts.group_by(Run.status)).tuples().all()))
+
+
+def outcomes_by_day(zone_name: str) -> list[Day]:
+    """The last two weeks, in days that begin at the reader's midnight."""
+    zone = _zone(zone_name)
+    today = now().astimezone(zone).date()
+    dates = [today - timedelta(days=back) for back in range(_DAYS - 1, -2, -1)]
+    starts = [datetime.combine(each, time(), zone) for each in dates]
+    days = [Day(*parts) for parts in zip(dates, starts, starts[1:], strict=False)]
+    which = sa.case(*((Run.created_at < day.until, index) for index, day in enumerate(days)))
+    counts = (
+        sa.select(which.label("day"), Run.status, sa.func.count())
+        .where(Run.created_at >= starts[0], Run.created_at < starts[-1])
+        .group_by("day", Run.status)
+    )
+    for index, status, count in db.session.execute(counts):
+        if status.ended:
+            days[index].outcomes[Status.FAILED if status in FAILURES else status] += count
+    return days
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return UTC

@@ -1,0 +1,1 @@
+"""What the server shows about its nodes, the other machines that take runs."""

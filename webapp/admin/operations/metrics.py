@@ -1,0 +1,64 @@
+"""Prometheus metrics. They are read from the database, so a restart resets none of them."""
+
+import shutil
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from webapp.admin.nodes.metrics import node_metrics
+from webapp.core.settings import settings, this_app
+from webapp.core.storage.database import db, now
+from webapp.rundir.vocabulary import Status
+from webapp.runs.async_jobs.models import AsyncJob
+from webapp.runs.models import Run
+from webapp.runs.stream.tails import tails_of
+
+CONTENT_TYPE = CONTENT_TYPE_LATEST
+
+
+def render_metrics() -> bytes:
+    registry = CollectorRegistry(auto_describe=False)
+    registry.register(_Server())
+    return generate_latest(registry)
+
+
+class _Server(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield from _runs()
+        config = settings()
+        polled = sa.select(sa.func.count()).where(AsyncJob.next_check_at.is_not(None))
+        streams = tails_of(this_app()).open_streams
+        for name, meaning, value in (
+            ("run_slots", "How many runs may go on at once.", config.max_runs),
+            ("async_jobs_running", "Async jobs being followed.", db.session.scalar(polled) or 0),
+            ("open_streams", "Streams and waiting requests in this process.", streams),
+            ("engine_up", "1 if the engine is running.", config.paths.engine_is_up()),
+            ("database_bytes", "The database's size.", config.paths.database.stat().st_size),
+            ("disk_free_bytes", "Free space for the instance.", _free_bytes()),
+        ):
+            yield GaugeMetricFamily(f"playdeck_{name}", meaning, value=float(value))
+        yield from node_metrics()
+
+
+def _runs() -> Iterator[Metric]:
+    by_status = sa.select(Run.status, sa.func.count()).group_by(Run.status)
+    counts = dict(db.session.execute(by_status).tuples().all())
+    runs = GaugeMetricFamily("playdeck_runs", "Runs in the history.", labels=["status"])
+    for status in Status:
+        runs.add_metric([status], counts.get(status, 0))
+    yield runs
+
+    accepted = db.session.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = 'runs'"))
+    yield CounterMetricFamily("playdeck_runs_accepted", "Runs ever accepted.", value=accepted or 0)
+
+    first = sa.select(Run.created_at).filter_by(status=Status.QUEUED).order_by(Run.id).limit(1)
+    waited = (now() - (db.session.scalar(first) or now())).total_seconds()
+    meaning = "How long the oldest queued run has waited."
+    yield GaugeMetricFamily("playdeck_queue_wait_seconds", meaning, value=max(waited, 0))
+
+
+def _free_bytes() -> int:
+    return shutil.disk_usage(settings().paths.root).free

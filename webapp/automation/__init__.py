@@ -1,0 +1,1 @@
+"""Templates, and all that starts a run or tells others about one."""

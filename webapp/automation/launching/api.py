@@ -1,0 +1,62 @@
+from flask import Response
+
+from webapp.automation.launching.approval import approve_run, reject_run
+from webapp.automation.launching.launch import launch
+from webapp.automation.launching.preview import preview_request
+from webapp.automation.launching.replies import LAUNCH_ANSWERS, LaunchQuery, reply_to_launch
+from webapp.automation.launching.rerun import RerunIn, rerun
+from webapp.core.web.api_blueprint import Api, Out, answers
+from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.runs.find import get_run
+from webapp.runs.request import RunRequest
+from webapp.runs.show import RunOut, show_run
+
+api = Api("launching")
+
+
+class PreviewOut(Out):
+    hosts: list[str]
+    tasks: list[str]
+
+
+@api.post("/runs", section="runs")
+@requires(Permission.LAUNCH_TEMPLATES)
+@answers(LAUNCH_ANSWERS)
+def start(query: LaunchQuery, body: RunRequest) -> Response:
+    """Start a run.
+
+    With the same `Idempotency-Key` header, a repeated request gets the first run back.
+    """
+    return reply_to_launch(lambda origin: launch(body, origin), query)
+
+
+@api.post("/runs/preview", section="runs")
+@requires(Permission.LAUNCH_TEMPLATES)
+def preview(body: RunRequest) -> PreviewOut:
+    """List the hosts and tasks of a run request, without running it."""
+    found = preview_request(body, current_actor())
+    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks)
+
+
+@api.post("/runs/<int:run_id>/rerun", section="runs")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers(LAUNCH_ANSWERS)
+def run_again(run_id: int, query: LaunchQuery, body: RerunIn) -> Response:
+    """Start a new run of the same request."""
+    return reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)
+
+
+@api.post("/runs/<int:run_id>/approve", section="templates")
+@requires(Permission.APPROVE_RUNS)
+@answers({202: RunOut})
+def approve(run_id: int) -> tuple[RunOut, int]:
+    """Let a run that someone else launched, and that waits for approval, start."""
+    return show_run(approve_run(get_run(run_id), current_actor())), 202
+
+
+@api.post("/runs/<int:run_id>/reject", section="templates")
+@requires(Permission.APPROVE_RUNS)
+@answers({202: RunOut})
+def reject(run_id: int) -> tuple[RunOut, int]:
+    """End a run that waits for approval."""
+    return show_run(reject_run(get_run(run_id), current_actor())), 202

@@ -1,0 +1,46 @@
+"""Launching a run request, with or without a template."""
+
+from dataclasses import replace
+
+from webapp.automation.launching.pinning import PinnedFiles, pinned
+from webapp.automation.launching.rules import InheritedInput, PlannedLaunch, plan_launch
+from webapp.automation.templates.models import TemplateLaunch
+from webapp.automation.templates.rights import require_launch
+from webapp.core.storage.database import db
+from webapp.rundir.vocabulary import Reason, Status
+from webapp.runs.enqueue import Origin, check_queue_room, enqueue, repeated_run
+from webapp.runs.models import Run
+from webapp.runs.plan import plan_run
+from webapp.runs.request import RunRequest
+
+
+def launch(request: RunRequest, origin: Origin, inherited: InheritedInput | None = None) -> Run:
+    """Queue a run, or return the one that the same idempotency key started."""
+    require_launch(request.template, origin.by)
+    if earlier := repeated_run(request, origin):
+        return earlier
+    if not request.template:
+        return enqueue(request, request, plan_run(request), origin)
+    planned = plan_launch(request, inherited, origin.name)
+    if not planned.template.approval:
+        return _enqueue_planned(request, planned, PinnedFiles(planned.commit), origin)
+    check_queue_room()
+    with pinned(planned.plan.job, planned.commit) as pins:
+        return _enqueue_planned(request, planned, pins, origin)
+
+
+def _enqueue_planned(
+    asked: RunRequest, planned: PlannedLaunch, pins: PinnedFiles, origin: Origin
+) -> Run:
+    waits = planned.template.approval
+
+    def note(run: Run) -> None:
+        template = planned.template.as_given() | {"webhook": None}
+        db.session.add(
+            TemplateLaunch(run_id=run.id, template=template, folder_copy=pins.folder_copy)
+        )
+        origin.on_stored(run)
+
+    state = {"status": Status.WAITING, "reason": Reason.APPROVAL} if waits else {}
+    noting = replace(origin, on_stored=note)
+    return enqueue(asked, planned.whole, planned.plan, noting, commit=pins.commit, **state)

@@ -1,0 +1,98 @@
+from flask import Blueprint, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.automation.launching import new_run_form
+from webapp.automation.launching.approval import approve_run, reject_run
+from webapp.automation.launching.launch import launch
+from webapp.automation.launching.launch_form import launch_fields, to_launch
+from webapp.automation.launching.preview import preview_request
+from webapp.automation.launching.rerun import RerunIn, rerun
+from webapp.automation.templates.models import TemplateLaunch
+from webapp.automation.templates.store import templates
+from webapp.core.problems import Problem
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import db
+from webapp.core.web.bodies import uploaded_name
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.runs.enqueue import Origin
+from webapp.runs.models import Run, Trigger
+from webapp.runs.page_action import act_on_run
+
+pages = Blueprint("launching", __name__)
+
+
+@pages.route("/runs/new", methods=["GET", "POST"])
+@requires(Permission.RUN_ANYTHING)
+def new() -> ResponseReturnValue:
+    def start(form: Form) -> str:
+        origin = Origin(current_actor(), Trigger.WEB, uploaded_file=uploaded_name("plays_file"))
+        return url_for("runs.show", run_id=launch(new_run_form.to_launch(form), origin).id)
+
+    return form_page(
+        "automation/launching/new.html",
+        start,
+        new_run_form.first_fields(),
+        **new_run_form.choices(),
+    )
+
+
+@pages.post("/runs/new/curl")
+@requires(Permission.RUN_ANYTHING)
+def curl() -> str:
+    form, command = Form(), None
+    try:
+        command = new_run_form.as_curl(new_run_form.to_request(form))
+    except Problem as problem:
+        form.refuse(problem)
+    return render_template(
+        "automation/launching/new.html", form=form, curl=command, **new_run_form.choices()
+    )
+
+
+@pages.post("/runs/new/hosts")
+@requires(Permission.RUN_ANYTHING)
+def matching_hosts() -> str:
+    try:
+        found = preview_request(new_run_form.to_preview(Form()), current_actor())
+    except Problem as problem:
+        why = problem.errors[0].message if problem.errors else problem.detail
+        return render_template("automation/launching/_matching.html", why_not=why)
+    return render_template("automation/launching/_matching.html", hosts=list(found.hosts))
+
+
+@pages.post("/runs/<int:run_id>/rerun")
+@requires(Permission.CONTROL_OWN_RUNS)
+def run_again(run_id: int) -> ResponseReturnValue:
+    changes = validate(RerunIn, Form().filled("only"))
+    return act_on_run(run_id, lambda run: rerun(run, changes, Origin(current_actor(), Trigger.WEB)))
+
+
+@pages.app_template_global()
+def template_launch(run: Run) -> TemplateLaunch | None:
+    return db.session.get(TemplateLaunch, run.id) if run.template else None
+
+
+@pages.route("/templates/<name>/launch", methods=["GET", "POST"], endpoint="launch")
+@requires(Permission.LAUNCH_TEMPLATES)
+def launch_template(name: str) -> ResponseReturnValue:
+    template = templates.get(name)
+
+    def start(form: Form) -> str:
+        run = launch(to_launch(form, name, template.shown), Origin(current_actor(), Trigger.WEB))
+        return url_for("runs.show", run_id=run.id)
+
+    fields = launch_fields(template.shown)
+    return form_page("automation/launching/launch.html", start, fields, template=template)
+
+
+@pages.post("/runs/<int:run_id>/approve")
+@requires(Permission.APPROVE_RUNS)
+def approve(run_id: int) -> ResponseReturnValue:
+    return act_on_run(run_id, lambda run: approve_run(run, current_actor()))
+
+
+@pages.post("/runs/<int:run_id>/reject")
+@requires(Permission.APPROVE_RUNS)
+def reject(run_id: int) -> ResponseReturnValue:
+    return act_on_run(run_id, lambda run: reject_run(run, current_actor()))

@@ -1,0 +1,51 @@
+"""Running a past request again."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from webapp.automation.launching.launch import launch
+from webapp.automation.launching.rules import InheritedInput
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import Line, Schema, validate
+from webapp.resources.credentials.schema import Word
+from webapp.runs.control import require_control
+from webapp.runs.enqueue import Origin, stored_request
+from webapp.runs.models import Run
+from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
+from webapp.runs.retry import hosts_to_retry
+
+
+class RerunIn(Schema):
+    only: Literal["failed"] | None = Field(
+        None, description="Only the hosts that failed, were unreachable or did not finish."
+    )
+    ref: Word | None = None
+    limit: Patterns | None = None
+    check: bool | None = None
+    verbosity: Verbosity | None = None
+    start_at_task: Line | None = None
+
+
+def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
+    require_control(run, origin.by)
+    request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
+    if changes.only:
+        if changes.limit:
+            raise Invalid("limit", "Give `only` or `limit`, not both.")
+        request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
+    commit = None if changes.ref else run.commit
+    inherited = None
+    if run.template:
+        # Apart from the request, so that the template's rules judge only what a person chose.
+        inherited = InheritedInput(
+            run.project,
+            commit,
+            limit=changes.limit is None,
+            secret_answers=run.request.get("secret_vars", {}),
+        )
+    elif commit:
+        request["ref"] = commit
+    origin = replace(origin, rerun_of=run.id, name=run.name)
+    return launch(validate(RunRequest, request), origin, inherited)

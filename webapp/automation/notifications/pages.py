@@ -1,0 +1,39 @@
+from typing import Any
+
+from flask import Blueprint, flash, redirect, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.automation.notifications.schema import BAD_ENDS, OCCASIONS
+from webapp.automation.notifications.sending import list_deliveries, send_test
+from webapp.automation.notifications.store import notifications
+from webapp.automation.templates.store import templates
+from webapp.core.named.page_routes import add_pages
+from webapp.core.web.forms import Form
+from webapp.core.web.permissions import Permission, requires
+
+pages = Blueprint("notifications", __name__)
+pages.context_processor(lambda: {"list_deliveries": list_deliveries})
+
+
+def _to_body(form: Form) -> dict[str, Any]:
+    chosen = {name: form.chosen(name) for name in ("on", "templates")}
+    return {"url": ""} | form.secrets("url", "secret") | chosen
+
+
+add_pages(
+    pages,
+    notifications,
+    _to_body,
+    context=lambda: {"occasions": OCCASIONS, "templates": templates.names()},
+    defaults={"on": BAD_ENDS},
+)
+
+
+@pages.post("/notifications/<name>/test")
+@requires(Permission.EDIT_THINGS)
+def test(name: str) -> ResponseReturnValue:
+    if error := send_test(notifications.get(name)).error:
+        flash(f"The test of {name} failed. {error}", "error")
+    else:
+        flash(f"The test message of {name} was sent.")
+    return redirect(url_for(".index"), 303)

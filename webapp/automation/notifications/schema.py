@@ -1,0 +1,31 @@
+"""What a notification holds, and which of it is secret."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+
+from webapp.core.named.schema import ThingIn
+from webapp.core.reading.fields import Line, LongLine
+from webapp.core.reading.secrets import Change
+
+Occasion = Literal["successful", "failed", "error", "timeout", "canceled", "waiting"]
+OCCASIONS: tuple[str, ...] = get_args(Occasion)
+BAD_ENDS: list[Occasion] = ["failed", "error", "timeout"]
+
+
+class NotificationIn(ThingIn):
+    read_only = ("service",)
+
+    url: Annotated[LongLine, Field(max_length=4000)] = Field(
+        description="An http or https URL for a signed JSON webhook, or an Apprise URL."
+    )
+    secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
+    on: Annotated[list[Occasion], Field(min_length=1)] = Field(
+        BAD_ENDS, description="The statuses to tell of."
+    )
+    templates: list[Line] = Field([], description="Only runs of these. By default, every run.")
+
+
+def map_notification(body: dict[str, Any], change: Change) -> dict[str, Any]:
+    """The mapper for the secrets of a notification."""
+    return body | {name: change((name,), body[name]) for name in ("url", "secret") if name in body}

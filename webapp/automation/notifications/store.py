@@ -1,0 +1,34 @@
+"""The saved notifications."""
+
+import re
+
+from webapp.automation.notifications import by_apprise, by_webhook
+from webapp.automation.notifications.models import Notification
+from webapp.automation.notifications.schema import NotificationIn, map_notification
+from webapp.automation.templates.store import templates
+from webapp.core.named.store import CheckResult, NamedThingStore
+from webapp.core.problems import Invalid
+from webapp.core.web.permissions import Actor
+
+
+def _check(name: str, given: NotificationIn, _by: Actor) -> CheckResult:
+    for index, template in enumerate(given.templates):
+        templates.body_of(template, f"templates.{index}")
+    if not (scheme := re.match(r"([a-z][a-z0-9+]{0,30})://", given.url, re.IGNORECASE)):
+        raise Invalid("url", "Give a whole URL, such as https://example.com/hook or slack://...")
+    if is_webhook := by_webhook.takes(given.url):
+        by_webhook.check(given.url)
+    elif given.secret:
+        raise Invalid("secret", "Only an http or https webhook is signed.")
+    elif not (before := notifications.find(name)) or before.body["url"] != given.url:
+        by_apprise.check(given.url)
+    service = "webhook" if is_webhook else scheme[1].lower()
+    return CheckResult(
+        uses=map(templates.path, given.templates),
+        shown={"service": service, "on": given.on, "templates": given.templates},
+    )
+
+
+notifications: NamedThingStore[Notification, NotificationIn] = NamedThingStore(
+    "notifications", "notification", Notification, NotificationIn, map_notification, _check
+)

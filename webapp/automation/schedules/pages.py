@@ -1,0 +1,106 @@
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.automation.launching.launch_form import Survey, answer_fields, read_answers
+from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
+from webapp.automation.schedules.models import Schedule
+from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, map_schedule
+from webapp.automation.schedules.show import list_firings, next_times
+from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.store import templates
+from webapp.common.masking import MASK
+from webapp.core.named.page_routes import add_pages
+from webapp.core.problems import Invalid
+from webapp.core.reading import secrets
+from webapp.core.web.forms import Form
+from webapp.core.web.permissions import Permission, current_actor, requires
+
+pages = Blueprint("schedules", __name__)
+
+
+def _survey_of(template: str) -> Survey:
+    """A secret's default is left out, so that the form does not take it for a stored answer."""
+    found = templates.find(template)
+    return [
+        each | {"default": None, "required": False} if each.get("default") == MASK else each
+        for each in (found.shown.get("survey", []) if found else [])
+    ]
+
+
+def _fault_in(cron: str, timezone: str) -> str | None:
+    try:
+        check_cron(cron)
+        check_timezone(timezone)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _coming_times(cron: str, timezone: str) -> list[str]:
+    """As the zone's own clocks show them."""
+    times = next_times(cron, timezone)
+    return [f"{time.astimezone(ZoneInfo(timezone)):%a %d %b %Y, %H:%M %Z}" for time in times]
+
+
+@pages.context_processor
+def _helpers() -> dict[str, Any]:
+    return {
+        "survey_of": _survey_of,
+        "fault_in": _fault_in,
+        "coming_times": _coming_times,
+        "in_words": in_words,
+        "list_firings": list_firings,
+    }
+
+
+def _to_body(form: Form) -> dict[str, Any]:
+    return form.filled("template", "cron", "timezone") | {
+        "extra_vars": read_answers(form, _survey_of(form.text("template"))),
+        "enabled": form.checked("enabled"),
+    }
+
+
+def _to_fields(schedule: Schedule) -> dict[str, Any]:
+    shown = secrets.hide(map_schedule, schedule.shown)
+    return shown | answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
+
+
+add_pages(
+    pages,
+    schedules,
+    _to_body,
+    _to_fields,
+    lambda: {"templates": templates.names(), "timezones": timezones()},
+    defaults={"cron": "0 3 * * *", "timezone": DEFAULT_TIMEZONE, "enabled": True},
+)
+
+
+@pages.get("/schedules/times")
+@requires(Permission.EDIT_THINGS)
+def times() -> str:
+    return render_template("automation/schedules/_times.html", form=Form(request.args.to_dict()))
+
+
+@pages.get("/schedules/survey")
+@requires(Permission.EDIT_THINGS)
+def survey() -> str:
+    name = request.args.get("template", "")
+    form = Form({"template": name} | answer_fields(_survey_of(name), {}))
+    return render_template("automation/schedules/_answers.html", form=form)
+
+
+@pages.post("/schedules/<name>/switch")
+@requires(Permission.EDIT_THINGS)
+def switch(name: str) -> ResponseReturnValue:
+    enabled = Form().checked("enabled")
+    try:
+        body = schedules.body_of(name, "").model_copy(update={"enabled": enabled})
+        schedules.save(name, body, current_actor())
+    except Invalid as problem:
+        flash(problem.detail, "error")
+    else:
+        flash(f"The schedule {name} is {'on' if enabled else 'paused'}.")
+    return redirect(url_for(".index"), 303)

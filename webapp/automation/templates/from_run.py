@@ -1,0 +1,65 @@
+"""Saving a past run as a template."""
+
+import re
+from typing import Any
+
+import sqlalchemy as sa
+
+from webapp.automation.templates.models import Template, TemplateLaunch
+from webapp.automation.templates.schema import TemplateIn
+from webapp.automation.templates.store import templates
+from webapp.common.ansible_names import PASSWORD_VARIABLES
+from webapp.common.masking import MASK
+from webapp.core.problems import Conflict
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor
+from webapp.runs.enqueue import stored_request
+from webapp.runs.models import Run, RunHost
+from webapp.runs.request import exactly
+
+_TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
+
+
+def save_as_template(run: Run, name: str, by: Actor) -> Template:
+    if templates.find(name):
+        raise Conflict(f"There is a template named {name} already. Choose another name.")
+    request = dict(stored_request(run))
+    launched = db.session.get(TemplateLaunch, run.id)
+    body = _of_launch(run, request, launched.template) if launched else _of_request(request)
+    return templates.save(name, validate(TemplateIn, body), by)[0]
+
+
+def _of_request(request: dict[str, Any]) -> dict[str, Any]:
+    variables = request.pop("extra_vars", {})
+    if passwords := {k: v for k, v in variables.items() if k in PASSWORD_VARIABLES}:
+        request["secret_vars"] = request.get("secret_vars", {}) | passwords
+    if others := {k: v for k, v in variables.items() if k not in passwords}:
+        request["extra_vars"] = _escaped(others)
+    return {"run": request}
+
+
+def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dict[str, Any]:
+    """The answers become defaults, and so stay data. The rules come along."""
+    del asked["template"]
+    answers = {k: v for k, v in asked.pop("extra_vars", {}).items() if v not in (None, MASK)}
+    if "limit" in asked and "limit" in template["run"]:
+        # No pattern says "those of A that are in B", so name the hosts.
+        hosts = db.session.scalars(sa.select(RunHost.host).filter_by(run_id=run.id))
+        asked["limit"] = [exactly(host) for host in hosts] or template["run"]["limit"]
+    survey = [
+        each | {"default": answers[each["name"]]} if each["name"] in answers else each
+        for each in template.get("survey", [])
+    ]
+    return template | {"run": template["run"] | asked, "survey": survey}
+
+
+def _escaped(value: Any) -> Any:
+    """A run's variables were data and a template's are templated, so `{{` must be escaped."""
+    if isinstance(value, dict):
+        return {k: v if k in PASSWORD_VARIABLES else _escaped(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_escaped(each) for each in value]
+    if isinstance(value, str) and _TEMPLATE_SYNTAX.search(value):
+        return re.sub(r"\{|^#", r"{{ '\g<0>' }}", value)
+    return value

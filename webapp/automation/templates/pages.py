@@ -1,0 +1,60 @@
+import secrets
+from typing import Any
+
+from flask import Blueprint, flash, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.automation.templates import edit_form
+from webapp.automation.templates.from_run import save_as_template
+from webapp.automation.templates.show import webhook_url
+from webapp.automation.templates.store import templates
+from webapp.core.named.page_routes import add_pages
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.credentials.store import credentials
+from webapp.resources.inventories.store import inventories
+from webapp.resources.projects.folders import DEFAULT, project_names
+from webapp.runs.find import RunFilter, get_run, list_runs
+from webapp.runs.models import Run
+
+pages = Blueprint("templates", __name__)
+pages.add_app_template_global(templates.names, "template_names")
+
+
+@pages.app_template_global()
+def latest_runs(template: str, most: int) -> list[Run]:
+    return list(list_runs(RunFilter(template=template, per_page=most)))[:most]
+
+
+def _choices() -> dict[str, Any]:
+    return {
+        "projects": project_names(),
+        "inventories": inventories.names(),
+        "credentials": credentials.names(),
+        "new_secret": request.form.get("webhook.secret") or secrets.token_urlsafe(24),
+        "webhook_url": webhook_url,
+    }
+
+
+add_pages(
+    pages,
+    templates,
+    edit_form.to_body,
+    edit_form.to_fields,
+    _choices,
+    defaults={"what": "playbook", "run.project": DEFAULT},
+    read=Permission.READ_TEMPLATES,
+)
+
+
+@pages.route("/runs/<int:run_id>/save-as-template", methods=["GET", "POST"])
+@requires(Permission.EDIT_THINGS)
+def save_run(run_id: int) -> ResponseReturnValue:
+    run = get_run(run_id)
+
+    def save(form: Form) -> str:
+        saved = save_as_template(run, form.text("name").strip(), current_actor())
+        flash(f"Saved run {run_id} as the template {saved.name}. You can add a survey here.")
+        return url_for(".edit", name=saved.name)
+
+    return form_page("automation/templates/save_run.html", save, run=run)

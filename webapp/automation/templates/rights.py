@@ -1,0 +1,12 @@
+"""Who may launch which template."""
+
+from webapp.core.problems import Forbidden
+from webapp.core.web.permissions import Actor, Permission
+
+
+def require_launch(template: str | None, by: Actor) -> None:
+    """With None, of a request that names no template."""
+    if by.templates is not None and template not in by.templates:
+        listed = ", ".join(by.templates) or "none"
+        raise Forbidden(f"This token may launch only these templates: {listed}.")
+    by.require(Permission.LAUNCH_TEMPLATES if template else Permission.RUN_ANYTHING)

@@ -1,0 +1,189 @@
+"""A survey's questions, and checking the answers to them."""
+
+import re
+from enum import StrEnum, auto
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
+
+from webapp.common.masking import MASK
+from webapp.core.problems import FieldError, Invalid, suggestion
+from webapp.core.reading.fields import Line, Schema, join
+
+_MOST_ERRORS = 20
+_LONGEST_TEXT = 100_000
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_ANY_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_CONTROL_BUT_LINES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+# As extra variables, these would replace what Ansible itself knows of the hosts and the play.
+_ANSIBLES_OWN = {
+    *("environment", "group_names", "groups", "hostvars", "omit", "play_hosts", "playbook_dir"),
+    *("inventory_dir", "inventory_file", "inventory_hostname", "inventory_hostname_short"),
+    *("role_name", "role_names", "role_path", "vars", "lookup", "query", "q"),
+    *("true", "false", "none", "True", "False", "None", "not"),
+}
+
+
+class QuestionType(StrEnum):
+    TEXT = auto()
+    TEXTAREA = auto()
+    SECRET = auto()
+    INTEGER = auto()
+    NUMBER = auto()
+    BOOLEAN = auto()
+    CHOICE = auto()
+    CHOICES = auto()
+
+
+_TEXTS = (QuestionType.TEXT, QuestionType.TEXTAREA, QuestionType.SECRET)
+_PICKS = (QuestionType.CHOICE, QuestionType.CHOICES)
+
+
+def _variable_name(name: str) -> str:
+    if not _VARIABLE.fullmatch(name):
+        raise ValueError("A variable's name has letters, digits and _, and starts with no digit.")
+    if name.lower().lstrip("_").startswith("ansible_") or name in _ANSIBLES_OWN:
+        raise ValueError(f"{name} is one of Ansible's own variables, which a launch may not set.")
+    return name
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"This is not a regular expression: {error}.") from None
+    return pattern
+
+
+class Question(Schema):
+    name: Annotated[Line, AfterValidator(_variable_name)] = Field(description="The variable.")
+    type: QuestionType = QuestionType.TEXT
+    label: Line | None = None
+    help: Line | None = Field(None, description="A hint under the field.")
+    required: bool = False
+    default: Any = None
+    choices: Annotated[list[Line | StrictInt | StrictFloat], Field(max_length=1000)] = []
+    min: StrictInt | StrictFloat | None = Field(
+        None, description="The least value, length of text or number of choices."
+    )
+    max: StrictInt | StrictFloat | None = None
+    pattern: Annotated[Line, AfterValidator(_regular_expression)] | None = Field(
+        None, description="A regular expression that the whole text must match."
+    )
+
+    @model_validator(mode="after")
+    def _check_rules(self) -> Self:
+        if (self.type in _PICKS) != bool(self.choices):
+            raise ValueError("The types `choice` and `choices` need `choices`, and no other does.")
+        if len(set(map(str, self.choices))) != len(self.choices):
+            raise ValueError("A choice is listed twice.")
+        if self.pattern and self.type not in _TEXTS:
+            raise ValueError("`pattern` goes only with `text`, `textarea` and `secret`.")
+        has_bounds = self.min is not None or self.max is not None
+        if has_bounds and self.type in (QuestionType.BOOLEAN, QuestionType.CHOICE):
+            raise ValueError(f"`min` and `max` do not go with `{self.type}`.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is more than `max`.")
+        if self.default is not None and not self._is_mask(self.default):
+            try:
+                self._checked(self.default)
+            except ValueError as error:
+                raise ValueError(f"The default is not a valid answer. {error}") from None
+        return self
+
+    @property
+    def needs_answer(self) -> bool:
+        return self.required and self.default is None
+
+    def value_for(self, answer: Any) -> Any:
+        """The variable's value, or None to leave it unset. Raises ValueError for a wrong answer."""
+        if self._is_mask(answer):
+            if self.default is None:
+                raise ValueError(f"{MASK} stands for a stored secret, but none is stored here.")
+            answer = None
+        if answer is None:
+            answer = self.default
+        if self.required and answer in (None, "", []):
+            raise ValueError("This question needs an answer.")
+        return None if answer is None else self._checked(answer)
+
+    def _is_mask(self, answer: Any) -> bool:
+        return self.type is QuestionType.SECRET and answer == MASK
+
+    def _checked(self, answer: Any) -> Any:
+        # No message quotes the answer, which may be a secret.
+        if self.type in _TEXTS:
+            self._check_text(answer)
+        elif self.type is QuestionType.BOOLEAN:
+            if not isinstance(answer, bool):
+                raise ValueError("Give true or false.")
+        elif self.type is QuestionType.CHOICE:
+            return self._choice(answer)
+        elif self.type is QuestionType.CHOICES:
+            if not isinstance(answer, list):
+                raise ValueError("Give a list of choices.")
+            answer = list(dict.fromkeys(map(self._choice, answer)))
+            self._check_bounds(len(answer), "Choose {}.")
+        else:
+            return self._number(answer)
+        return answer
+
+    def _check_text(self, answer: Any) -> None:
+        if not isinstance(answer, str):
+            raise ValueError("Give text; in JSON, put it in quotes.")
+        if len(answer) > _LONGEST_TEXT:
+            raise ValueError(f"Give at most {_LONGEST_TEXT} characters.")
+        if (_ANY_CONTROL if self.type is QuestionType.TEXT else _CONTROL_BUT_LINES).search(answer):
+            raise ValueError("This has a control character, which is not allowed here.")
+        self._check_bounds(len(answer), "Give {} characters.")
+        if self.pattern and not re.fullmatch(self.pattern, answer):
+            raise ValueError(f"This must match the pattern {self.pattern}")
+
+    def _number(self, answer: Any) -> Any:
+        if self.type is QuestionType.INTEGER:
+            if type(answer) is float and answer.is_integer():
+                answer = int(answer)
+            if type(answer) is not int:
+                raise ValueError("Give a whole number.")
+        elif type(answer) not in (int, float):
+            raise ValueError("Give a number.")
+        self._check_bounds(answer, "Give {}.")
+        return answer
+
+    def _choice(self, answer: Any) -> Any:
+        if isinstance(answer, bool) or answer not in self.choices:
+            raise ValueError(f"Choose from: {', '.join(map(str, self.choices[:50]))}.")
+        return self.choices[self.choices.index(answer)]
+
+    def _check_bounds(self, amount: float, sentence: str) -> None:
+        if self.min is not None and amount < self.min:
+            raise ValueError(sentence.format(f"at least {self.min}"))
+        if self.max is not None and amount > self.max:
+            raise ValueError(sentence.format(f"at most {self.max}"))
+
+
+def check_answers(survey: list[Question], given: dict[str, Any]) -> dict[str, Any]:
+    """The variables that these answers and the defaults set. Raises Invalid with every fault."""
+    names = [question.name for question in survey]
+    errors = [
+        FieldError(
+            join("extra_vars", name),
+            f"The template's survey does not ask for this.{suggestion(name, names)}",
+        )
+        for name in [name for name in given if name not in names][:_MOST_ERRORS]
+    ]
+    values = {}
+    for question in survey:
+        try:
+            if (value := question.value_for(given.get(question.name))) is not None:
+                values[question.name] = value
+        except ValueError as error:
+            errors.append(FieldError(join("extra_vars", question.name), str(error)))
+    if errors:
+        raise Invalid.of(errors)
+    return values
+
+
+def secret_names(survey: list[dict[str, Any]]) -> set[str]:
+    """Of a survey as JSON."""
+    return {each["name"] for each in survey if each.get("type") == QuestionType.SECRET}

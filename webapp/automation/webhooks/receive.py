@@ -1,0 +1,123 @@
+"""Deciding what a delivery starts, and keeping a record of it."""
+
+import sqlalchemy as sa
+from werkzeug.datastructures import Headers
+
+from webapp.automation.launching.launch import launch
+from webapp.automation.launching.rules import InheritedInput
+from webapp.automation.templates.models import Template
+from webapp.automation.templates.planning import plan_template
+from webapp.automation.templates.schema import WEBHOOK_ANSWERS, TemplateIn, WebhookIn
+from webapp.automation.templates.store import templates
+from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
+from webapp.automation.webhooks.push import Push, read_payload, read_push
+from webapp.automation.webhooks.senders import authenticate, other_event
+from webapp.core.problems import NotSignedIn, Problem
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import LARGEST_INTEGER, db
+from webapp.core.storage.trimming import keep_newest
+from webapp.core.web.permissions import Actor, Role
+from webapp.runs.enqueue import Origin
+from webapp.runs.models import Run, Trigger
+from webapp.runs.request import RunRequest
+
+_SENDER = Actor("(webhook)", Role.OPERATOR)
+_OTHERS_KEPT = 100
+
+
+def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
+    template = templates.find(name)
+    hook = template.body.get("webhook") if template else None
+    fingerprint = authenticate(headers, body, hook["secret"]) if hook else None
+    if template is None or fingerprint is None:
+        # One answer for all, so that it does not tell which templates there are.
+        raise NotSignedIn("There is no such webhook, or the signature or token is wrong.")
+    delivery = _Delivery(template, fingerprint)
+    try:
+        return delivery.take(headers, body)
+    except Problem as problem:
+        db.session.rollback()
+        delivery.note(WebhookOutcome.REFUSED, problem.detail)
+        raise
+
+
+def list_deliveries(
+    template: Template, most: int, before: int = LARGEST_INTEGER
+) -> list[WebhookDelivery]:
+    key = WebhookDelivery.id
+    mine = sa.select(WebhookDelivery).filter_by(template_id=template.id).where(key < before)
+    return list(db.session.scalars(mine.order_by(key.desc()).limit(most)))
+
+
+class _Delivery:
+    def __init__(self, template: Template, fingerprint: str) -> None:
+        self._template_id, self._name = template.id, template.name
+        self._template = validate(TemplateIn, template.body)
+        self._hook = validate(WebhookIn, template.body["webhook"])
+        self._fingerprint = fingerprint
+        self._push: Push | None = None
+
+    def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
+        if event := other_event(headers):
+            return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
+        self._push = push = read_push(read_payload(body))
+        source = plan_template(self._template, {}, {})[1].job.project
+        own = source if source and source.git_url and push.is_to(source.git_url) else None
+        if push.is_deletion:
+            return self.note(WebhookOutcome.IGNORED, f"{push.name} was deleted.")
+        if not push.passes(self._hook, own.ref if own else None):
+            message = f"The webhook does not run for {push.name}. See its `branches` and `tags`."
+            return self.note(WebhookOutcome.IGNORED, message)
+        if repeated := self._as_redelivery():
+            return repeated
+        try:
+            return self._launch(push, own.name if own else None)
+        except sa.exc.IntegrityError:
+            db.session.rollback()
+            if repeated := self._as_redelivery():  # The two came at the same moment.
+                return repeated
+            raise
+
+    def note(
+        self, outcome: WebhookOutcome, message: str, run_id: int | None = None
+    ) -> WebhookDelivery:
+        """Record a delivery that starts nothing."""
+        db.session.add(row := self._row(outcome, message, run_id))
+        mine = WebhookDelivery.template_id == self._template_id
+        keep_newest(WebhookDelivery.id, _OTHERS_KEPT, mine, WebhookDelivery.fingerprint.is_(None))
+        db.session.commit()
+        return row
+
+    def _as_redelivery(self) -> WebhookDelivery | None:
+        same = {"template_id": self._template_id, "fingerprint": self._fingerprint}
+        if first := db.session.scalar(sa.select(WebhookDelivery).filter_by(**same)):
+            message = f"This is a redelivery of the push that started run {first.run_id}."
+            return self.note(WebhookOutcome.IGNORED, message, first.run_id)
+        return None
+
+    def _launch(self, push: Push, project: str | None) -> WebhookDelivery:
+        """`project` is the one that was pushed to, if it is the template's own."""
+        facts = (push.commit, push.ref, push.urls[0] if push.urls else None)
+        asked = {question.name for question in self._template.survey}
+        answers = {k: v for k, v in zip(WEBHOOK_ANSWERS, facts, strict=True) if k in asked}
+        request = validate(RunRequest, {"template": self._name, "extra_vars": answers})
+        message = (
+            "The run uses the pushed commit."
+            if project
+            else "The template does not use the pushed repository, so it runs as saved."
+        )
+        row = self._row(WebhookOutcome.STARTED, message, None)
+
+        def record(run: Run) -> None:
+            row.run_id, row.fingerprint = run.id, self._fingerprint
+            db.session.add(row)
+
+        origin = Origin(_SENDER, Trigger.WEBHOOK, on_stored=record)
+        launch(request, origin, InheritedInput(project=project, commit=push.commit))
+        return row
+
+    def _row(self, outcome: WebhookOutcome, message: str, run_id: int | None) -> WebhookDelivery:
+        pushed = {"ref": self._push.ref, "commit": self._push.commit} if self._push else {}
+        return WebhookDelivery(
+            template_id=self._template_id, outcome=outcome, message=message, run_id=run_id, **pushed
+        )

@@ -1,0 +1,27 @@
+"""Which URLs are safe to give to git."""
+
+import re
+from typing import Literal
+from urllib.parse import urlsplit
+
+Transport = Literal["https", "http", "ssh", "git", "file"]
+TRANSPORTS: tuple[Transport, ...] = ("https", "http", "ssh", "git", "file")
+_HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])"
+_AUTHORITY = re.compile(rf"(?:\w[^@\s]*@)?{_HOST}(?::\d{{1,5}})?")
+_SCP_LIKE = re.compile(rf"(?:\w[\w.+-]*@)?{_HOST}:(?!//)[^:-].*")
+
+
+def transport_of(url: str) -> Transport | None:
+    """None for all that git or ssh could take as an option or a command."""
+    if not url.isprintable():
+        return None
+    if url.startswith(("/", "file:///")):
+        return "file"
+    if _SCP_LIKE.fullmatch(url):
+        return "ssh"
+    try:
+        authority = urlsplit(url).netloc
+    except ValueError:
+        return None
+    known = (each for each in TRANSPORTS if each != "file" and url.startswith(f"{each}://"))
+    return next(known, None) if _AUTHORITY.fullmatch(authority) else None

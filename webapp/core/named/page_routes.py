@@ -1,0 +1,82 @@
+"""The pages that every kind of named thing has: list, create, edit and delete."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.core.named.models import NamedThing
+from webapp.core.named.store import NamedThingStore
+from webapp.core.named.uses import users_of
+from webapp.core.problems import Conflict, Invalid
+from webapp.core.reading.fields import validate
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.permissions import Permission, current_actor, requires
+
+_PER_PAGE = 200
+
+
+def add_pages(
+    pages: Blueprint,
+    store: NamedThingStore[Any, Any],
+    to_body: Callable[[Form], dict[str, Any]],
+    to_fields: Callable[[Any], Mapping[str, Any]] = lambda thing: thing.shown,
+    context: Callable[[], dict[str, Any]] = dict,
+    defaults: Mapping[str, Any] | None = None,
+    read: Permission = Permission.EDIT_THINGS,
+) -> None:
+    """Add the endpoints `index`, `new`, `edit` and `delete`.
+
+    They render `index.html` (with `things`) and `form.html` (with `form`, and `thing` or None)
+    from the feature's folder in `templates/`; they extend those in `core/named/`.
+    `to_body` turns the
+    form into the body of a PUT, `to_fields` a saved thing into the form's values, and `context`
+    gives the form's template whatever else it needs. A new thing's form starts from `defaults`
+    and the query string.
+    """
+
+    folder = "/".join(pages.import_name.split(".")[1:-1])
+
+    def show_form(thing: NamedThing | None, initial: Mapping[str, Any]) -> ResponseReturnValue:
+        def save(form: Form) -> str:
+            name = thing.name if thing else form.text("name").strip()
+            if thing is None and store.find(name):
+                raise Invalid("name", f"Another {store.singular} has this name. Choose a new one.")
+            store.save(name, validate(store.schema, to_body(form)), current_actor())
+            flash(f"Saved the {store.singular} {name}.")
+            return url_for(".index")
+
+        users = users_of(store.path(thing.name)) if thing else []
+        more = {"store": store, "thing": thing, "used_by": users, **context()}
+        return form_page(f"{folder}/form.html", save, initial, **more)
+
+    @pages.get(f"/{store.plural}")
+    @requires(read)
+    def index() -> str:
+        things = store.page(request.args.get("after", ""), _PER_PAGE + 1)
+        more = url_for(".index", after=things[-2].name) if len(things) > _PER_PAGE else None
+        template = f"{folder}/index.html"
+        return render_template(template, store=store, things=things[:_PER_PAGE], more=more)
+
+    @pages.route(f"/{store.plural}/new", methods=["GET", "POST"])
+    @requires(Permission.EDIT_THINGS)
+    def new() -> ResponseReturnValue:
+        return show_form(None, {**(defaults or {}), **request.args.to_dict()})
+
+    @pages.route(f"/{store.plural}/<name>/edit", methods=["GET", "POST"])
+    @requires(Permission.EDIT_THINGS)
+    def edit(name: str) -> ResponseReturnValue:
+        thing = store.get(name)
+        return show_form(thing, to_fields(thing))
+
+    @pages.post(f"/{store.plural}/<name>/delete")
+    @requires(Permission.EDIT_THINGS)
+    def delete(name: str) -> ResponseReturnValue:
+        try:
+            store.delete(name, current_actor())
+        except Conflict as problem:
+            flash(problem.detail, "error")
+        else:
+            flash(f"Deleted the {store.singular} {name}.")
+        return redirect(url_for(".index"), 303)

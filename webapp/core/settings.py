@@ -1,0 +1,128 @@
+"""Settings, read from `PLAYDECK_*` environment variables. `docs/settings.md` describes each."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from flask import Flask, current_app
+from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from webapp.common.sandbox import why_sandbox_fails
+from webapp.core.instance import Instance, StartupError
+
+_CORES = os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PLAYDECK_", env_ignore_empty=True)
+
+    instance: Path = Path("instance")
+    bind: str = "127.0.0.1:8000"
+    url: str | None = None
+    key_dirs: Annotated[list[Path] | None, NoDecode] = None
+
+    max_runs: NonNegativeInt = max(4, 2 * _CORES)
+    max_side_jobs: PositiveInt = 4
+    side_job_timeout: PositiveInt = 120
+    spare_workers: NonNegativeInt = 1
+    default_forks: PositiveInt = min(50, max(5, 5 * _CORES))
+    prompt_timeout: NonNegativeInt = 3600
+
+    max_body_bytes: PositiveInt = 16 << 20
+    max_nesting: Annotated[int, Field(gt=0, le=200)] = 64
+    max_yaml_nodes: PositiveInt = 1_000_000
+    max_hosts: PositiveInt = 50_000
+    max_forks: PositiveInt = 500
+    max_queue: PositiveInt = 10_000
+    max_streams: PositiveInt = 4000
+    max_result_bytes: Annotated[int, Field(ge=1024)] = 16 << 20
+    max_run_bytes: Annotated[int, Field(ge=1024)] = 512 << 20
+    database_timeout: PositiveInt = 10
+
+    git_timeout: PositiveInt = 600
+    sandbox: bool = False
+
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_scopes: str = "openid profile email"
+    oidc_username_claim: str = "preferred_username"
+    oidc_groups_claim: str = "groups"
+    oidc_roles: str = ""
+    oidc_default_role: str | None = None
+    trusted_proxies: NonNegativeInt = 0
+
+    broker_url: SecretStr | None = None
+    node_secret: SecretStr | None = None
+    default_queue: str | None = None
+    node_timeout: PositiveInt = 60
+
+    retention_days: NonNegativeInt = 0
+    retention_runs: NonNegativeInt = 0
+
+    @field_validator("key_dirs", mode="before")
+    @classmethod
+    def _split_folders(cls, value: object) -> object:
+        return [each for each in value.split(":") if each] if isinstance(value, str) else value
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        if url and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).netloc):
+            raise ValueError("give a whole address, such as https://ops.example.com/playdeck")
+        return url
+
+    @cached_property
+    def paths(self) -> Instance:
+        return Instance(self.instance.expanduser().resolve())
+
+    @property
+    def public_url(self) -> str:
+        """The address that people use, with no slash at the end."""
+        return (self.url or f"http://{self.bind.replace('0.0.0.0', '127.0.0.1')}").rstrip("/")
+
+    @property
+    def key_folders(self) -> list[Path]:
+        folders = self.key_dirs or [self.paths.keys, Path("~/.ssh")]
+        return [Path(os.path.expanduser(folder)).resolve() for folder in folders]
+
+    @property
+    def worker_options(self) -> dict[str, Any]:
+        """The fields of a job that say how this machine confines it, or speeds it up."""
+        if not self.sandbox:
+            return {"cache_dir": str(self.paths.cache)}
+        # No cache: through it, one sandboxed run could put its code into another.
+        return {"hidden_paths": self._private_paths, "async_root": str(self.paths.async_jobs)}
+
+    def check_sandbox(self) -> None:
+        if self.sandbox and (cause := why_sandbox_fails(self._private_paths)):
+            raise StartupError(f"PLAYDECK_SANDBOX is on, but {cause}")
+
+    @property
+    def _private_paths(self) -> list[str]:
+        return [str(path) for path in (self.paths.root, *self.key_folders)]
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        wrong = (
+            f"PLAYDECK_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()
+        )
+        raise StartupError("; ".join(wrong)) from None
+
+
+def this_app() -> Flask:
+    """The application itself. `current_app` is a proxy, which a stream or a thread outlives."""
+    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    return app
+
+
+def settings() -> Settings:
+    """The settings of the running application."""
+    current: Settings = current_app.config["PLAYDECK"]
+    return current

@@ -1,0 +1,64 @@
+"""Unlisted worker jobs, such as a preview. They reach the engine as a folder, not as a row."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from webapp.core.instance import write_private
+from webapp.core.problems import TooBusy, Unavailable
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
+from webapp.core.storage.encryption import seal
+from webapp.rundir.events import Event, read_lines, span
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import EventType
+
+_WAITING_PER_SLOT = 25
+_POLL_SECONDS = 0.01
+
+
+def order_file(directory: RunDir) -> Path:
+    """Holds the sealed job until the engine has started it."""
+    return directory.path / "order"
+
+
+def run_side_job(job: Job) -> list[Event]:
+    """Run a job to its end and return its events, the last of which is `end`."""
+    config = settings()
+    if config.max_runs == 0:
+        raise TooBusy("This needs Ansible, and PLAYDECK_MAX_RUNS=0 holds all work. Raise it.")
+    if len(os.listdir(config.paths.side_jobs)) >= _WAITING_PER_SLOT * config.max_side_jobs:
+        raise TooBusy("Too many previews are waiting (PLAYDECK_MAX_SIDE_JOBS). Try again later.")
+    db.session.commit()  # Give the connection back before the wait.
+    timeout = config.side_job_timeout + (config.git_timeout if job.prepare_only else 0)
+    # Named by the time, so that the engine takes them in order.
+    directory = RunDir(config.paths.side_jobs / f"{time.time_ns()}-{secrets.token_hex(4)}")
+    directory.create()
+    try:
+        directory.events.touch(mode=0o600)
+        write_private(order_file(directory), seal(replace(job, timeout=timeout).to_json()))
+        config.paths.wake_engine()
+        return list(_follow(directory, time.monotonic() + timeout + config.side_job_timeout))
+    finally:
+        directory.remove()
+
+
+def _follow(directory: RunDir, deadline: float) -> Iterator[Event]:
+    offset = 0
+    with directory.events.open("rb") as file:
+        while time.monotonic() < deadline:
+            lines = read_lines(file.fileno(), offset)
+            offset += span(lines)
+            for event in map(json.loads, lines):
+                yield event
+                if event["type"] == EventType.END:
+                    return
+            if not lines:
+                time.sleep(_POLL_SECONDS)
+    directory.cancel()
+    raise Unavailable("No worker was free in time. Check /healthz, and try again.")

@@ -1,0 +1,135 @@
+"""Forms on pages: what was typed, what was wrong with it, and what happens on submit."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import yaml
+from flask import Response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from webapp.common.masking import MASK
+from webapp.common.text import tidy
+from webapp.core.problems import FieldError, Invalid, Problem
+from webapp.core.reading.documents import compose_yaml, parse_json
+from webapp.core.reading.text import read_text
+from webapp.core.storage.database import db
+
+
+class Form:
+    """The submitted fields on a POST, and `initial` otherwise."""
+
+    def __init__(self, initial: Mapping[str, Any] | None = None) -> None:
+        self.initial = dict(initial or {})
+        self.values: MultiDict[str, Any] = (
+            request.form if request.method == "POST" else MultiDict(self.initial)
+        )
+        self.problem: Problem | None = None
+        self.in_place = False
+        """Whether the page's script may submit it and show the errors without a reload."""
+        self._placed: set[FieldError] = set()
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name)
+        return "" if value is None else tidy(str(value))
+
+    def chosen(self, name: str) -> list[str]:
+        return [str(each) for each in self.values.getlist(name)]
+
+    def checked(self, name: str) -> bool:
+        return self.values.get(name) not in (None, False, "", "false")
+
+    def filled(self, *names: str) -> dict[str, Any]:
+        """Those of these fields that are not blank, trimmed."""
+        return {name: text for name in names if (text := self.text(name).strip())}
+
+    def secrets(self, *names: str) -> dict[str, Any]:
+        """Secret fields as a PUT takes them: a blank one keeps what is stored."""
+        kept = [n for n in names if self.initial.get(n) and not self.checked(f"forget-{n}")]
+        typed = {name: text for name in names if (text := self.text(name))}
+        return dict.fromkeys(kept, MASK) | typed
+
+    def upload(self, name: str) -> str | None:
+        file = request.files.get(name)
+        return tidy(read_text(file.read(), name)) if file and file.filename else None
+
+    def data(self, name: str) -> Any:
+        """A field of YAML or JSON as JSON values; None if it is blank."""
+        text = self.text(name)
+        try:
+            return parse_json(text)
+        except ValueError:
+            compose_yaml(text, name)
+        try:
+            return yaml.load(text, Loader=_JsonValues)
+        except (yaml.YAMLError, ValueError) as error:
+            cause = getattr(error, "problem", None) or error
+            raise Invalid(name, f"Only plain values can be given here: {cause}.") from None
+
+    def refuse(self, problem: Problem) -> None:
+        db.session.rollback()
+        self.problem = problem
+
+    def errors(self, *names: str) -> list[str]:
+        """The messages about these fields and their parts."""
+        messages = []
+        for error in self.problem.errors if self.problem else []:
+            for name in names:
+                if error.field == name or error.field.startswith(f"{name}."):
+                    self._placed.add(error)
+                    part = error.field[len(name) + 1 :]
+                    messages.append(f"{part}: {error.message}" if part else error.message)
+        return messages
+
+    def other_errors(self) -> list[str]:
+        """What no field has shown so far."""
+        if self.problem is None:
+            return []
+        if not self.problem.errors:
+            return [self.problem.detail]
+        left = (each for each in self.problem.errors if each not in self._placed)
+        return [f"{field}: {message}" if field else message for field, message in left]
+
+
+class _JsonValues(yaml.SafeLoader):
+    """Keeps a date as the text that was typed, and a key as text, as JSON would."""
+
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
+        "tag:yaml.org,2002:binary": yaml.SafeLoader.construct_undefined,
+        "tag:yaml.org,2002:set": yaml.SafeLoader.construct_undefined,
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        return {str(key): each for key, each in super().construct_mapping(node, deep).items()}
+
+
+def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
+    """What `Form.data` reads back as the same value."""
+    if value in (None, {}, []):
+        return ""
+    return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1000)
+
+
+def form_page(
+    template: str,
+    submit: Callable[[Form], str],
+    initial: Mapping[str, Any] | None = None,
+    /,
+    **context: Any,
+) -> ResponseReturnValue:
+    """Show a form. On a POST, go to the address that `submit` returns, or show its Problem."""
+    form = Form(initial)
+    form.in_place = True
+    from_script = "HX-Request" in request.headers
+    if request.method == "POST":
+        try:
+            address = submit(form)
+        except Problem as problem:
+            form.refuse(problem)
+        else:
+            if from_script:
+                return Response(headers={"HX-Redirect": address})
+            return redirect(address, 303)
+    status = form.problem.status if form.problem and not from_script else 200
+    return render_template(template, form=form, **context), status

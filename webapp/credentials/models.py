@@ -1,5 +1,0 @@
-from webapp.named.models import NamedThing
-
-
-class Credential(NamedThing):
-    __tablename__ = "credentials"

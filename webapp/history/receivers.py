@@ -1,0 +1,4 @@
+from webapp.history.visits import note_visits
+from webapp.runs import signals
+
+signals.events_stored.connect(note_visits)

@@ -1,1 +1,0 @@
-"""The home page, and the frame around every page."""

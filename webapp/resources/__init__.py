@@ -1,0 +1,1 @@
+"""The saved things that a run draws on: credentials, projects and inventories."""

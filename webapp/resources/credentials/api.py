@@ -1,0 +1,30 @@
+from webapp.core.named.api_routes import add_routes
+from webapp.core.web.api_blueprint import Api, Out
+from webapp.core.web.paging import AfterName, Page, page_of
+from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.credentials.known_hosts import forget_host, list_host_keys
+from webapp.resources.credentials.store import credentials
+
+api = Api("credentials")
+add_routes(api, credentials)
+
+
+class HostKeyOut(Out):
+    address: str
+    type: str
+    fingerprint: str
+
+
+@api.get("/known-hosts")
+@requires(Permission.EDIT_THINGS)
+def known_hosts(query: AfterName) -> Page[HostKeyOut]:
+    """List the host keys that runs have learned."""
+    keys = [key for key in list_host_keys() if " ".join(key) > query.after]
+    return page_of(keys, query, " ".join, HostKeyOut.model_validate)
+
+
+@api.delete("/known-hosts/<address>")
+@requires(Permission.FORGET_HOST_KEYS)
+def forget(address: str) -> None:
+    """Forget a host's key, so that the next run accepts its new one."""
+    forget_host(address, current_actor())

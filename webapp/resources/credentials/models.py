@@ -1,0 +1,5 @@
+from webapp.core.named.models import NamedThing
+
+
+class Credential(NamedThing):
+    __tablename__ = "credentials"

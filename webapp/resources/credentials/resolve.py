@@ -1,0 +1,29 @@
+"""Turning credentials, saved or given in place, into what a worker needs."""
+
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import join
+from webapp.resources.credentials.opening import ResolvedCredential, open_credential
+from webapp.resources.credentials.schema import CredentialChoice, CredentialIn
+from webapp.resources.credentials.store import credentials
+
+
+def resolve(
+    choice: CredentialChoice | None, place: str, owner: str = "The credential"
+) -> ResolvedCredential:
+    """`place` is the request field that holds the choice; `owner` starts an error's sentence."""
+    if choice is None:
+        return ResolvedCredential()
+    if isinstance(choice, CredentialIn):
+        return open_credential(choice, place, owner)
+    if isinstance(choice, str):
+        saved = credentials.body_of(choice, place)
+        try:
+            access = open_credential(saved, "", f"Credential {choice}")
+        except Invalid as problem:
+            raise Invalid(place, problem.errors[0].message) from None
+        access.uses.append(credentials.path(choice))
+        return access
+    merged = ResolvedCredential()
+    for index, each in enumerate(choice):
+        merged |= resolve(each, join(place, index), owner)
+    return merged

@@ -1,0 +1,90 @@
+"""What a credential holds, and which of it is secret."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from webapp.core.named.schema import ThingIn
+from webapp.core.reading.fields import Line
+from webapp.core.reading.passwords import ListItem
+from webapp.core.reading.secrets import Change, Place
+
+SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
+_SECRET_OBJECTS = ("vault_passwords", "env")
+
+
+def _digits_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("A secret cannot hold a NUL character.")
+    return text
+
+
+def _named_like(pattern: str, rule: str) -> AfterValidator:
+    def check(values: dict[str, str]) -> dict[str, str]:
+        for name in values:
+            if not re.fullmatch(pattern, name, re.ASCII):
+                raise ValueError(f"{name!r} cannot be used: {rule}.")
+        return values
+
+    return AfterValidator(check)
+
+
+_Text = Annotated[str, BeforeValidator(_digits_as_text), AfterValidator(_without_nul)]
+# Ansible hands a password to ssh in 16 kB of shared memory.
+Password = Annotated[_Text, Field(max_length=1024)]
+LongSecret = Annotated[_Text, Field(max_length=30_000)]
+Word = Annotated[Line, Field(pattern=r"^[^\s-]")]
+
+
+class CredentialIn(ThingIn):
+    read_only = ("fingerprint",)
+
+    username: Word | None = None
+    password: Password | None = None
+    ssh_key: LongSecret | None = Field(
+        None, description="A private key's text, or the path of a file under PLAYDECK_KEY_DIRS."
+    )
+    passphrase: Password | None = None
+    become_method: Word | None = None
+    become_user: Word | None = None
+    become_password: Password | None = None
+    vault_passwords: Annotated[
+        dict[str, Annotated[_Text, Field(min_length=1, max_length=10_000)]],
+        _named_like(r"[\w.-]+", "a vault id has letters, digits and . _ -"),
+    ] = {}
+    env: Annotated[
+        dict[str, LongSecret],
+        _named_like(
+            r"(?!PLAYDECK_)[A-Za-z_]\w*",
+            "a name has letters, digits and _, and does not start with PLAYDECK_",
+        ),
+    ] = {}
+
+
+CredentialChoice = Line | CredentialIn | list[Line | CredentialIn]
+"""A saved credential's name, one in place, or a list of these, in which later ones win."""
+
+
+def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
+    """The mapper for a credential, or for a choice of them."""
+    if isinstance(credential, list):
+        secret_keys = (*SECRET_FIELDS, *_SECRET_OBJECTS)
+        return [
+            map_credential(each, change, (*place, ListItem.of(index, each, secret_keys)))
+            for index, each in enumerate(credential)
+        ]
+    if not isinstance(credential, dict):
+        return credential
+    mapped = dict(credential)
+    for name in SECRET_FIELDS:
+        if credential.get(name) not in (None, ""):
+            mapped[name] = change((*place, name), credential[name])
+    for name in _SECRET_OBJECTS:
+        if isinstance(values := credential.get(name), dict):
+            mapped[name] = {key: change((*place, name, key), each) for key, each in values.items()}
+    return mapped

@@ -1,0 +1,62 @@
+"""Turning an inventory's hosts or text into the files and logins that a worker needs."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from webapp.core.reading import secrets
+from webapp.resources.credentials.opening import ResolvedCredential
+from webapp.resources.credentials.resolve import resolve as resolve_credential
+from webapp.resources.inventories.in_place import HostsInPlaceReader
+from webapp.resources.inventories.schema import HostsInPlace, InventoryIn, map_inventory
+from webapp.resources.inventories.text import check_text, is_yaml
+from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
+from webapp.resources.projects.store import projects
+
+
+@dataclass
+class ResolvedInventory:
+    files: dict[str, str] = field(default_factory=dict)
+    """Inventory files, by path under a run's directory."""
+    default_access: ResolvedCredential = field(default_factory=ResolvedCredential)
+    host_access: dict[str, ResolvedCredential] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    """The passwords inside `files`."""
+    uses: list[str] = field(default_factory=list)
+    project: ResolvedProject | None = None
+    path: str = ""
+    """Where the inventory is in `project`."""
+
+
+def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInventory:
+    if text is not None:
+        check_text(text)
+        name = "inventories/hosts.yml" if is_yaml(text) else "inventories/hosts.ini"
+        return ResolvedInventory({name: text}, secrets=_passwords({"inventory_text": text}))
+    if inventory is None:
+        return ResolvedInventory()
+    hosts = HostsInPlaceReader(inventory, "inventory")
+    return ResolvedInventory(
+        {"inventories/hosts.json": json.dumps(hosts.groups, ensure_ascii=False)},
+        host_access=hosts.access,
+        secrets=_passwords({"inventory": hosts.groups}),
+        uses=[each for access in hosts.access.values() for each in access.uses],
+    )
+
+
+def from_saved(saved: InventoryIn) -> ResolvedInventory:
+    if saved.project and saved.path:
+        project = resolve_project(saved.project)
+        check_path(project.source, saved.path, "path", "inventory")
+        inventory = ResolvedInventory(
+            project=project, path=saved.path, uses=[projects.path(saved.project)]
+        )
+    else:
+        inventory = from_hosts(saved.inventory, saved.inventory_text)
+    inventory.default_access = resolve_credential(saved.credential, "credential")
+    inventory.uses += inventory.default_access.uses
+    return inventory
+
+
+def _passwords(body: dict[str, Any]) -> list[str]:
+    return secrets.texts_of(list(secrets.find(map_inventory, body).values()))

@@ -1,0 +1,44 @@
+from typing import Any
+
+from flask import Blueprint
+
+from webapp.core.named.page_routes import add_pages
+from webapp.core.problems import Invalid
+from webapp.core.web.forms import Form, as_yaml
+from webapp.resources.credentials.choice_field import (
+    chosen_credential,
+    credential_fields,
+    credential_options,
+)
+from webapp.resources.inventories.store import inventories
+from webapp.resources.projects.folders import project_names
+
+pages = Blueprint("inventories", __name__)
+
+
+def _to_body(form: Form) -> dict[str, Any]:
+    body = chosen_credential(form)
+    if form.text("source") == "project":
+        return body | form.filled("project", "path")
+    if form.text("source") == "data":
+        if (hosts := form.data("inventory")) is None:
+            raise Invalid("inventory", "List some hosts.")
+        return body | {"inventory": hosts}
+    text = form.upload("file") or form.text("inventory_text")
+    if not text.strip():
+        raise Invalid("inventory_text", "Paste an inventory, or choose a file.")
+    return body | {"inventory_text": text}
+
+
+def _to_fields(thing: Any) -> dict[str, Any]:
+    fields = dict(thing.shown, source="project" if "project" in thing.shown else "text")
+    if "inventory" in fields:
+        fields |= {"source": "data", "inventory": as_yaml(fields["inventory"])}
+    return fields | credential_fields(thing.shown)
+
+
+def _choices() -> dict[str, Any]:
+    return {"credential_options": credential_options, "projects": project_names()}
+
+
+add_pages(pages, inventories, _to_body, _to_fields, _choices, defaults={"source": "text"})

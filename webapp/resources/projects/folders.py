@@ -1,0 +1,39 @@
+"""The folders that projects have in the instance: the default project, and each one's cache."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from webapp.core.instance import bundled
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
+from webapp.resources.projects.models import Project
+
+DEFAULT = "default"
+DEFAULT_BODY = {"path": f"projects/{DEFAULT}"}
+"""Relative to the instance, which may be moved or restored elsewhere."""
+
+
+def create_default_project() -> None:
+    folder = settings().paths.projects / DEFAULT
+    if not folder.exists():
+        shutil.copytree(bundled("examples"), folder, copy_function=shutil.copyfile)
+    if DEFAULT not in project_names():
+        db.session.add(Project(name=DEFAULT, body=DEFAULT_BODY, shown=DEFAULT_BODY))
+        db.session.commit()
+
+
+def project_names() -> list[str]:
+    """Every project's name, with `default` first."""
+    in_order = sa.select(Project.name).order_by(Project.name != DEFAULT, Project.name)
+    return list(db.session.scalars(in_order))
+
+
+def folder_at(path: str) -> Path:
+    return settings().paths.root / path
+
+
+def cache_folder(name: str) -> Path:
+    return settings().paths.projects / ".cache" / hashlib.sha256(name.encode()).hexdigest()[:24]

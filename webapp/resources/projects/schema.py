@@ -1,0 +1,79 @@
+"""What a project holds, and which URLs and refs are safe to give to git."""
+
+import re
+from typing import Annotated, Any, Self
+from urllib.parse import unquote
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from webapp.common.git_urls import transport_of
+from webapp.core.named.schema import ThingIn
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import Line, Schema
+from webapp.core.reading.secrets import Change, Place
+from webapp.resources.credentials.schema import CredentialChoice, map_credential
+
+_USER_PART = re.compile(r"\w+://([^/]*)@")
+_TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-|[0-9a-f]{40}$")
+# As in git-check-ref-format, less the leading signs that mean something to git's commands.
+_NOT_IN_A_REF = re.compile(r"^[-+/]|(^|/)\.|\.\.|@\{|^@$|//|\.lock(/|$)|[/.]$|[\s~^:?*\[\\]")
+
+
+def check_ref(ref: str) -> str:
+    if _NOT_IN_A_REF.search(ref) or not ref.isprintable():
+        raise ValueError("Give a branch, a tag or a commit, such as `main` or `v1.2`.")
+    return ref
+
+
+def _check_url(url: str) -> str:
+    user = _USER_PART.match(url)
+    if user and (":" in unquote(user[1]) or _TOKEN.match(user[1])):
+        raise ValueError(
+            "A URL is shown in logs, so it cannot hold a password or a token. "
+            "Give that as the `password` of the project's `credential`."
+        )
+    if transport_of(url) is None:
+        raise ValueError(
+            "Give a git URL such as https://example.com/team/ops.git or "
+            "git@example.com:team/ops.git, or the full path of a repository on the server."
+        )
+    return url
+
+
+_Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
+
+
+class ProjectIn(ThingIn):
+    """Give `git_url` or `path`."""
+
+    read_only = ("commit", "synced_at", "sync_error")
+
+    git_url: Annotated[Line, _Pasted, AfterValidator(_check_url)] | None = None
+    ref: Annotated[Line, _Pasted, AfterValidator(check_ref)] | None = Field(
+        None, description="A branch, tag or commit. Without it, the repository's default branch."
+    )
+    credential: CredentialChoice | None = Field(
+        None, description="For the fetch: its `ssh_key`, or its `password` as an HTTPS token."
+    )
+    path: Line | None = Field(None, description="A folder on the server. For admins only.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.git_url is None) == (self.path is None):
+            raise Invalid("git_url", "Give exactly one of `git_url` and `path`.")
+        if self.path and self.ref:
+            raise Invalid("ref", "This goes only with `git_url`.")
+        return self
+
+
+class SyncIn(Schema):
+    reinstall: bool = Field(
+        False, description="Install the requirements again, though their files have not changed."
+    )
+
+
+def map_project(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:
+    """The mapper for the secrets of a project."""
+    if "credential" not in body:
+        return dict(body)
+    return body | {"credential": map_credential(body["credential"], change, (*place, "credential"))}

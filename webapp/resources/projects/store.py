@@ -1,0 +1,55 @@
+"""The saved projects."""
+
+import os
+import shutil
+from pathlib import Path
+
+from webapp.core.named.store import CheckResult, NamedThingStore
+from webapp.core.problems import Conflict, Invalid
+from webapp.core.settings import settings
+from webapp.core.web.permissions import Actor, Permission
+from webapp.resources.credentials.resolve import resolve as resolve_credential
+from webapp.resources.projects.folders import DEFAULT, DEFAULT_BODY, cache_folder
+from webapp.resources.projects.models import Project
+from webapp.resources.projects.schema import ProjectIn, map_project
+
+_STAYS = "The project default is the folder projects/default in the instance, and always stays."
+
+
+def _check(name: str, given: ProjectIn, by: Actor) -> CheckResult:
+    if given.path:
+        by.require(Permission.USE_SERVER_FOLDERS)
+    if name == DEFAULT:
+        if given.as_given() != DEFAULT_BODY:
+            raise Conflict(f"{_STAYS} Save yours under another name.")
+    elif given.path:
+        _check_folder(given.path)
+    access = resolve_credential(given.credential, "credential")
+    if "\n" in (access.login.password or "").strip():
+        raise Invalid("credential", "A token for git cannot hold a line break.")
+    before = projects.find(name)
+    place = ("git_url", "ref", "path")
+    has_moved = before and any(before.shown.get(each) != getattr(given, each) for each in place)
+    outdated = ("commit", "playbooks", "synced_at", "sync_error") if has_moved else ()
+    return CheckResult(uses=access.uses, columns=dict.fromkeys(outdated))
+
+
+def _check_folder(path: str) -> None:
+    if not os.path.isabs(path):
+        raise Invalid("path", "Give the folder's full path, such as /srv/ansible.")
+    if not os.path.isdir(path) or not os.access(path, os.R_OK | os.X_OK):
+        raise Invalid("path", f"{path} is not a folder that the server can read.")
+    folder, instance = Path(path).resolve(), settings().paths
+    if folder.is_relative_to(instance.root) and instance.projects not in folder.parents:
+        raise Invalid("path", f"In the instance, a project's folder goes in {instance.projects}.")
+
+
+class _ProjectStore(NamedThingStore[Project, ProjectIn]):
+    def delete(self, name: str, by: Actor) -> None:
+        if name == DEFAULT:
+            raise Conflict(_STAYS)
+        super().delete(name, by)
+        shutil.rmtree(cache_folder(name), ignore_errors=True)
+
+
+projects = _ProjectStore("projects", "project", Project, ProjectIn, map_project, _check)

@@ -1,0 +1,29 @@
+"""How many of a run's async jobs have each status."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from webapp.core.storage.database import db
+from webapp.core.web.api_blueprint import Out
+from webapp.runs.async_jobs.models import AsyncJob
+
+
+class AsyncCounts(Out):
+    running: int = 0
+    finished: int = 0
+    failed: int = 0
+    lost: int = 0
+
+
+def count_async_jobs(run_ids: Collection[int]) -> dict[int, AsyncCounts]:
+    """By run id. A run that has none is left out."""
+    by_status = (
+        sa.select(AsyncJob.run_id, AsyncJob.status, sa.func.count())
+        .where(AsyncJob.run_id.in_(run_ids))
+        .group_by(AsyncJob.run_id, AsyncJob.status)
+    )
+    counts: dict[int, AsyncCounts] = {}
+    for run_id, status, count in db.session.execute(by_status):
+        setattr(counts.setdefault(run_id, AsyncCounts()), status, count)
+    return counts

@@ -1,0 +1,22 @@
+"""Removing the folders in which sandboxed runs keep their local async jobs."""
+
+import shutil
+
+import sqlalchemy as sa
+
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
+from webapp.rundir.job import Job
+from webapp.runs.models import Run, RunSecrets
+
+
+def remove_unneeded_folders() -> None:
+    # Listed first, so that a folder made after the query is not taken for an abandoned one.
+    if not (folders := list(settings().paths.async_jobs.glob("*"))):
+        return
+    live = sa.select(RunSecrets.job).join(Run).where(RunSecrets.job.is_not(None))
+    jobs = db.session.scalars(live.where(Run.started_at.is_not(None)))
+    needed = {Job.from_json(job).async_folder_name for job in jobs if job}
+    for folder in folders:
+        if folder.name not in needed:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,79 @@
+"""Differences as the text of a unified diff."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from webapp.core.storage.threads import off_loop
+
+_MOST_LINES = 3000
+_QUICK_LINES = 100
+_LONGEST_DIFF = 100_000
+_NOT_SHOWN = {
+    "dst_binary": "The file on the host is binary.",
+    "src_binary": "The new file is binary.",
+    "dst_larger": "The file on the host is too large for Ansible to compare.",
+    "src_larger": "The new file is too large for Ansible to compare.",
+}
+
+
+def unified(before: str, after: str, before_name: str, after_name: str) -> str:
+    old, new = before.splitlines(), after.splitlines()
+    if len(old) + len(new) < _QUICK_LINES:
+        return _unified(old, new, before_name, after_name)
+    return off_loop(_unified, old, new, before_name, after_name)
+
+
+def diff_of(result: dict[str, Any]) -> str | None:
+    """What a task changed or would change, if its module said so."""
+    items = result.get("results")
+    parts = [result, *(items if isinstance(items, list) else [])]
+    changed = (part for part in parts if isinstance(part, dict) and part.get("changed"))
+    text = ""
+    for piece in (piece for part in changed for piece in _pieces(part.get("diff"))):
+        if len(text := text + piece) > _LONGEST_DIFF:
+            break
+    return shortened(text, _LONGEST_DIFF) or None
+
+
+def shortened(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    return f"{text[:longest]}\n[playdeck: cut here; the result has all of it]\n"
+
+
+def _unified(old: list[str], new: list[str], before_name: str, after_name: str) -> str:
+    # The time to match lines grows with their square, so long texts are compared only around
+    # their first difference.
+    start = 0
+    if is_long := max(len(old), len(new)) > _MOST_LINES:
+        same = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+        start = max(0, next(same, min(len(old), len(new))) - 3)
+    window = slice(start, start + _MOST_LINES)
+    lines = difflib.unified_diff(old[window], new[window], before_name, after_name, lineterm="")
+    text = "".join(f"{line}\n" for line in lines)
+    if text and is_long:
+        text += f"[playdeck: only {_MOST_LINES} lines from line {start + 1} on were compared]\n"
+    return shortened(text, _LONGEST_DIFF)
+
+
+def _pieces(diff: Any) -> Iterator[str]:
+    for each in diff if isinstance(diff, list) else [diff]:
+        if not isinstance(each, dict):
+            continue
+        yield from (f"{note}\n" for key, note in _NOT_SHOWN.items() if each.get(key))
+        if "before" in each and "after" in each:
+            names = (
+                f"{side}: {each[f'{side}_header']}" if each.get(f"{side}_header") else side
+                for side in ("before", "after")
+            )
+            yield unified(_as_text(each["before"]), _as_text(each["after"]), *names)
+        if prepared := each.get("prepared"):
+            yield _as_text(prepared).removesuffix("\n") + "\n"
+
+
+def _as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)

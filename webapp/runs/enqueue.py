@@ -1,0 +1,127 @@
+"""Storing a planned run in the queue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from webapp.common.masking import Masker
+from webapp.core import audit
+from webapp.core.named.uses import set_uses
+from webapp.core.problems import Invalid, TooBusy
+from webapp.core.reading import secrets
+from webapp.core.settings import settings
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor
+from webapp.rundir.vocabulary import Status
+from webapp.runs import signals
+from webapp.runs.models import Run, RunSecrets, Trigger
+from webapp.runs.plan import Plan
+from webapp.runs.playbook import name_of_plays
+from webapp.runs.request import RunRequest, map_request, words
+
+_LONGEST_NAME = 120
+_FREE_TEXT = ("name", "args", "tasks", "plays", "extra_vars")
+_UNLIKELY_BY_CHANCE = 8
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who starts a run, and how."""
+
+    by: Actor
+    trigger: Trigger
+    idempotency_key: str | None = None
+    rerun_of: int | None = None
+    uploaded_file: str | None = None
+    name: str | None = None
+    """For a run whose request gives none."""
+    on_stored: Callable[[Run], None] = lambda _run: None
+    """Called in the transaction that stores the run, for what must stand or fall with it."""
+
+
+def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
+    """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
+    check_queue_room()
+    # A secret may also stand in the name or a plain field. A short one may be there by chance.
+    masker = Masker(each for each in plan.job.secrets if len(each) >= _UNLIKELY_BY_CHANCE)
+    run = Run(
+        name=masker.text(_name(whole, plan, origin)),
+        kind=whole.kind,
+        user=origin.by.name,
+        trigger=origin.trigger,
+        template=asked.template,
+        project=plan.project,
+        playbook=whole.playbook,
+        queue=plan.job.queue or whole.queue,
+        rerun_of=origin.rerun_of,
+        request=_shown(whole, masker),
+        idempotency_key=origin.idempotency_key,
+        exclusive=whole.exclusive,
+        **state,
+    )
+    db.session.add(run)
+    try:
+        db.session.flush()
+    except sa.exc.IntegrityError:
+        db.session.rollback()
+        if earlier := repeated_run(asked, origin):
+            return earlier
+        raise
+    db.session.add(RunSecrets(run_id=run.id, request=asked.as_given(), job=plan.job.to_json()))
+    if plan.uses:
+        set_uses(f"runs/{run.id}", plan.uses)
+    details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
+    audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", **details)
+    signals.run_accepted.send(run)
+    origin.on_stored(run)
+    db.session.commit()
+    settings().paths.wake_engine()
+    return run
+
+
+def stored_request(run: Run) -> dict[str, Any]:
+    """What was asked for, secrets and all."""
+    mine = sa.select(RunSecrets.request).where(RunSecrets.run_id == run.id)
+    return db.session.execute(mine).scalar_one()
+
+
+def repeated_run(request: RunRequest, origin: Origin) -> Run | None:
+    if origin.idempotency_key is None:
+        return None
+    same_key = sa.select(Run).filter_by(user=origin.by.name, idempotency_key=origin.idempotency_key)
+    run = db.session.scalar(same_key)
+    if run and (stored_request(run), run.rerun_of) != (request.as_given(), origin.rerun_of):
+        message = f"This key started run {run.id} with a different request. Use a new key."
+        raise Invalid("Idempotency-Key", message)
+    return run
+
+
+def check_queue_room() -> None:
+    limit = settings().max_queue
+    unstarted = (Run.status.in_([Status.QUEUED, Status.WAITING]), Run.started_at.is_(None))
+    queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
+    if (queued or 0) >= limit:
+        raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
+
+
+def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
+    shown = secrets.hide(map_request, request.as_given())
+    return shown | {name: masker.value(shown[name]) for name in shown.keys() & _FREE_TEXT}
+
+
+def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
+    if given := request.name or origin.name:
+        return given
+    hosts = ",".join(words(request.hosts))
+    if request.module:
+        name = f"{request.module} on {hosts}"
+    elif request.plays is None:
+        name = request.playbook or f"tasks on {hosts}"
+    else:
+        name = origin.uploaded_file or name_of_plays(request.plays)
+        # Like a task's name, a play's is text in which a secret is masked.
+        name = Masker(plan.job.secrets).text(name)
+    name = " ".join(name.split())
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

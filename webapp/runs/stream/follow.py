@@ -1,0 +1,65 @@
+"""One viewer's way through a run: what the database has, then the event file, to the end."""
+
+import time
+from collections.abc import Generator, Iterator
+
+import sqlalchemy as sa
+from flask import Flask
+
+from webapp.core.storage.database import db
+from webapp.rundir.events import head
+from webapp.rundir.vocabulary import EventType
+from webapp.runs.chunks import lines_after
+from webapp.runs.models import Run
+from webapp.runs.stream.batch import Batch
+from webapp.runs.stream.tails import tails_of
+
+QUIET_SECONDS = 0.5
+
+
+def follow(app: Flask, run_id: int, after: int, live: bool = True) -> Iterator[Batch | None]:
+    """Yield each event after number `after` once, in order, and None while all is quiet.
+
+    Without `live`, stop at what there is now. No database connection is held between batches.
+    """
+    progress = sa.select(Run.status, Run.last_seq, Run.stored_bytes).where(Run.id == run_id)
+    with app.app_context():
+        run = db.session.execute(progress).first()
+    if run is None:
+        return
+    after = yield from _replay(app, run_id, after, run.last_seq)
+    if run.status.ended:
+        return
+
+    offset, seq = run.stored_bytes, run.last_seq
+    with tails_of(app).watch(run_id) as tail:
+        tail.poll()
+        while True:
+            changed, stored = tail.changed, tail.stored
+            if found := tail.read(offset, seq + 1):
+                offset, batch = found
+                seq = batch.last_seq
+                if seq > after:
+                    yield batch.after(after)
+                    after = seq
+                if head(batch.lines[-1]) == (seq, EventType.END):
+                    return
+                if offset < tail.size:
+                    time.sleep(0)  # A viewer that is catching up lets the others have a turn.
+            elif stored or not live:
+                break
+            elif not changed.wait(QUIET_SECONDS):
+                yield None
+    # The engine ends a lost or unstarted run in the database alone.
+    yield from _replay(app, run_id, after, None)
+
+
+def _replay(app: Flask, run_id: int, after: int, last: int | None) -> Generator[Batch, None, int]:
+    while last is None or after < last:
+        with app.app_context():
+            lines = lines_after(run_id, after)
+        if not lines:
+            break
+        yield Batch(after + 1, lines)
+        after += len(lines)
+    return after

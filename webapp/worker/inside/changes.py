@@ -1,0 +1,143 @@
+"""Every change that playdeck makes to Ansible's internals. `hooks` makes them.
+
+A required change guards something, or the run cannot be followed without it. If it cannot take
+effect, the run is refused. An optional one saves time or improves a message, and gives way.
+"""
+
+from enum import Enum
+from typing import NamedTuple
+
+_DISPLAY = "ansible.utils.display:Display"
+_INVENTORY = "ansible.inventory.manager:InventoryManager"
+_PLAYBOOK = "ansible.executor.playbook_executor:PlaybookExecutor"
+_TASK_QUEUE = "ansible.executor.task_queue_manager:TaskQueueManager"
+
+
+class Row(NamedTuple):
+    target: str
+    """`module:name` or `module:Class.name`."""
+    reason: str
+    """It goes on from the words "playdeck changes this to"."""
+    parameters: tuple[str, ...] = ()
+    """Those of the target's parameters that the change relies on."""
+    is_required: bool = True
+    precedes_tasks: bool = False
+    """Whether Ansible always calls the target before a play's first task. If it has not by then,
+    it has found another way, and the change has had no effect."""
+
+
+class Change(Enum):
+    # Keeping a launch inside its template.
+    SECOND_LIMIT = Row(
+        f"{_INVENTORY}.get_hosts",
+        "keep a launch's limit inside the template's, since Ansible takes only one limit",
+        ("pattern", "ignore_limits", "ignore_restrictions"),
+        precedes_tasks=True,
+    )
+    LOCALHOST_GUARD = Row(
+        f"{_PLAYBOOK}._get_serialized_batches",
+        "stop an answer from putting a play on the server itself",
+        ("play",),
+        precedes_tasks=True,
+    )
+    LITERAL_ANSWERS = Row(
+        f"{_DISPLAY}.do_var_prompt",
+        "keep a prompt's answer from being templated, which would run its lookups on the server",
+        ("unsafe",),
+    )
+
+    # Logins and secrets.
+    LOGINS = Row(
+        f"{_INVENTORY}.parse_sources",
+        "give each host its login, which is then in no file and is never templated",
+        precedes_tasks=True,
+    )
+    PASSWORD_VARIABLES = Row(
+        "ansible.vars.manager:VariableManager.get_vars",
+        "mask the passwords that only Ansible sees, as in a project's group_vars",
+        precedes_tasks=True,
+    )
+    SHARED_MEMORY_PREFIX = Row(
+        "multiprocessing.shared_memory:_SHM_NAME_PREFIX",
+        "find and remove the memory in which a killed Ansible has left an SSH password",
+    )
+    SHARED_MEMORY_NAME_LENGTH = Row(
+        "multiprocessing.shared_memory:_SHM_SAFE_NAME_LENGTH",
+        "make room for the run's own prefix in the name of that memory",
+    )
+    OWN_FILES_ARE_PLAIN = Row(
+        "ansible.parsing.dataloader:DataLoader._decrypt_if_vault_data",
+        "keep ansible-core 2.22 from masking every word of a playbook that playdeck has vaulted",
+        ("b_data",),
+        is_required=False,
+    )
+
+    # Never waiting at a terminal.
+    PROMPTS = Row(
+        f"{_DISPLAY}.prompt", "send a question to the run's page and the API", ("msg", "private")
+    )
+    PAUSES = Row(
+        f"{_DISPLAY}.prompt_until",
+        "send the question of `pause` to the run's page and the API",
+        ("msg", "private", "seconds"),
+    )
+    NO_DEBUGGER = Row(
+        "ansible.plugins.strategy:Debugger.cmdloop",
+        "skip the task debugger, which would wait for ever",
+    )
+
+    # Reporting.
+    REPORTER = Row(
+        f"{_TASK_QUEUE}.load_callbacks",
+        "report each result beside the project's own callbacks, whatever ansible.cfg enables",
+        precedes_tasks=True,
+    )
+    TEXT_OF_EVENTS = Row(
+        f"{_TASK_QUEUE}.send_callback",
+        "keep what a callback prints together with its event",
+        precedes_tasks=True,
+    )
+    FINISHED_HOSTS = Row(
+        f"{_TASK_QUEUE}.run",
+        "learn which hosts came to the end of a play, which the recap does not say",
+        ("play",),
+        precedes_tasks=True,
+    )
+    BAD_INVENTORY = Row(
+        f"{_INVENTORY}.parse_sources",
+        "tell a bad inventory from a bad playbook",
+        is_required=False,
+    )
+    BAD_INVENTORY_CAUSE = Row(
+        f"{_DISPLAY}.error_as_warning",
+        "name what is wrong with an inventory, which Ansible says only in a warning",
+        is_required=False,
+    )
+
+    # What a request asks for.
+    PREVIEW = Row(f"{_PLAYBOOK}.run", "list a playbook's hosts and tasks as data")
+    STRATEGY_SETTING = Row(
+        "ansible.constants:DEFAULT_STRATEGY",
+        "choose a run's strategy in a process that has imported Ansible already",
+    )
+    STRATEGY_OF_PLAYS = Row(
+        "ansible.playbook.play:Play.strategy.default",
+        "give that strategy to the plays that name none",
+    )
+
+    # Saving time.
+    ROUTING_CACHE = Row(
+        "ansible.utils.collection_loader._collection_finder:_meta_yml_to_dict",
+        "parse each collection's meta/runtime.yml once, not in every run",
+        is_required=False,
+    )
+    PAYLOAD_CACHE = Row(
+        "ansible.executor.module_common:_find_module_utils",
+        "zip each built-in module once, not in every run",
+        ("module_name",),
+        is_required=False,
+    )
+
+
+TRACE_VARIABLE = "PLAYDECK_TRACE"
+"""For `playdeck doctor`: a file that gets the name of each change that takes effect."""

@@ -1,0 +1,75 @@
+"""Naming the cause when Ansible cannot go on."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ansible._internal._datatag._tags import Origin
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+from webapp.common.escapes import without_colours
+from webapp.rundir.vocabulary import Reason
+from webapp.worker.inside.changes import Change
+from webapp.worker.inside.hooks import around
+
+_VAULT_TROUBLE = ("Decryption failed", "no vault secrets", "vault password file")
+
+
+class _BadInventory(AnsibleError):
+    pass
+
+
+def explain_bad_inventories() -> None:
+    """Ansible's own error names no cause: that is in the warnings before it."""
+    causes: list[str] = []
+
+    @around(Change.BAD_INVENTORY_CAUSE)
+    def note_cause(original: Any, display: Display, *arguments: Any, **keywords: Any) -> Any:
+        causes.extend(
+            describe(each)
+            for each in (*arguments, *keywords.values())
+            if isinstance(each, Exception)
+        )
+        return original(display, *arguments, **keywords)
+
+    @around(Change.BAD_INVENTORY)
+    def parse_sources(original: Any, *arguments: Any, **keywords: Any) -> None:
+        causes.clear()
+        try:
+            original(*arguments, **keywords)
+        except AnsibleError as error:
+            cause = " ".join(causes) or describe(error)
+            # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
+            cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
+            raise _BadInventory(f"The inventory cannot be read. {cause}") from None
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def describe(error: BaseException) -> str:
+    message = without_colours(str(error))
+    for each in _chain(error):
+        source = getattr(each, "obj", None)
+        origin = source if hasattr(source, "line_num") else _origin_of(source)
+        if origin and origin.path and origin.line_num:
+            return f"{message} ({origin.path}, line {origin.line_num})"
+    return message
+
+
+def reason_for(error: AnsibleError, message: str) -> Reason:
+    if any(sign in message for sign in _VAULT_TROUBLE):
+        return Reason.BAD_CREDENTIAL
+    if isinstance(error, _BadInventory):
+        return Reason.BAD_INVENTORY
+    if "leaves us with no hosts" in message:
+        return Reason.NO_HOSTS_MATCHED
+    return Reason.SYNTAX
+
+
+def _origin_of(value: Any) -> Any:
+    return None if value is None else Origin.get_tag(value)

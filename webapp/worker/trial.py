@@ -1,0 +1,136 @@
+"""Trying every change to Ansible's internals on real runs, for `playdeck doctor`."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from webapp.common.locks import try_lock
+from webapp.common.masking import MASK
+from webapp.rundir.events import Event
+from webapp.rundir.job import Job, Login
+from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import EventType
+from webapp.worker.inside.changes import TRACE_VARIABLE, Change
+from webapp.worker.starting import WorkerProcess
+
+_SECONDS = 60
+_TEMPLATE = "{{ 6 * 7 }}"
+_PLAYBOOK = """
+- hosts: all
+  gather_facts: false
+  vars_prompt: [{name: typed, prompt: Type, private: false}]
+  tasks:
+    - pause:
+    - debug:
+        msg:
+          typed: "{{ typed }}"
+          given: "{{ given }}"
+          user: "{{ ansible_user }}"
+          password: "{{ ansible_become_password }}"
+      debugger: always
+    - ping:
+- hosts: "{{ target }}"
+  gather_facts: false
+  tasks: [debug: null]
+"""
+_INVENTORY = """
+kept
+left_out
+[all:vars]
+ansible_connection=local
+ansible_python_interpreter={{ ansible_playbook_python }}
+ansible_become_password=only-ansible-knows
+"""
+_VARIABLES = {"given": {"__ansible_unsafe": _TEMPLATE}, "target": "localhost"}
+_JOB = Job(
+    playbook="trial.yml",
+    files={
+        "project/trial.yml": _PLAYBOOK,
+        "hosts.ini": _INVENTORY,
+        "v.json": json.dumps(_VARIABLES),
+    },
+    secret_files=["v.json"],
+    inventories=["hosts.ini"],
+    vars_files=["v.json"],
+    second_limit="kept,localhost",
+    guard_localhost=True,
+    strategy="linear",
+    run_login=Login(username="trial"),
+    timeout=_SECONDS,
+)
+
+
+class Fault(NamedTuple):
+    is_serious: bool
+    text: str
+
+
+def try_changes() -> list[Fault]:
+    """Empty if every change took effect. The runs touch nothing but temporary folders."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        trace, no_settings = folder / "trace", folder / "ansible.cfg"
+        trace.touch()
+        no_settings.touch()
+        env = {
+            TRACE_VARIABLE: str(trace),
+            "ANSIBLE_CONFIG": str(no_settings),
+            "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
+        }
+        job = replace(_JOB, env=env, cache_dir=str(folder / "cache"))
+        events = _run(job, folder / "run")
+        if not any(each.get("action") == "ping" for each in events):
+            return [Fault(True, f"A trial run did not get through. {events[-1].get('message')}")]
+        _run(replace(job, preview=True), folder / "preview")
+        _run(replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
+        used = trace.read_text().split()
+    wrong = [Fault(True, f"In a trial run, {each}.") for each in _wrong_outcomes(events)]
+    return wrong + [
+        Fault(row.is_required, f"Changing {row.target} has no effect. It is to {row.reason}.")
+        for row in (change.value for change in Change if change.name not in used)
+    ]
+
+
+def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
+    results = [each for each in events if each["type"] == EventType.RESULT]
+    hosts = {each["host"] for each in results}
+    messages = (each["result"]["msg"] for each in results if each["action"] == "debug")
+    said: dict[str, str] = next(messages, {})
+    for is_right, fault in (
+        ("left_out" not in hosts, "a second limit did not narrow the hosts"),
+        ("localhost" not in hosts, "an answer put a play on the server itself"),
+        (said.get("typed") == _TEMPLATE, "the answer to a prompt was templated"),
+        (said.get("given") == _TEMPLATE, "the answer to a survey was templated"),
+        (said.get("user") == "trial", "a host did not get its login"),
+        (said.get("password") == MASK, "a password was not masked"),
+    ):
+        if not is_right:
+            yield fault
+
+
+def _run(job: Job, folder: Path) -> list[Event]:
+    """Run a job to its end, and answer each of its prompts with a template."""
+    directory = RunDir(folder)
+    directory.create()
+    directory.events.touch()
+    lock = try_lock(directory.lock)
+    assert lock is not None, "The folder is new."
+    worker = WorkerProcess(preload=False)
+    with worker.channel:
+        worker.give(directory, job, lock)
+        os.close(lock)
+        # It sends a byte at each prompt, and ends by the job's timeout at the latest.
+        worker.channel.settimeout(None)
+        while worker.channel.recv(1):
+            prompts = [each for each in _events(directory) if each["type"] == EventType.PROMPT]
+            directory.answer(prompts[-1]["id"], _TEMPLATE)
+    worker.process.wait()
+    return _events(directory) or [{"message": "Its worker did not start."}]
+
+
+def _events(directory: RunDir) -> list[Event]:
+    return [json.loads(line) for line in directory.events.read_bytes().split(b"\n")[:-1]]
