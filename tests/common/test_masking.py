@@ -4,7 +4,7 @@ import shlex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from webapp.common.masking import Masker
+from webapp.common.masker import Masker
 from webapp.worker.cutting import cut_result
 
 letters = st.sampled_from("ab \"'\\\n$é密{")

@@ -9,6 +9,7 @@ from tests.support.light_server import LightServer
 from tests.support.machine import ROOT
 from tests.support.requests import local_hosts
 from webapp.worker.inside.changes import Change
+from webapp.worker.trial import changes_here
 
 
 @pytest.fixture(scope="module")
@@ -83,4 +84,4 @@ def test_the_doctor_names_a_guard_that_does_not_work(altered):
 
 
 def test_every_change_takes_effect_on_this_ansible(altered):
-    assert f"All {len(Change)} changes" in altered.cli("doctor").stdout
+    assert f"All {len(changes_here())} changes" in altered.cli("doctor").stdout

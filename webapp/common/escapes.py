@@ -2,7 +2,8 @@
 
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
+COLOUR = r"\x1b\[[0-9;]{0,40}m"
+_COLOUR = re.compile(COLOUR)
 _NOT_TEXT = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]"  # cursor movement and the like
     r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, device strings

@@ -1,4 +1,4 @@
-"""Which URLs are safe to give to git."""
+"""Which URLs are safe to give to git, and which refs are neither a branch nor a tag."""
 
 import re
 from typing import Literal
@@ -25,3 +25,8 @@ def transport_of(url: str) -> Transport | None:
         return None
     known = (each for each in TRANSPORTS if each != "file" and url.startswith(f"{each}://"))
     return next(known, None) if _AUTHORITY.fullmatch(authority) else None
+
+
+def is_special_ref(ref: str | None) -> bool:
+    """Whether the ref needs a fetch of its own, being neither a branch nor a tag."""
+    return ref in (None, "HEAD") or bool(re.match("refs/(?!heads/|tags/)", ref or ""))

@@ -1,81 +1,67 @@
-"""Replacing known secrets in text."""
+"""The rule for where a secret is hidden. `masker` applies it.
+
+Hiding a `y` or a `5432` wherever those characters stand would ruin the output, and give the secret
+away as well. So the more ordinary a value is, the more it must stand alone to be hidden.
+"""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+import re
+from enum import IntEnum
 
 from webapp.common.escapes import keep_only_colours
 
 MASK = "********"
 
-# Shorter lines of a secret, and shorter numbers, are too likely to appear by chance.
-_SHORTEST_FRAGMENT = 4
+_SHORTEST_LINE = 4
+_TRIVIAL_WORDS = {"true", "false", "yes", "off", "null", "none"}
+_NUMBER = re.compile(r"[0-9]{1,8}|[0-9]{1,5}(\.[0-9]{1,5})+")
+_SAME_IN_EVERY_QUOTING = re.compile(r"[!#-&(-\[\]-~]+")
 
 
-class Masker:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self.secrets: set[str] = set()
-        self._spellings: set[str] = set()
-        self.add(secrets)
-
-    def add(self, secrets: Iterable[str]) -> None:
-        new = {secret for secret in secrets if secret.strip()} - self.secrets
-        if new:
-            self.secrets |= new
-            # A new set, because another thread may be masking with the old one.
-            self._spellings = self._spellings.union(*map(_spellings, new))
-
-    def text(self, text: str) -> str:
-        present = [each for each in self._spellings if each in text]
-        if not present:
-            return text
-        # Secrets may overlap, so find them all before replacing any.
-        spans = sorted(span for each in present for span in _occurrences(each, text))
-        pieces, position = [], 0
-        for start, end in spans:
-            if start >= position:
-                pieces += [text[position:start], MASK]
-            position = max(position, end)
-        return "".join([*pieces, text[position:]])
-
-    def value(self, value: Any) -> Any:
-        """Mask the values in a JSON value. Keys stay as they are."""
-        if not self.secrets:
-            return value
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, dict):
-            return {key: self.value(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.value(each) for each in value]
-        if type(value) in (int, float) and len(number := str(value)) >= _SHORTEST_FRAGMENT:
-            return MASK if number in self.secrets else value
-        return value
+class Reach(IntEnum):
+    WHOLE_VALUE = 1
+    WHOLE_WORD = 2
+    ANYWHERE = 3
 
 
-def _occurrences(needle: str, text: str) -> Iterable[tuple[int, int]]:
-    start = text.find(needle)
-    while start >= 0:
-        yield start, start + len(needle)
-        start = text.find(needle, start + 1)
+def reach_of(secret: str) -> Reach:
+    secret = secret.strip()
+    if len(secret) <= 2 or secret.lower() in _TRIVIAL_WORDS:
+        return Reach.WHOLE_VALUE
+    has_plain_case = secret.islower() or secret.isupper() or secret.istitle()
+    is_word = secret.isalpha() and has_plain_case and len(secret) <= 12
+    if len(secret) <= 5 or is_word or _NUMBER.fullmatch(secret):
+        return Reach.WHOLE_WORD
+    return Reach.ANYWHERE
 
 
-def _spellings(secret: str) -> set[str]:
+def spellings(secret: str) -> dict[str, Reach]:
     """The ways in which Ansible prints a value: as it is, by lines, and quoted for a language."""
+    if secret.lower() in ("true", "false"):
+        return dict.fromkeys([secret, secret.lower(), secret.title()], Reach.WHOLE_VALUE)
     lines = {line.strip() for line in secret.splitlines()}
-    plain = {secret, secret.strip(), keep_only_colours(secret)}
-    plain |= {line for line in lines if len(line) >= _SHORTEST_FRAGMENT}
-    quoted = set(plain)
-    for each in plain:
-        quoted |= {
-            repr(each)[1:-1],
-            repr(each + '"')[1:-2],
-            each.replace("'", "'\"'\"'"),
-            each.replace("'", "''"),
-            *_as_json(each),
-        }
-    spellings = quoted.union(*map(_as_json, quoted))
-    return {each for each in spellings if each.strip()}
+    forms = {secret, secret.strip(), keep_only_colours(secret)}
+    forms |= {line for line in lines if len(line) >= _SHORTEST_LINE}
+    return {
+        quoted: reach_of(form)
+        for form in sorted(forms, key=reach_of)
+        for quoted in _quotings(form)
+        if quoted.strip()
+    }
+
+
+def _quotings(text: str) -> set[str]:
+    if _SAME_IN_EVERY_QUOTING.fullmatch(text):
+        return {text}
+    once = {
+        text,
+        repr(text)[1:-1],
+        repr(text + '"')[1:-2],  # As Python writes it inside a text that has both quotes.
+        text.replace("'", "'\"'\"'"),
+        text.replace("'", "''"),
+        *_as_json(text),
+    }
+    return once.union(*map(_as_json, once))
 
 
 def _as_json(text: str) -> set[str]:

@@ -40,6 +40,8 @@ class Source:
     timeout: float = 600
     """Seconds for the fetch and the install together."""
     requirements: Literal["install", "reinstall", "skip"] = "install"
+    published_only: bool = False
+    """Refuse a commit that no branch or tag reaches, such as one of a stranger's pull request."""
     offline: bool = False
     """Take what the cache has of the commit `ref`, and go on without whatever it lacks."""
 
@@ -63,7 +65,9 @@ class Job:
     second_limit: str | None = None
     """A host pattern that narrows the run further, and cannot widen its `--limit`."""
     guard_localhost: bool = False
-    """Refuse a play whose `hosts` come to the implicit localhost only through a variable."""
+    """Refuse a play or a delegation that a launch's text puts on the implicit localhost."""
+    answered: dict[str, Any] | None = None
+    """The variables that hold that text, each with the template's own value for it, or None."""
     strategy: str | None = None
     preview: bool = False
     """List the hosts and tasks, and run nothing."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.common.masking import Masker
+from webapp.common.masker import Masker
+from webapp.common.masking import Reach, reach_of
 from webapp.core import audit
 from webapp.core.named.uses import set_uses
 from webapp.core.problems import Invalid, TooBusy
@@ -20,9 +21,9 @@ from webapp.runs.models import Run, RunSecrets, Trigger
 from webapp.runs.plan import Plan
 from webapp.runs.playbook import name_of_plays
 from webapp.runs.request import RunRequest, map_request, words
+from webapp.runs.stray_masks import FREE_TEXT
 
 _LONGEST_NAME = 120
-_FREE_TEXT = ("name", "args", "tasks", "plays", "extra_vars")
 _UNLIKELY_BY_CHANCE = 8
 
 
@@ -45,9 +46,13 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
     check_queue_room()
     # A secret may also stand in the name or a plain field. A short one may be there by chance.
-    masker = Masker(each for each in plan.job.secrets if len(each) >= _UNLIKELY_BY_CHANCE)
+    masker = Masker(
+        each
+        for each in plan.job.secrets
+        if len(each) >= _UNLIKELY_BY_CHANCE or reach_of(each) is Reach.ANYWHERE
+    )
     run = Run(
-        name=masker.text(_name(whole, plan, origin)),
+        name=_name(whole, origin, masker),
         kind=whole.kind,
         user=origin.by.name,
         trigger=origin.trigger,
@@ -108,12 +113,12 @@ def check_queue_room() -> None:
 
 def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
     shown = secrets.hide(map_request, request.as_given())
-    return shown | {name: masker.value(shown[name]) for name in shown.keys() & _FREE_TEXT}
+    return shown | {name: masker.value(shown[name]) for name in shown.keys() & {"name", *FREE_TEXT}}
 
 
-def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
+def _name(request: RunRequest, origin: Origin, masker: Masker) -> str:
     if given := request.name or origin.name:
-        return given
+        return masker.text(given)
     hosts = ",".join(words(request.hosts))
     if request.module:
         name = f"{request.module} on {hosts}"
@@ -121,7 +126,5 @@ def _name(request: RunRequest, plan: Plan, origin: Origin) -> str:
         name = request.playbook or f"tasks on {hosts}"
     else:
         name = origin.uploaded_file or name_of_plays(request.plays)
-        # Like a task's name, a play's is text in which a secret is masked.
-        name = Masker(plan.job.secrets).text(name)
-    name = " ".join(name.split())
+    name = " ".join(masker.text(name).split())
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

@@ -21,6 +21,7 @@ from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
 from webapp.runs.request import RunRequest, map_request, words
 from webapp.runs.source import choose_sources
+from webapp.runs.stray_masks import refuse_masked_variables
 
 _CODE_AND_VARIABLES = {"args", "tasks", "plays", "extra_vars", "secret_vars"}
 
@@ -37,7 +38,8 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     """`templated_vars` are a template's own: Ansible templates them, and `extra_vars` beat them."""
     _check_limits(request)
     given = request.as_given()
-    secrets.restore(map_request, given, {})
+    secrets.restore(map_request, given, {})  # Refuses a mask where a secret belongs.
+    refuse_masked_variables((templated_vars or {}) | request.extra_vars)
     inventory = resolve_inventory(request.inventory, request.inventory_text)
     own = resolve_credential(request.credential, "credential")
     sources = choose_sources(request, inventory)

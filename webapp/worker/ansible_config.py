@@ -18,17 +18,34 @@ def config_file(env: Mapping[str, str]) -> Path | None:
 
 
 def read(path: Path | None) -> configparser.ConfigParser:
-    """Empty if the file is missing or malformed. Ansible reports the latter, with the line."""
-    parser = configparser.ConfigParser(
-        interpolation=None, strict=False, inline_comment_prefixes=(";",)
-    )
+    """Empty if the file is missing or malformed."""
     try:
-        parser.read_string(text_of(path.read_bytes()) if path and os.path.isfile(path) else "")
+        return _parse(path)
     except (configparser.Error, OSError, UnicodeDecodeError):
         return configparser.ConfigParser()
-    return parser
 
 
 def text_of(saved: bytes) -> str:
     """Like Ansible, this keeps the bytes that are not UTF-8."""
     return decode(saved, errors="surrogateescape").replace("\r\n", "\n")
+
+
+def malformed_line(path: Path | None) -> int | None:
+    """The first line that is no setting. Ansible's own error would quote it, token and all."""
+    try:
+        _parse(path)
+    except configparser.MissingSectionHeaderError as error:
+        return error.lineno
+    except configparser.ParsingError as error:
+        return error.errors[0][0]
+    except (configparser.Error, OSError, UnicodeDecodeError):
+        pass
+    return None
+
+
+def _parse(path: Path | None) -> configparser.ConfigParser:
+    parser = configparser.ConfigParser(
+        interpolation=None, strict=False, inline_comment_prefixes=(";",)
+    )
+    parser.read_string(text_of(path.read_bytes()) if path and os.path.isfile(path) else "")
+    return parser

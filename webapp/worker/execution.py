@@ -15,6 +15,7 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
+from webapp.worker.ansible_config import config_file, malformed_line
 from webapp.worker.confinement import confine
 from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
 from webapp.worker.preloaded_ansible import PreloadedAnsible
@@ -80,6 +81,11 @@ class Execution:
             raise CannotRun(Reason.INTERNAL, "Mitogen is not installed where this run started.")
         self.env = job_environment(self._job, self._scratch, self._directory.project)
         self.env |= search_paths(self._directory, self._job, self.env)
+        if line := malformed_line(file := config_file(self.env)):
+            message = (
+                f"Line {line} of {file and file.name} is neither a [section] nor a setting in one."
+            )
+            raise CannotRun(Reason.BAD_PROJECT, message)
         ssh.write_client_config(
             self._scratch,
             self._job.logins,

@@ -4,15 +4,14 @@ import errno
 import threading
 import time
 
-from webapp.common.escapes import keep_only_colours
-from webapp.common.masking import Masker
+from webapp.common.masker import Masker
 from webapp.rundir.events import Event, EventWriter
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.cutting import cut_result, cut_text
+from webapp.worker.event_masking import mask_event
 
-_TEXT_FIELDS = ("text", "message", "play", "task", "question")
 _BODY_BYTES_OVER_RUN_LIMIT = 2048
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -26,7 +25,7 @@ class Recorder:
 
     def record(self, event: Event) -> Event:
         """Append an event, and return it as it was written."""
-        event = self._cut(self._mask(event))
+        event = self._cut(mask_event(event, self.masker))
         with self._lock:
             if self._writer.ended:
                 return event
@@ -42,16 +41,6 @@ class Recorder:
                     time.sleep(0.5)
                 else:
                     return event
-
-    def _mask(self, event: Event) -> Event:
-        masked = dict(event)
-        for name in _TEXT_FIELDS:
-            if text := event.get(name):
-                masked[name] = self.masker.text(keep_only_colours(text))
-        for name in ("result", "item", "tasks"):
-            if name in event:
-                masked[name] = self.masker.value(event[name])
-        return masked
 
     def _cut(self, event: Event) -> Event:
         over_run_limit = self._writer.size > self._job.max_run_bytes

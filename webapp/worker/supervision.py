@@ -99,10 +99,11 @@ class Supervisor:
         try:
             self._execution.run()
         except CannotRun as error:
-            self._execution.verdict.fail(error.reason, str(error))
+            self._execution.verdict.fail(error.reason, self._recorder.masker.text(str(error)))
         except Exception as error:
             traceback.print_exc()
-            self._execution.verdict.fail(Reason.INTERNAL, f"The worker failed: {error!r}")
+            message = self._recorder.masker.text(f"The worker failed: {error!r}")
+            self._execution.verdict.fail(Reason.INTERNAL, message)
         finally:
             self._finish()
 

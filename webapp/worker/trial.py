@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +32,12 @@ _PLAYBOOK = """
           given: "{{ given }}"
           user: "{{ ansible_user }}"
           password: "{{ ansible_become_password }}"
+          vaulted: "{{ lookup('file', 'vaulted') }}"
       debugger: always
     - ping:
+    - debug: {msg: delegated}
+      delegate_to: "{{ target }}"
+      ignore_errors: true
 - hosts: "{{ target }}"
   gather_facts: false
   tasks: [debug: null]
@@ -45,11 +50,21 @@ ansible_connection=local
 ansible_python_interpreter={{ ansible_playbook_python }}
 ansible_become_password=only-ansible-knows
 """
+# "decrypted-in-a-fork", under the vault password "trial".
+_VAULTED = """\
+$ANSIBLE_VAULT;1.1;AES256
+63346461633636653866653239343131343731393762303338316439393365633938656137333235
+3764306437663432303566383562373537646635636466310a323562633833343537393164613534
+34633737386238623131323634343331333837373430636631643734306531323966386535323832
+6339303038633561630a633034643334393434633932326436653131333339363230663762383438
+64366165653765613237316338633239323134633239616134643938343538313466
+"""
 _VARIABLES = {"given": {"__ansible_unsafe": _TEMPLATE}, "target": "localhost"}
 _JOB = Job(
     playbook="trial.yml",
     files={
         "project/trial.yml": _PLAYBOOK,
+        "project/vaulted": _VAULTED,
         "hosts.ini": _INVENTORY,
         "v.json": json.dumps(_VARIABLES),
     },
@@ -58,6 +73,8 @@ _JOB = Job(
     vars_files=["v.json"],
     second_limit="kept,localhost",
     guard_localhost=True,
+    answered={"target": None},
+    vault_passwords={"trial": "trial"},
     strategy="linear",
     run_login=Login(username="trial"),
     timeout=_SECONDS,
@@ -67,6 +84,12 @@ _JOB = Job(
 class Fault(NamedTuple):
     is_serious: bool
     text: str
+
+
+def changes_here() -> list[Change]:
+    """Those that apply to the installed Ansible."""
+    major, minor = map(int, version("ansible-core").split(".")[:2])
+    return [change for change in Change if change.value.since <= (major, minor)]
 
 
 def try_changes() -> list[Fault]:
@@ -91,7 +114,7 @@ def try_changes() -> list[Fault]:
     wrong = [Fault(True, f"In a trial run, {each}.") for each in _wrong_outcomes(events)]
     return wrong + [
         Fault(row.is_required, f"Changing {row.target} has no effect. It is to {row.reason}.")
-        for row in (change.value for change in Change if change.name not in used)
+        for row in (change.value for change in changes_here() if change.name not in used)
     ]
 
 
@@ -100,6 +123,7 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
     hosts = {each["host"] for each in results}
     messages = (each["result"]["msg"] for each in results if each["action"] == "debug")
     said: dict[str, str] = next(messages, {})
+    was_delegated = any(each["result"].get("msg") == "delegated" for each in results)
     for is_right, fault in (
         ("left_out" not in hosts, "a second limit did not narrow the hosts"),
         ("localhost" not in hosts, "an answer put a play on the server itself"),
@@ -107,6 +131,8 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
         (said.get("given") == _TEMPLATE, "the answer to a survey was templated"),
         (said.get("user") == "trial", "a host did not get its login"),
         (said.get("password") == MASK, "a password was not masked"),
+        (said.get("vaulted") == MASK, "a vault's content was not masked"),
+        (not was_delegated, "an answer delegated a task to the server itself"),
     ):
         if not is_right:
             yield fault

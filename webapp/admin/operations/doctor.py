@@ -21,8 +21,7 @@ from webapp.core.settings import Settings, load_settings
 from webapp.core.storage.database import db
 from webapp.core.storage.models import InstanceSecret
 from webapp.core.storage.schema import known_revisions, stored_revision
-from webapp.worker.inside.changes import Change
-from webapp.worker.trial import try_changes
+from webapp.worker.trial import changes_here, try_changes
 
 _LOW_DISK_BYTES = 500 << 20
 _PROGRAMS = {
@@ -77,7 +76,9 @@ def _ansible() -> Iterator[Finding]:
 
 def _changes_to_ansible() -> Iterator[Finding]:
     if not (faults := try_changes()):
-        yield Finding(Level.OK, f"All {len(Change)} changes to Ansible's internals take effect")
+        yield Finding(
+            Level.OK, f"All {len(changes_here())} changes to Ansible's internals take effect"
+        )
     for fault in faults:
         yield Finding(Level.PROBLEM if fault.is_serious else Level.WARNING, fault.text)
 

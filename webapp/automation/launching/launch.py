@@ -21,7 +21,7 @@ def launch(request: RunRequest, origin: Origin, inherited: InheritedInput | None
         return earlier
     if not request.template:
         return enqueue(request, request, plan_run(request), origin)
-    planned = plan_launch(request, inherited, origin.name)
+    planned = plan_launch(request, origin.by, inherited, origin.name)
     if not planned.template.approval:
         return _enqueue_planned(request, planned, PinnedFiles(planned.commit), origin)
     check_queue_room()

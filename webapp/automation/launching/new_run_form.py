@@ -19,6 +19,7 @@ from webapp.resources.inventories.store import inventories
 from webapp.resources.projects.folders import DEFAULT, project_names
 from webapp.runs.find import get_run
 from webapp.runs.request import RunRequest, map_request, words
+from webapp.runs.stray_masks import refuse_masked_text
 
 TYPED_HERE = ":text"
 """The choice of inventory that no saved one can be named."""
@@ -75,12 +76,13 @@ def to_request(form: Form) -> RunRequest:
 
 
 def to_launch(form: Form) -> RunRequest:
-    """Like `to_request`, but every secret variable must have been typed."""
+    """Like `to_request`, but every secret must have been typed in place of its mask."""
     wanted = to_request(form)
     variables = wanted.as_given().get("secret_vars", {})
     if hidden := [name for name, value in variables.items() if value == MASK]:
         message = f"Type the value of {', '.join(hidden)} in place of {MASK}, or remove the line."
         raise Invalid("secret_vars", message)
+    refuse_masked_text(wanted.as_given())
     return wanted
 
 

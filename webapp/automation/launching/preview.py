@@ -13,7 +13,7 @@ def preview_request(request: RunRequest, by: Actor) -> Preview:
     require_launch(request.template, by)
     if not request.template:
         return preview_job(plan_run(request).job)
-    planned = plan_launch(request)
+    planned = plan_launch(request, by)
     # Loading a playbook runs its lookups and plugins, and nobody has approved those of a `ref`.
     if planned.template.approval and request.ref and not by.can(Permission.RUN_ANYTHING):
         raise Invalid("ref", "This template needs approval, so only its own ref can be previewed.")

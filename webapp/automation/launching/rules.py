@@ -8,7 +8,9 @@ from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import check_answers
+from webapp.common.git_urls import is_special_ref
 from webapp.core.problems import FieldError, Invalid
+from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.plan import Plan
 from webapp.runs.request import RunRequest
 
@@ -37,7 +39,10 @@ class PlannedLaunch:
 
 
 def plan_launch(
-    request: RunRequest, inherited: InheritedInput | None = None, run_name: str | None = None
+    request: RunRequest,
+    by: Actor,
+    inherited: InheritedInput | None = None,
+    run_name: str | None = None,
 ) -> PlannedLaunch:
     inherited = inherited or InheritedInput()
     name = str(request.template)
@@ -48,6 +53,11 @@ def plan_launch(
     fields.setdefault("name", run_name or template.run.name or name)
     whole, plan = plan_template(template, answers, fields, inherited.secret_answers)
     source = plan.job.project
+    is_own_ref = request.ref in (None, template.run.ref)
+    if source and not is_own_ref and not by.can(Permission.RUN_ANYTHING):
+        if is_special_ref(request.ref) and request.ref != "HEAD":
+            raise Invalid("ref", "Give a branch, a tag or a commit. Other refs are for editors.")
+        source.published_only = True
     if inherited.commit and source and source.git_url and source.name == inherited.project:
         whole.ref = source.ref = inherited.commit
         return PlannedLaunch(template, whole, plan, inherited.commit)

@@ -1,13 +1,16 @@
 """The saved schedules."""
 
 from datetime import datetime
+from typing import Any
 
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.schedules.schema import ScheduleIn, map_schedule
 from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import check_answers
+from webapp.common.masking import MASK
 from webapp.core.named.store import CheckResult, NamedThingStore
+from webapp.core.reading import secrets
 from webapp.core.storage.database import now
 from webapp.core.web.permissions import Actor
 
@@ -18,9 +21,15 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
     # A schedule that its template has outgrown can still be paused.
     if given.enabled or not before or before.body.get("extra_vars", {}) != given.extra_vars:
         check_answers(survey, given.extra_vars)
+    shown = given.model_dump(include={"timezone", "enabled"})
+    # An answer that was stored as a secret stays one, whatever its question has become.
+    kept = [n for n, value in _secret_answers(before).items() if given.extra_vars.get(n) == value]
+    if kept:
+        answers = secrets.hide(map_schedule, given.as_given())["extra_vars"]
+        shown["extra_vars"] = answers | dict.fromkeys(kept, MASK)
     return CheckResult(
         uses=[templates.path(given.template)],
-        shown=given.model_dump(include={"timezone", "enabled"}),
+        shown=shown,
         columns={"due_at": _due_at(before, given) if given.enabled else None},
     )
 
@@ -32,6 +41,20 @@ def _due_at(before: Schedule | None, given: ScheduleIn) -> datetime | None:
     return next(times_after(given.cron, given.timezone, now()), None)
 
 
-schedules: NamedThingStore[Schedule, ScheduleIn] = NamedThingStore(
-    "schedules", "schedule", Schedule, ScheduleIn, map_schedule, _check
-)
+def _secret_answers(schedule: Schedule | None) -> dict[str, Any]:
+    if schedule is None:
+        return {}
+    shown = schedule.shown.get("extra_vars", {})
+    return {name: schedule.body["extra_vars"][name] for name in shown if shown[name] == MASK}
+
+
+class _ScheduleStore(NamedThingStore[Schedule, ScheduleIn]):
+    def save(self, name: str, given: ScheduleIn, by: Actor) -> tuple[Schedule, bool]:
+        # The mapper knows only the questions that are secret today.
+        stored = _secret_answers(self.find(name))
+        if kept := {n: value for n, value in stored.items() if given.extra_vars.get(n) == MASK}:
+            given = given.model_copy(update={"extra_vars": given.extra_vars | kept})
+        return super().save(name, given, by)
+
+
+schedules = _ScheduleStore("schedules", "schedule", Schedule, ScheduleIn, map_schedule, _check)

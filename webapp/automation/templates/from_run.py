@@ -47,8 +47,12 @@ def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dic
         # No pattern says "those of A that are in B", so name the hosts.
         hosts = db.session.scalars(sa.select(RunHost.host).filter_by(run_id=run.id))
         asked["limit"] = [exactly(host) for host in hosts] or template["run"]["limit"]
+    # An answer that was given as a secret stays one, though its question has changed since.
+    as_secrets = {name: {"type": "secret"} for name in run.request.get("secret_vars", {})}
     survey = [
-        each | {"default": answers[each["name"]]} if each["name"] in answers else each
+        each | {"default": answers[each["name"]]} | as_secrets.get(each["name"], {})
+        if each["name"] in answers
+        else each
         for each in template.get("survey", [])
     ]
     return template | {"run": template["run"] | asked, "survey": survey}

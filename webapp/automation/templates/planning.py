@@ -5,12 +5,17 @@ from typing import Any
 
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.survey import QuestionType
-from webapp.common.ansible_names import LOCALHOST
 from webapp.core.reading.documents import as_data
-from webapp.core.reading.passwords import REFERENCE, map_passwords
+from webapp.core.reading.passwords import is_reference, map_passwords
 from webapp.core.reading.secrets import Place, texts_of
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest, words
+
+_VARIABLE_OF_FIELD = {
+    "limit": "ansible_limit",
+    "tags": "ansible_run_tags",
+    "skip_tags": "ansible_skip_tags",
+}
 
 
 def plan_template(
@@ -26,27 +31,42 @@ def plan_template(
     plain = {name: value for name, value in answers.items() if name not in hidden}
     secret = saved.secret_vars | {name: answers[name] for name in answers.keys() & hidden}
     own = {name: value for name, value in saved.extra_vars.items() if name not in answers}
-    variables = {"extra_vars": own | plain, "secret_vars": secret}
-    whole = saved.model_copy(update=fields | {k: v for k, v in variables.items() if v})
+    # What a secret question falls back on is a secret too, though it is still templated.
+    fallbacks = {name: own[name] for name in own.keys() & hidden if not is_reference(own[name])}
+    shown = {name: value for name, value in own.items() if name not in fallbacks} | plain
+    whole = saved.model_copy(update=fields)
+    for name, variables in (("extra_vars", shown), ("secret_vars", secret | fallbacks)):
+        if variables or getattr(saved, name):
+            setattr(whole, name, variables)
 
     templated, passwords = _with_literal_passwords(own)
-    as_planned = {"extra_vars": plain, "limit": saved.limit or whole.limit}
+    as_planned = {"extra_vars": plain, "secret_vars": secret, "limit": saved.limit or whole.limit}
     plan = plan_run(whole.model_copy(update=as_planned), templated)
     job = plan.job
     if saved.limit and "limit" in fields:
         job.second_limit = ",".join(words(fields["limit"]))
-    job.guard_localhost = any(
-        LOCALHOST.search(answer)
+    job.guard_localhost, job.answered = True, _answered(template, answers, fields)
+    if more_secrets := [*passwords, *texts_of(fallbacks)]:
+        job.secrets = sorted({*job.secrets, *more_secrets})
+        job.secret_files = sorted({*job.secret_files, *job.vars_files})
+    return whole, plan
+
+
+def _answered(
+    template: TemplateIn, answers: dict[str, Any], fields: dict[str, Any]
+) -> dict[str, Any]:
+    """The variables that get a launch's own text, and what each would be without it."""
+    answered = {
+        each.name: template.run.extra_vars.get(each.name) if each.default is None else each.default
         for each in template.survey
         # A choice or a default is the template's own word.
         if not each.choices
         and isinstance(answer := answers.get(each.name), str)
         and answer != each.default
-    )
-    if passwords:
-        job.secrets = sorted({*job.secrets, *passwords})
-        job.secret_files = sorted({*job.secret_files, *job.vars_files})
-    return whole, plan
+    }
+    for field in fields.keys() & _VARIABLE_OF_FIELD.keys():
+        answered[_VARIABLE_OF_FIELD[field]] = getattr(template.run, field)
+    return answered
 
 
 def _with_literal_passwords(variables: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -54,7 +74,7 @@ def _with_literal_passwords(variables: dict[str, Any]) -> tuple[dict[str, Any], 
     passwords: list[str] = []
 
     def keep_literal(_place: Place, value: Any) -> Any:
-        if isinstance(value, str) and REFERENCE.fullmatch(value):
+        if is_reference(value):
             return value
         passwords.extend(texts_of(value))
         return as_data(value)

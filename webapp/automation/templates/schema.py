@@ -11,6 +11,7 @@ from webapp.common.masking import MASK
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import Line, Schema, join
+from webapp.core.reading.passwords import is_reference
 from webapp.core.reading.secrets import Change
 from webapp.runs.request import RunRequest, map_request
 
@@ -87,6 +88,14 @@ def map_template(body: dict[str, Any], change: Change) -> dict[str, Any]:
             else each
             for each in survey
         ]
+        if own := mapped.get("run", {}).get("extra_vars"):
+            # A secret question with no answer falls back on the variable of its name.
+            fallbacks = {
+                name: change(("run", "extra_vars", name), own[name])
+                for name in hidden & own.keys()
+                if own[name] not in (None, "") and not is_reference(own[name])
+            }
+            mapped["run"] = mapped["run"] | {"extra_vars": own | fallbacks}
     if hook := body.get("webhook"):
         mapped["webhook"] = hook | {"secret": change(("webhook", "secret"), hook["secret"])}
     return mapped

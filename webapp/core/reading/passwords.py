@@ -16,8 +16,7 @@ from webapp.core.reading.documents import compose_yaml
 from webapp.core.reading.fields import join
 from webapp.core.reading.secrets import Change, Place
 
-REFERENCE = re.compile(r"\s*\{\{.*\}\}\s*", re.DOTALL)
-"""A value that is all template points to a secret, and is not one."""
+_REFERENCE = re.compile(r"\s*\{\{.*\}\}\s*", re.DOTALL)
 
 _NAMES = "|".join(PASSWORD_VARIABLES)
 _ANY_NAME = re.compile(_NAMES)
@@ -29,6 +28,17 @@ _ASSIGNMENT = re.compile(
     r"|^\[(?P<section>[^\]\n]+)\]",
     re.MULTILINE,
 )
+
+
+# Not INI, but people type it there: `name: value`, and `name = value` after a host.
+_MISTYPED = re.compile(
+    rf"(?<!\w)(?P<name>{_NAMES})(?:[ \t]*:|[ \t]+=|=[ \t])[ \t]*(?P<rest>\S(?:.*\S)?)"
+)
+
+
+def is_reference(value: Any) -> bool:
+    """A value that is all template points to a secret, and is not one."""
+    return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
 
 
 class ListItem(str):
@@ -83,8 +93,8 @@ def map_passwords(value: Any, change: Change, place: Place, templated: bool = Tr
         return value
     mapped = {}
     for key, each in value.items():
-        is_reference = templated and isinstance(each, str) and REFERENCE.fullmatch(each)
-        if key in PASSWORD_VARIABLES and each not in (None, "") and not is_reference:
+        is_secret = each not in (None, "") and not (templated and is_reference(each))
+        if key in PASSWORD_VARIABLES and is_secret:
             mapped[key] = change((*place, key), each)
         else:
             mapped[key] = map_passwords(each, change, (*place, key), templated)
@@ -111,7 +121,9 @@ class _Span(NamedTuple):
     masked: str
 
 
-def map_passwords_in_text(text: str, change: Change, place: Place, is_yaml: bool) -> str:
+def map_passwords_in_text(
+    text: str, change: Change, place: Place, is_yaml: bool, is_ini: bool = False
+) -> str:
     """The same for a YAML or INI file, whose other bytes stay as they are."""
     if not _ANY_NAME.search(text):
         return text
@@ -119,13 +131,16 @@ def map_passwords_in_text(text: str, change: Change, place: Place, is_yaml: bool
         # Typed without its quotes, the mask would be a broken alias.
         text = _BARE_MASK.sub(rf'\1"{MASK}"', text)
     spans = set(_assignments(text, place, is_yaml))
+    if is_ini:
+        taken = {span.start for span in spans}
+        spans.update(span for span in _mistyped(text, place) if span.start not in taken)
     if is_yaml:
         # An alias visits its node again; the first place stands for all.
         values = _yaml_values(compose_yaml(text, join(*place)), text, place)
         spans.update({span.start: span for span in reversed(list(values))}.values())
     pieces, position = [], 0
     for span in sorted(spans):
-        if span.start >= position and span.value and not REFERENCE.fullmatch(span.value):
+        if span.start >= position and span.value and not is_reference(span.value):
             new = change(span.place, _Written.of(span.value, text[span.start : span.end]))
             pieces += [text[position : span.start], getattr(new, "source", span.masked)]
             position = span.end
@@ -177,6 +192,11 @@ def _assignments(text: str, place: Place, is_yaml: bool) -> Iterator[_Span]:
             owner = _ASSIGNMENT.sub("", line).split() if is_yaml else before.split()[:1]
             where = (*place, section, *owner, found["inline"])
             yield _Span(start, end, where, _python_literal(value), MASK)
+
+
+def _mistyped(text: str, place: Place) -> Iterator[_Span]:
+    for found in _MISTYPED.finditer(text):
+        yield _Span(*found.span("rest"), (*place, found["name"]), found["rest"], MASK)
 
 
 def _python_literal(value: str) -> str:

@@ -9,7 +9,7 @@ from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.core.problems import Invalid, suggestion
 from webapp.core.reading.documents import as_data
 from webapp.core.reading.fields import Line, Schema, join, validate
-from webapp.core.reading.passwords import REFERENCE
+from webapp.core.reading.passwords import is_reference
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve
 from webapp.resources.credentials.schema import (
@@ -157,9 +157,7 @@ def _object(value: Any, field: str) -> dict[str, Any]:
 def _variables(given: dict[str, Any]) -> dict[str, Any]:
     """Variables are templated as usual, but a `{{` inside a password is part of the password."""
     return {
-        name: as_data(value)
-        if name in PASSWORD_VARIABLES and not REFERENCE.fullmatch(str(value))
-        else value
+        name: as_data(value) if name in PASSWORD_VARIABLES and not is_reference(value) else value
         for name, value in given.items()
         if value is not None
     }

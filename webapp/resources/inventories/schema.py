@@ -66,7 +66,8 @@ def map_inventory(body: dict[str, Any], change: Change, place: Place = ()) -> di
     mapped = dict(body)
     if text := body.get("inventory_text"):
         where = (*place, "inventory_text")
-        mapped["inventory_text"] = map_passwords_in_text(text, change, where, is_yaml(text))
+        in_yaml = is_yaml(text)
+        mapped["inventory_text"] = map_passwords_in_text(text, change, where, in_yaml, not in_yaml)
     if isinstance(hosts := body.get("inventory"), list):
         mapped["inventory"] = _map_hosts(hosts, change, (*place, "inventory"))
     elif isinstance(hosts, dict):

@@ -1,5 +1,7 @@
 """Asking a project's repository what it has, outside any run."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from webapp.common.project_files import list_playbooks
@@ -13,7 +15,7 @@ from webapp.resources.projects.models import Project
 from webapp.resources.projects.resolve import ResolvedProject, resolve_project
 from webapp.resources.projects.store import projects
 from webapp.rundir.events import Event
-from webapp.rundir.job import Job
+from webapp.rundir.job import Job, Source
 from webapp.rundir.vocabulary import Reason, Status
 
 
@@ -27,13 +29,9 @@ def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
     return projects.get(name)
 
 
-def resolve_commit(project_name: str, ref: str | None) -> str | None:
-    """Fetch, and return the commit at `ref` or at the project's own. None for a folder."""
-    opened = resolve_project(project_name, ref)
-    if opened.source.git_url is None:
-        return None
-    opened.source.requirements = "skip"
-    return str(_fetch(opened)["commit"])
+def resolve_commit(source: Source) -> str:
+    """Fetch a git project, and return the commit at its `ref`."""
+    return str(_fetch(replace(source, requirements="skip"))["commit"])
 
 
 def known_playbooks(project: Project) -> list[str] | None:
@@ -56,7 +54,7 @@ def _fetch_and_note(project: Project, opened: ResolvedProject) -> Event:
     # The project may be replaced meanwhile, and what is found here would not be true of it then.
     unchanged = sa.update(Project).filter_by(id=project.id, updated_at=project.updated_at)
     try:
-        found = _fetch(opened)
+        found = _fetch(opened.source)
     except Invalid as problem:
         db.session.execute(unchanged.values(sync_error=problem.errors[0].message))
         db.session.commit()
@@ -67,11 +65,11 @@ def _fetch_and_note(project: Project, opened: ResolvedProject) -> Event:
     return found
 
 
-def _fetch(opened: ResolvedProject) -> Event:
-    job = Job("", project=opened.source, prepare_only=True)
+def _fetch(source: Source) -> Event:
+    job = Job("", project=source, prepare_only=True)
     *events, end = run_side_job(job)
     if end["reason"] in (Reason.BAD_PROJECT, Reason.BAD_CREDENTIAL):
         raise Invalid("project", end["message"])
     if end["status"] != Status.SUCCESSFUL:
-        raise Unavailable(f"Project {opened.source.name} was not fetched. {end['message']}")
+        raise Unavailable(f"Project {source.name} was not fetched. {end['message']}")
     return next(event for event in events if "playbooks" in event)

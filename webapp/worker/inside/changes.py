@@ -24,6 +24,8 @@ class Row(NamedTuple):
     precedes_tasks: bool = False
     """Whether Ansible always calls the target before a play's first task. If it has not by then,
     it has found another way, and the change has had no effect."""
+    since: tuple[int, int] = (0, 0)
+    """The first ansible-core that has the target. Only an optional change may set this."""
 
 
 class Change(Enum):
@@ -40,10 +42,15 @@ class Change(Enum):
         ("play",),
         precedes_tasks=True,
     )
+    DELEGATION_GUARD = Row(
+        "ansible.vars.manager:VariableManager.get_delegated_vars_and_hostname",
+        "stop an answer from delegating a task to the server itself",
+        ("task", "variables"),
+    )
     LITERAL_ANSWERS = Row(
         f"{_DISPLAY}.do_var_prompt",
         "keep a prompt's answer from being templated, which would run its lookups on the server",
-        ("unsafe",),
+        ("unsafe", "varname", "default"),
     )
 
     # Logins and secrets.
@@ -56,6 +63,21 @@ class Change(Enum):
         "ansible.vars.manager:VariableManager.get_vars",
         "mask the passwords that only Ansible sees, as in a project's group_vars",
         precedes_tasks=True,
+    )
+    VAULT_CONTENT = Row(
+        "ansible.parsing.vault:VaultLib.decrypt_and_get_vault_id",
+        "mask whatever Ansible decrypts",
+    )
+    ANSIBLES_OWN_MASKING = Row(
+        "ansible.module_utils._internal._secrets:SecretMasker.register_secret_texts",
+        "leave short and common secrets to playdeck, which masks them without damage to other words",
+        ("secrets",),
+        is_required=False,
+        since=(2, 22),
+    )
+    SOURCE_EXCERPTS = Row(
+        "ansible._internal._errors._error_utils:SourceContext.__str__",
+        "keep an error from quoting a line that may hold a secret",
     )
     SHARED_MEMORY_PREFIX = Row(
         "multiprocessing.shared_memory:_SHM_NAME_PREFIX",
@@ -106,12 +128,11 @@ class Change(Enum):
     BAD_INVENTORY = Row(
         f"{_INVENTORY}.parse_sources",
         "tell a bad inventory from a bad playbook",
-        is_required=False,
     )
     BAD_INVENTORY_CAUSE = Row(
         f"{_DISPLAY}.error_as_warning",
-        "name what is wrong with an inventory, which Ansible says only in a warning",
-        is_required=False,
+        "name what is wrong with an inventory without quoting it, since it may hold a password",
+        ("msg", "exception"),
     )
 
     # What a request asks for.

@@ -1,7 +1,7 @@
 """Naming the cause when Ansible cannot go on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ansible._internal._datatag._tags import Origin
@@ -11,7 +11,8 @@ from ansible.utils.display import Display
 from webapp.common.escapes import without_colours
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around
+from webapp.worker.inside.hooks import around, by_name
+from webapp.worker.inside.quoting import without_inventory_text, without_yaml_text
 
 _VAULT_TROUBLE = ("Decryption failed", "no vault secrets", "vault password file")
 
@@ -23,26 +24,30 @@ class _BadInventory(AnsibleError):
 def explain_bad_inventories() -> None:
     """Ansible's own error names no cause: that is in the warnings before it."""
     causes: list[str] = []
+    is_parsing = False
 
     @around(Change.BAD_INVENTORY_CAUSE)
     def note_cause(original: Any, display: Display, *arguments: Any, **keywords: Any) -> Any:
-        causes.extend(
-            describe(each)
-            for each in (*arguments, *keywords.values())
-            if isinstance(each, Exception)
-        )
-        return original(display, *arguments, **keywords)
+        if not is_parsing:
+            return original(display, *arguments, **keywords)
+        call = by_name(original, display, *arguments, **keywords).arguments
+        causes.append(describe(call["exception"], without_inventory_text))
+        return display.warning(" ".join(filter(None, [call["msg"], causes[-1]])))
 
     @around(Change.BAD_INVENTORY)
     def parse_sources(original: Any, *arguments: Any, **keywords: Any) -> None:
+        nonlocal is_parsing
         causes.clear()
+        is_parsing = True
         try:
             original(*arguments, **keywords)
         except AnsibleError as error:
-            cause = " ".join(causes) or describe(error)
+            cause = " ".join(causes) or describe(error, without_inventory_text)
             # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
             cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
             raise _BadInventory(f"The inventory cannot be read. {cause}") from None
+        finally:
+            is_parsing = False
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -51,8 +56,8 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def describe(error: BaseException) -> str:
-    message = without_colours(str(error))
+def describe(error: BaseException, unquote: Callable[[str], str] = without_yaml_text) -> str:
+    message = unquote(without_colours(str(error)))
     for each in _chain(error):
         source = getattr(each, "obj", None)
         origin = source if hasattr(source, "line_num") else _origin_of(source)

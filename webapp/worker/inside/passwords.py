@@ -7,24 +7,20 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from webapp.common.ansible_names import PASSWORD_VARIABLES
-from webapp.worker.inside import terminal
+from webapp.worker.inside import found_secrets
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
-from webapp.worker.reports import Report
 
 _REFERENCE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
 def install() -> None:
-    known: set[str] = set()
-
     @around(Change.PASSWORD_VARIABLES)
     def get_vars(original: Any, *arguments: Any, **keywords: Any) -> Any:
         variables = original(*arguments, **keywords)
-        found = {_password(name, variables) for name in PASSWORD_VARIABLES if name in variables}
-        if new := found - known - {""}:
-            known.update(new)
-            terminal.report(Report.SECRETS, secrets=list(new))
+        found_secrets.add(
+            _password(name, variables) for name in PASSWORD_VARIABLES if name in variables
+        )
         return variables
 
 

@@ -22,6 +22,7 @@ from webapp.worker.inside import (
     passwords,
     preview,
     prompts,
+    quoting,
     reporter,
     strategy,
     terminal,
@@ -30,6 +31,7 @@ from webapp.worker.inside import (
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.errors import describe, explain_bad_inventories, reason_for
 from webapp.worker.inside.hooks import CannotTakeEffect, assign
+from webapp.worker.inside.quoting import without_yaml_text
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -46,8 +48,9 @@ def run_playbook(
         terminal.report(Report.FATAL, reason=Reason.INTERNAL, error=str(error))
         rc = 250
     except AnsibleError as error:
-        Display().error(error)
-        message = describe(error).replace(f"{directory.project}/", "")
+        message = describe(error)
+        Display().error(error if without_yaml_text(str(error)) == str(error) else message)
+        message = message.replace(f"{directory.project}/", "")
         message = message.replace(f"{directory.path}/", "")
         terminal.report(Report.FATAL, reason=reason_for(error, message), error=message)
         rc = int(error._exit_code)
@@ -68,6 +71,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     assign(Change.SHARED_MEMORY_PREFIX, prefix)
     assign(Change.SHARED_MEMORY_NAME_LENGTH, len(prefix) + 8)
     explain_bad_inventories()
+    quoting.install()
     if job.cache_dir:
         caches.install(Path(job.cache_dir))
     logins.install(job, scratch)
@@ -79,6 +83,6 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     if job.second_limit:
         narrowing.install(job.second_limit)
     if job.guard_localhost:
-        implicit_host.install()
+        implicit_host.install(job.answered)
     if job.preview:
         sys.argv += preview.install()

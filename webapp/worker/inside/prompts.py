@@ -9,7 +9,7 @@ from ansible.template import is_trusted_as_template
 from ansible.utils.display import Display
 
 from webapp.common.sockets import receive_message
-from webapp.worker.inside import hooks, terminal
+from webapp.worker.inside import hooks, implicit_host, terminal
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
 from webapp.worker.reports import Report
@@ -24,6 +24,7 @@ def install(worker: socket.socket) -> None:
         with one_at_a_time:
             terminal.report(Report.PROMPT, question=shown, secret=call["private"], text=f"{shown} ")
             answer: str = receive_message(worker)[0]
+        implicit_host.note_answer(answer)
         return answer
 
     @around(Change.PROMPTS)
@@ -37,6 +38,8 @@ def install(worker: socket.socket) -> None:
         answer = original(*call.args, **call.kwargs)
         if is_trusted_as_template(answer):
             raise hooks.CannotTakeEffect(Change.LITERAL_ANSWERS, "Ansible still trusts the answer")
+        name, default = call.arguments["varname"], call.arguments["default"]
+        implicit_host.note_prompted_variable(name, answer, default)
         return answer
 
     @around(Change.PAUSES)

@@ -82,7 +82,8 @@ class Reporter(CallbackBase):
         hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
         self._play = play
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
-        report(Report.PLAY, play=play.get_name().strip(), hosts=self.batch, **self.progress.news())
+        names = {"play": play.get_name().strip(), **_written_names(play=play)}
+        report(Report.PLAY, **names, hosts=self.batch, **self.progress.news())
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         report(Report.TASK, **self._task_fields(task), handler=False)
@@ -180,7 +181,18 @@ class Reporter(CallbackBase):
             "task_id": task._uuid,
             "path": self._project_prefix.sub("", task.get_path()),
             "action": task.action,
+            **_written_names(play=self._play, task=task),
         }
+
+
+def _written_names(**named: Any) -> dict[str, dict[str, str]]:
+    """Those that are templates, so that masking can tell the playbook's words from a variable's."""
+    written = {}
+    for field, each in named.items():
+        source = getattr(each, "_ds", None)
+        if isinstance(source, Mapping) and "{" in (name := str(source.get("name"))):
+            written[field] = name
+    return {"written_names": written} if written else {}
 
 
 def _public(result: Mapping[str, Any]) -> dict[str, Any]:

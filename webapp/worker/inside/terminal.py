@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from webapp.common.masking import MASK
+from webapp.worker.inside import found_secrets
 from webapp.worker.reports import Report, packed
 
 _PACK_OVER_BYTES = 8 << 10
@@ -34,11 +35,13 @@ _pending = _Pending()
 
 def report(kind: Report, **data: Any) -> None:
     """Send an event. Inside `one_callback`, it waits to take along the text printed there."""
-    if _pending.text is not None and kind is not Report.SECRETS:
+    if _pending.text is not None:
         _pending.reports.append((kind, data))
     elif os.getpid() == _MAIN_PROCESS:
-        # An empty marker closes the event, which runner would otherwise hold until the next.
-        _write(_marker(_runner_event(kind, data)) + _marker("{}"))
+        with _writing:
+            if secrets := found_secrets.take_unreported():
+                _send(Report.SECRETS, {"secrets": secrets})
+            _send(kind, data)
 
 
 @contextmanager
@@ -110,8 +113,8 @@ def _plain(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _write(data: bytes) -> None:
-    view = memoryview(data)
-    with _writing:
-        while view:
-            view = view[os.write(1, view) :]
+def _send(kind: Report, data: dict[str, Any]) -> None:
+    # An empty marker closes the event, which runner would otherwise hold until the next.
+    view = memoryview(_marker(_runner_event(kind, data)) + _marker("{}"))
+    while view:
+        view = view[os.write(1, view) :]

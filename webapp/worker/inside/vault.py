@@ -6,9 +6,10 @@ from typing import Any
 
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from webapp.common.masking import Masker
+from webapp.common.masking import spellings
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.worker.inside import decrypted
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 
@@ -19,11 +20,11 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
     """Return the options that give Ansible the vault passwords, each through a pipe."""
     own_password = secrets.token_hex(32)
     passwords = list(job.vault_passwords.items())
-    masker = Masker(job.secrets)
+    decrypted.install(own_password.encode())
     vaulted = False
     for name, text in job.files.items():
         content = text.encode(errors="replace")
-        if name in job.secret_files or masker.text(text) != text:
+        if name in job.secret_files or _holds_any(text, job.secrets):
             secret = VaultSecret(own_password.encode())
             content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
             vaulted = True
@@ -51,3 +52,7 @@ def _pipe_with(password: str) -> str:
     os.write(writer, password.encode())
     os.close(writer)
     return f"/dev/fd/{reader}"
+
+
+def _holds_any(text: str, secrets: list[str]) -> bool:
+    return any(spelling in text for secret in secrets for spelling in spellings(secret))

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from webapp.common.git_urls import transport_of
+from webapp.common.git_urls import is_special_ref, transport_of
 from webapp.common.project_files import is_inside
 from webapp.rundir.job import Source
 from webapp.worker.host_keys import changed_key_advice
@@ -36,6 +36,10 @@ def check_out(source: Source, target: Path, programs: Programs, is_the_runs: boo
         ref = source.ref or "default branch"
         programs.say(f"Fetching project {source.name} from {mirror.url} ({ref})")
         commit = mirror.update(source.ref)
+        if source.published_only and not mirror.is_published(commit):
+            raise ProjectTrouble(
+                f"no branch or tag has the commit of {source.ref}, so only an editor can choose it."
+            )
     subject = mirror.export(commit, target)
     # A run records any event's `commit` as its own.
     recorded = {"commit": commit} if is_the_runs else {}
@@ -79,6 +83,10 @@ class _Mirror:
                 return self._only_branch()
             self._require(fetched)
             return self._resolve(ref)
+
+    def is_published(self, commit: str) -> bool:
+        reaching = ["for-each-ref", "--count=1", f"--contains={commit}", "refs/heads", "refs/tags"]
+        return bool(self._git(*reaching).output.strip())
 
     def export(self, commit: str, target: Path) -> str:
         """Make a shallow repository of one commit, and return the commit's subject."""
@@ -133,14 +141,14 @@ class _Mirror:
         for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*"):
             for leftover in self._path.glob(pattern):
                 leftover.unlink()
-        special = [f"+{ref or 'HEAD'}:{_WANTED}"] if _is_special(ref) else []
+        special = [f"+{ref or 'HEAD'}:{_WANTED}"] if is_special_ref(ref) else []
         return self._fetch(*_BRANCHES_AND_TAGS, *special)
 
     def _fetch(self, *refspecs: str) -> Finished:
         return self._git("fetch", "--quiet", "--prune", "--no-tags", "--", self.url, *refspecs)
 
     def _resolve(self, ref: str | None) -> str:
-        if ref is None or _is_special(ref):
+        if ref is None or is_special_ref(ref):
             names = [_WANTED]
         elif ref.startswith("refs/") or (_COMMIT.fullmatch(ref) and len(ref) == _WHOLE_COMMIT):
             names = [ref]
@@ -188,11 +196,6 @@ class _Mirror:
     def _git(self, *arguments: str) -> Finished:
         command = ["git", f"--git-dir={self._path}", *arguments]
         return self._programs.run(command, self._programs.folder)
-
-
-def _is_special(ref: str | None) -> bool:
-    """Whether the ref needs a fetch of its own, being neither a branch nor a tag."""
-    return ref in (None, "HEAD") or bool(re.match("refs/(?!heads/|tags/)", ref or ""))
 
 
 def _cause(done: Finished) -> str:

@@ -57,6 +57,9 @@ def _entries(project: Path, name: str) -> list[Any]:
     try:
         document = yaml.load((project / name).read_bytes(), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise ProjectTrouble(f"{name} is not valid YAML: {error}") from None
+        # The error's own text quotes the line, which may have a token in a URL.
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        where = f" at line {mark.line + 1}: {cause}" if mark else ""
+        raise ProjectTrouble(f"{name} is not valid YAML{where}.") from None
     parts = document.values() if isinstance(document, dict) else [document]
     return [entry for part in parts if part for entry in (part if type(part) is list else [part])]

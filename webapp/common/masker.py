@@ -1,0 +1,120 @@
+"""Replacing known secrets in text and in JSON values, by the rule in `masking`."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import Any
+
+from webapp.common.escapes import COLOUR
+from webapp.common.masking import MASK, Reach, spellings
+from webapp.common.standing_alone import is_whole_value, is_whole_word
+from webapp.common.text_index import TextIndex
+
+OUTCOME_FIELDS = frozenset(
+    {
+        *("changed", "failed", "skipped", "unreachable", "rc", "attempts", "retries"),
+        *("started", "finished", "changed_when_result", "failed_when_result"),
+    }
+)
+"""In a result, the flags and counts that say how the task went."""
+
+_SHORTEST_NUMBER = 4
+_COLOURS = re.compile(COLOUR)
+
+Span = tuple[int, int]
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.secrets: set[str] = set()
+        self._reaches: dict[str, Reach] = {}
+        self._index = TextIndex()
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        new = {secret for secret in secrets if secret.strip()} - self.secrets
+        unindexed = set()
+        for secret in new:
+            for spelling, reach in spellings(secret).items():
+                self._reaches[spelling] = max(reach, self._reaches.get(spelling, reach))
+                unindexed.add(spelling)
+        if new:
+            self._index.add(unindexed)
+            self.secrets |= new
+
+    def text(self, text: str, spared: re.Pattern[str] = _COLOURS, names: Iterable[str] = ()) -> str:
+        """An ordinary value stays where it is in a match of `spared`, or in one of the `names`."""
+        certain, ordinary = self._find(text)
+        if ordinary:
+            for places in ([each.span() for each in spared.finditer(text)], *_places(names, text)):
+                ordinary = _outside(ordinary, places)
+        return _replace(text, certain + ordinary)
+
+    def name(self, name: str, written: str | None = None) -> str:
+        """An ordinary value stays, unless a template put it there: `written` is the template."""
+        certain, ordinary = self._find(name)
+        added = [(a, b) for a, b in ordinary if written and name[a:b] not in written]
+        return _replace(name, certain + added)
+
+    def value(self, value: Any, holds_variables: bool = False) -> Any:
+        """Mask the values in a JSON value. Keys stay as they are.
+
+        Modules return many flags and small numbers of their own, so those are hidden only in what
+        `holds_variables`.
+        """
+        if not self.secrets:
+            return value
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {
+                key: self.value(each, holds_variables and key not in OUTCOME_FIELDS)
+                for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return [self.value(each, holds_variables) for each in value]
+        if value is not None and (written := str(value)) in self._reaches:
+            is_long_number = not isinstance(value, bool) and len(written) >= _SHORTEST_NUMBER
+            return MASK if holds_variables or is_long_number else value
+        return value
+
+    def _find(self, text: str) -> tuple[list[Span], list[Span]]:
+        """Where the secrets are that count anywhere, and where the ordinary ones stand alone."""
+        certain: list[Span] = []
+        ordinary: list[Span] = []
+        for start, spelling in self._index.find(text):
+            reach, end = self._reaches[spelling], start + len(spelling)
+            if reach is Reach.ANYWHERE:
+                certain.append((start, end))
+            elif (is_whole_word if reach is Reach.WHOLE_WORD else is_whole_value)(text, start, end):
+                ordinary.append((start, end))
+        return certain, ordinary
+
+
+def _places(names: Iterable[str], text: str) -> Iterable[list[Span]]:
+    for name in names:
+        yield [found.span() for found in re.finditer(re.escape(name), text)]
+
+
+def _outside(spans: list[Span], places: list[Span]) -> list[Span]:
+    """Those of `spans` that start in none of `places`, which are in order."""
+    starts = [start for start, _ in places]
+
+    def is_inside(position: int) -> bool:
+        index = bisect_right(starts, position)
+        return index > 0 and position < places[index - 1][1]
+
+    return [span for span in spans if not is_inside(span[0])]
+
+
+def _replace(text: str, spans: list[Span]) -> str:
+    """Secrets that overlap or touch become one mask."""
+    if not spans:
+        return text
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not pieces:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])

@@ -1,0 +1,34 @@
+"""Telling the worker of a secret that only Ansible sees, before any event can show it.
+
+A fork cannot report. It appends to a file in memory, and the main process reads that before each
+of its own reports. So the secret always arrives ahead of the fork's result.
+"""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterable
+
+_known: set[str] = set()
+_shared = os.memfd_create("secrets")
+fcntl.fcntl(_shared, fcntl.F_SETFL, os.O_APPEND)
+_read_bytes = 0
+
+
+def add(secrets: Iterable[str]) -> None:
+    """For any process of the run."""
+    if new := {str(each) for each in secrets if each} - _known:
+        _known.update(new)
+        os.write(_shared, json.dumps(list(new)).encode() + b"\n")
+
+
+def take_unreported() -> list[str]:
+    """For the main process."""
+    global _read_bytes
+    if not (size := os.fstat(_shared).st_size - _read_bytes):
+        return []
+    lines = os.pread(_shared, size, _read_bytes).split(b"\n")[:-1]
+    _read_bytes += sum(len(line) + 1 for line in lines)
+    secrets = [secret for line in lines for secret in json.loads(line)]
+    _known.update(secrets)  # Later forks then need not tell of these again.
+    return secrets
