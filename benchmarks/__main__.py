@@ -6,7 +6,18 @@ import platform
 import sys
 from importlib.metadata import version
 
-NAMES = ("terminal", "burst", "server", "recovery", "chaos", "history", "pages", "nodes", "peers")
+NAMES = (
+    "terminal",
+    "burst",
+    "server",
+    "recovery",
+    "chaos",
+    "history",
+    "masking",
+    "pages",
+    "nodes",
+    "peers",
+)
 
 
 def main():

@@ -1,11 +1,15 @@
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.light_server import LightServer
+from tests.support.machine import ROOT, free_port, is_listening
 from tests.support.requests import Gate
 from tests.support.server import Server
 from tests.support.sshd import Sshd
+from tests.support.waiting import wait_for
 
 # A slow group that started last would leave a core idle.
 _SLOW_FIRST = (
@@ -80,3 +84,18 @@ def gate(tmp_path):
     closed = Gate(tmp_path)
     yield closed
     closed.open()
+
+
+@pytest.fixture(scope="session")
+def provider(tmp_path_factory):
+    """The address of a real OpenID Connect provider."""
+    port = free_port()
+    with (tmp_path_factory.mktemp("provider") / "log").open("w") as log:
+        command = [sys.executable, "-m", "tests.support.oidc_provider", str(port)]
+        process = subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: is_listening(port), "the provider")
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.terminate()
+        process.wait()

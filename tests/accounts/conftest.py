@@ -1,26 +1,6 @@
-import subprocess
-import sys
-
 import pytest
 
 from tests.support.light_server import LightServer
-from tests.support.machine import ROOT, free_port, is_listening
-from tests.support.waiting import wait_for
-
-
-@pytest.fixture(scope="session")
-def provider(tmp_path_factory):
-    """The address of a real OpenID Connect provider."""
-    port = free_port()
-    with (tmp_path_factory.mktemp("provider") / "log").open("w") as log:
-        command = [sys.executable, "-m", "tests.support.oidc_provider", str(port)]
-        process = subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=log)
-    try:
-        wait_for(lambda: is_listening(port), "the provider")
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
 
 
 @pytest.fixture(scope="session")

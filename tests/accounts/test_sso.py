@@ -1,4 +1,5 @@
 import uuid
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -7,7 +8,7 @@ from tests.support.client import expect
 from tests.support.machine import free_port
 from tests.support.users import PASSWORD, new_token, new_user
 from tests.support.visitor import Visitor
-from webapp.accounts.sso import check_sso_settings
+from webapp.accounts.sso_rules import check_sso_settings
 from webapp.app import create_app
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings
@@ -142,3 +143,35 @@ def test_wrong_settings_stop_the_start(wrong, named):
 
     with pytest.raises(StartupError, match=named):
         check_sso_settings(Settings(**right | wrong))
+
+
+def test_keycloaks_paths_match_and_a_refusal_tells_the_admin_which_groups_arrived(office, person):
+    _, page = person.sign_in(["/eu/ops", "/choir"])
+
+    assert "None of your groups" in page.text
+    failures = [each["details"] for each in office.all_of("/audit", action="sign_in_failed")]
+    (mine,) = [each for each in failures if each.get("name_given") == person.name]
+    assert (mine["groups"], "groups" in mine["claims"]) == (["/eu/ops", "/choir"], True)
+    assert "/eu/ops, /choir" in office.get(f"{office.url}/audit?action=sign_in_failed").text
+    person.sign_in(["/ops"])
+    assert person.user()["role"] == "editor"
+
+
+def test_too_many_groups_for_entra_to_send_cost_no_token_and_no_role(office, person):
+    person.sign_in(["ops"])
+    token = new_token(office, person.name)
+
+    visitor, page = person.sign_in(None, _claim_names={"groups": "src1"})
+
+    assert "too many groups" in page.text and not visitor.is_signed_in
+    assert person.user()["role"] == "editor"
+    expect(token.get("/runs"), 200)
+
+
+@pytest.mark.parametrize("name", ["o'brien@example.com", "ana_example.com#EXT#@example.org"])
+def test_names_as_providers_send_them_can_be_used(office, person, name):
+    visitor, _ = person.sign_in(["ops"], preferred_username=name)
+
+    assert visitor.is_signed_in
+    assert office.save(f"/users/{quote(name)}", disabled=True)["name"] == name
+    assert office.get(f"{office.url}/users/{quote(name)}/edit").status_code == 200

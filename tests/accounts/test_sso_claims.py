@@ -5,7 +5,9 @@ import pytest
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from webapp.accounts.sso import sign_in_with
-from webapp.core.problems import Conflict
+from webapp.accounts.sso_rules import sso_warning
+from webapp.core.problems import Conflict, Forbidden
+from webapp.core.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +50,33 @@ def test_the_email_stands_in_for_a_name_but_never_for_an_identity(client):
 
     with pytest.raises(Conflict, match="belongs to another user"):
         sign_in(client, sub="second", email="shared@example.com")
+
+
+GOOGLE = "https://accounts.google.com"
+VERIFIED = {"email": "ana@example.com", "email_verified": True}
+
+
+@pytest.mark.parametrize(
+    ("issuer", "admitted", "refused"),
+    [
+        (GOOGLE, [{"hd": "Example.com"}], [VERIFIED, {"hd": "example.net"}, {}]),
+        (
+            "https://sso.example.com",
+            [VERIFIED],
+            [VERIFIED | {"email_verified": False}, VERIFIED | {"email": "a@not-example.com"}],
+        ),
+    ],
+)
+def test_only_the_listed_domains_get_the_default_role(tmp_path, issuer, admitted, refused):
+    settings = {"oidc_issuer": issuer, "oidc_client_id": "a", "oidc_default_role": "viewer"}
+    own = InProcess(tmp_path, oidc_domains="example.org, example.com", **settings)
+
+    for claims in refused:
+        with pytest.raises(Forbidden, match="domain"):
+            sign_in(own, sub="outsider", preferred_username="outsider", **claims)
+    for claims in admitted:
+        sign_in(own, sub="insider", preferred_username="insider", **claims)
+
+    assert [each["name"] for each in own.all_of("/users")] == ["admin", "insider"]
+    assert bool(sso_warning(Settings(**settings))) == (issuer == GOOGLE)
+    own.stop()

@@ -1,5 +1,6 @@
 import uuid
 
+import httpx
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility
@@ -59,3 +60,23 @@ def test_an_admin_invites_a_colleague_who_makes_a_token_and_is_later_disabled(
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr")).to_have_count(2)
     check_accessibility(page)
+
+
+def test_single_sign_on_leads_back_to_the_page_that_was_asked_for(new_server, new_visit, provider):
+    settings = {"oidc_issuer": provider, "oidc_client_id": "playdeck", "oidc_client_secret": "s"}
+    server = new_server(env={"no_proxy": "127.0.0.1"}, oidc_roles="ops=editor", **settings).up()
+    claims = {"preferred_username": "o'brien@example.com", "groups": ["/ops"]}
+    httpx.put(f"{provider}/users/in-a-browser", json=claims, trust_env=False).raise_for_status()
+    visit = new_visit(server.url)
+    page = visit.page
+    # The mock provider's own page names a style sheet on the internet.
+    page.route("https://**", lambda route: route.abort())
+    visit.tolerate(provider, "https://")
+
+    page.goto("credentials")
+    page.get_by_role("link", name="single sign-on").click()
+    page.locator("input[name=sub]").fill("in-a-browser")
+    page.get_by_role("button", name="Authorize").click()
+
+    page.wait_for_url(f"{server.url}/credentials")
+    expect(page.get_by_role("link", name="o'brien@example.com")).to_be_visible()

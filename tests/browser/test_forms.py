@@ -8,6 +8,7 @@ import sys
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, field, press
+from tests.support.buttons import unique
 from tests.support.client import Run
 from tests.support.machine import program
 from tests.support.requests import local_hosts
@@ -146,3 +147,37 @@ def test_copy_as_curl_gives_the_same_request(page, server):
     assert "Hello, it's $HOME `id`" in log
     by_curl = server.get(f"/runs/{re.search(r'run ([0-9]+): successful', log)[1]}").json()
     assert run_on(page, server)["request"] == by_curl["request"]
+
+
+def test_a_secret_from_a_store_is_tested_saved_and_edited(server, page, tmp_path):
+    name, secret = unique("store"), tmp_path / "secret"
+    page.goto("credentials/new")
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_text("Secrets from a store").click()
+    page.get_by_role("button", name="Add a secret").click()
+    page.get_by_label("Field").fill("pasword")
+    page.get_by_label("Lookup plugin").fill("file")
+    page.get_by_label("Terms").fill(str(secret))
+    test, outcome = page.get_by_role("button", name="Test"), page.locator("#test-outcome")
+
+    test.click()
+    expect(page.get_by_label("Field")).to_have_accessible_description(re.compile("Give one of"))
+    page.get_by_label("Field").fill("password")
+    test.click()
+    expect(outcome).to_contain_text("`password`: the lookup file failed")
+    secret.write_text("from-the-file")
+    test.click()
+    expect(outcome).to_have_text("Every secret was read from its store.")
+    check_accessibility(page)
+    page.get_by_label("Name", exact=True).press("Enter")
+    page.wait_for_url("**/credentials")
+
+    saved = server.get(f"/credentials/{name}").json()
+    assert saved["password"] == {"lookup": "file", "terms": [str(secret)]}
+    page.goto(f"credentials/{name}/edit")
+    expect(page.get_by_label("Terms")).to_have_value(str(secret))
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_label("Password", exact=True).fill("typed")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/credentials")
+    assert server.get(f"/credentials/{name}").json()["password"] == "********"

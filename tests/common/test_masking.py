@@ -1,16 +1,17 @@
 import json
 import shlex
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from webapp.common.masker import Masker
+from webapp.common.masking import Reach, reach_of
 from webapp.worker.cutting import cut_result
 
 letters = st.sampled_from("ab \"'\\\n$é密{")
-secrets = st.lists(
-    st.text(letters, min_size=1, max_size=8).filter(str.strip), min_size=1, max_size=3
-)
+unusual = st.text(letters, min_size=6, max_size=30).filter(lambda s: reach_of(s) is Reach.ANYWHERE)
+secrets = st.lists(unusual, min_size=1, max_size=3)
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(letters, max_size=300),
     lambda inner: st.lists(inner, max_size=6) | st.dictionaries(st.text(max_size=5), inner),
@@ -61,3 +62,44 @@ def test_a_cut_result_is_near_its_limit_and_keeps_its_small_fields(value, copies
 
     assert cut["rc"] == 3
     assert len(json.dumps(cut, ensure_ascii=False).encode()) < 4096
+
+
+@pytest.mark.parametrize(
+    ("secret", "text", "masked"),
+    [
+        ("y", "Deploy the library, y not? apt install -y", None),
+        ("y", "y", "#"),
+        ("y", 'go=y "go": "y",\n  y\ngo: y\n', 'go=# "go": "#",\n  #\ngo: #\n'),
+        ("t", "don't\n", None),
+        ("1", "\x1b[1;31mstep 1 of 12 at 0:00:01 on web-1, v1.1\x1b[0m", None),
+        ("1", "\x1b[1m1\x1b[0m", "\x1b[1m#\x1b[0m"),
+        ("true", "it is true, and construed so", None),
+        ("true", "debug=True verbose=true", "debug=# verbose=#"),
+        ("5432", "port=5432 db:5432/app 端口5432", "port=# db:#/app 端口#"),
+        ("5432", "15432 54321 1.5432 5432.1 a5432f", None),
+        ("10.0.0.1", "10.0.0.15 110.0.0.1 10.0.0.1.", "10.0.0.15 110.0.0.1 #."),
+        ("prod", "production prod_db reprod prod.", "production prod_db reprod #."),
+        ("hunter", r"me:hunter@db -phunter a\nhunter hunters", r"me:#@db -p# a\n# hunters"),
+        ("hunter", "\x1b[31mhunter", "\x1b[31m#"),
+        ("hunter2", "xhunter2x", "x#x"),
+    ],
+)
+def test_a_short_or_common_value_is_hidden_only_where_it_stands_alone(secret, text, masked):
+    assert Masker([secret]).text(text) == (masked or text).replace("#", "********")
+
+
+def test_flags_and_small_numbers_are_hidden_only_where_they_are_variables():
+    masker = Masker(["true", "1", "5432"])
+    result = {"changed": True, "rc": 1, "msg": [True, 1, 5432]}
+
+    assert masker.value(result) == result | {"msg": [True, 1, "********"]}
+    assert masker.value(result, holds_variables=True) == result | {"msg": ["********"] * 3}
+
+
+def test_secrets_that_come_one_by_one_are_all_found():
+    secrets = [f"a-long-start-that-they-all-share-{number}!" for number in range(700)]
+    masker = Masker()
+    for secret in secrets:
+        masker.add([secret])
+
+    assert masker.text(" ".join(secrets)) == " ".join(["********"] * 700)

@@ -78,3 +78,12 @@ def test_csv_has_every_run_that_the_filters_match(server, shop):
 )
 def test_no_cell_can_become_a_formula(value, written):
     assert cell(value) == written
+
+
+def test_a_hosts_name_is_one_class_for_jenkins(server):
+    run = server.run(module="debug", hosts="all", inventory=["web1.example.com"])
+
+    suite = ElementTree.fromstring(server.get(f"{run.path}/junit.xml").content).find("testsuite")
+
+    assert suite.get("name") == "web1.example.com"
+    assert suite.find("testcase").get("classname") == "web1_example_com"

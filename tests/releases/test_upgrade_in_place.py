@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.client import expect
+from tests.support.client import Run, expect
 from tests.support.git import GitOverHttps, Repository
 from tests.support.machine import ROOT
 from tests.support.release import released_commits, server_from, unpack_release
@@ -57,3 +57,22 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
             assert run.wait()["status"] == "successful", run["message"]
             assert run.returned("msg").count(SAID) == 1
             assert len(run.events("play")) == 1
+
+
+def test_what_a_secret_question_fell_back_on_is_hidden_and_kept(tmp_path, new_server):
+    old = server_from(unpack_release("1deffd7", tmp_path / "code"), tmp_path / "old", max_runs=0)
+    saved = {"hosts": "localhost", "tasks": [SAY], "extra_vars": SECRET["secret_vars"] | {"a": 1}}
+    try:
+        old.up().save("/templates/asks", run=saved, survey=[{"name": "word", "type": "secret"}])
+        queued = old.start(template="asks")
+        expect(queued.post("cancel"), 202)
+    finally:
+        old.destroy()
+    assert queued["request"]["extra_vars"] == saved["extra_vars"]
+
+    server = new_server(instance=old.instance).up()
+
+    earlier = Run(server, queued).refresh()
+    shown = expect(server.get("/templates/asks"), 200)["run"]["extra_vars"]
+    assert shown == earlier["request"]["extra_vars"] == {"word": "********", "a": 1}
+    assert earlier.rerun().returned("msg") == [SAID]

@@ -208,7 +208,7 @@ def test_runs_are_listed_newest_first_by_filter_and_can_be_deleted(server):
         ({"plays": "- hosts: all\n  taks: []\n"}, ("error", "syntax"), "'taks'"),
         (DEBUG | {"module": "no_such"}, ("error", "syntax"), "no_such"),
         (DEBUG | {"start_at_task": "absent"}, ("error", "syntax"), "absent"),
-        (DEBUG | {"inventory_text": "[web]\nw1 oops\n"}, ("error", "bad_inventory"), "oops"),
+        (DEBUG | {"inventory_text": "[web]\nw1 oops\n"}, ("error", "bad_inventory"), "line 2"),
         (DEBUG | {"inventory_text": "[web\nw1\n"}, ("error", "bad_inventory"), "[ has no ]"),
         (
             {"hosts": "localhost", "tasks": [{"debug": None, "failed_when": "nope.x"}]},

@@ -7,7 +7,7 @@ import sys
 from tests.support.buttons import unique
 from tests.support.client import expect
 from tests.support.git import Repository
-from tests.support.machine import PLAYBOOKS, ROOT
+from tests.support.machine import ROOT
 from tests.support.requests import local_hosts
 
 CONTRACTS = ROOT / "tests" / "releases" / "contracts"
@@ -33,7 +33,7 @@ def read_contract(server, folder):
 
 def _event_fields(server, folder):
     """For each type of event, the JSON types that each field had in a real run."""
-    files = {"site.yml": (PLAYBOOKS / "every-event.yml").read_text()}
+    files = {"site.yml": (CONTRACTS.parent / "every-event.yml").read_text()}
     url = Repository(folder / "repository", files).url
     project = server.save(f"/projects/{unique('events')}", git_url=url)["name"]
     run = server.start(project=project, playbook="site.yml", inventory=local_hosts("web1"))

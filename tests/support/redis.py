@@ -21,7 +21,7 @@ from tests.support.machine import (
 from tests.support.waiting import wait_for
 
 SECRET = "the secret of the tests' nodes"
-PASSWORD = "of-the-broker"
+PASSWORD = "of;the-broker"  # Celery's own parser stops at a semicolon.
 
 
 class Redis:

@@ -1,5 +1,6 @@
 """Users."""
 
+import re
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -13,13 +14,15 @@ from webapp.accounts.tokens import TokenIn, create_token
 from webapp.common.masking import MASK
 from webapp.core import audit
 from webapp.core.instance import write_private
-from webapp.core.named.schema import ThingIn, check_name
+from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Conflict, Invalid, NotFound
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import COMMAND_LINE, Actor, Permission, Role
 
 FIRST_ADMIN = "admin"
+# Wider than other names, for what providers send: o'brien@, Entra's #EXT#, or Auth0's auth0|7.
+_NAME = re.compile(r"\w[\w .@+'’#|:,-]{0,99}")
 
 
 class UserIn(ThingIn):
@@ -30,6 +33,12 @@ class UserIn(ThingIn):
     role: Role | None = Field(None, description="For a new user, `viewer` by default.")
     password: Password | None = None
     disabled: bool | None = None
+
+
+def check_user_name(name: str) -> None:
+    if not _NAME.fullmatch(name) or name != name.strip():
+        message = "A name has up to 100 letters, digits, spaces and . _ - @ + ' # | : ,"
+        raise Invalid("name", f"{message} and starts with a letter or a digit.")
 
 
 def find_user(name: str) -> User | None:
@@ -52,7 +61,7 @@ def list_users(after: str = "", limit: int | None = None) -> Sequence[User]:
 
 def save_user(name: str, given: UserIn, by: Actor) -> tuple[User, bool]:
     """Create or change a user. Return it, and whether it is new."""
-    check_name(name)
+    check_user_name(name)
     user = find_user(name)
     is_new = user is None
     user = user or User(name=name, role=Role.VIEWER, disabled=False)

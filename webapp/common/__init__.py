@@ -1,1 +1,1 @@
-"""Helpers that the server, a worker and the client share. They use only the standard library."""
+"""Helpers that the server, a worker and the client share. They know nothing of Flask or Ansible."""

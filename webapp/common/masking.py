@@ -4,9 +4,9 @@ Hiding a `y` or a `5432` wherever those characters stand would ruin the output, 
 away as well. So the more ordinary a value is, the more it must stand alone to be hidden.
 """
 
-import json
 import re
 from enum import IntEnum
+from json.encoder import encode_basestring, encode_basestring_ascii
 
 from webapp.common.escapes import keep_only_colours
 
@@ -42,12 +42,9 @@ def spellings(secret: str) -> dict[str, Reach]:
     lines = {line.strip() for line in secret.splitlines()}
     forms = {secret, secret.strip(), keep_only_colours(secret)}
     forms |= {line for line in lines if len(line) >= _SHORTEST_LINE}
-    return {
-        quoted: reach_of(form)
-        for form in sorted(forms, key=reach_of)
-        for quoted in _quotings(form)
-        if quoted.strip()
-    }
+    # Where two forms are quoted alike, the wider reach comes last and wins.
+    reaches = sorted((reach_of(form), form) for form in forms)
+    return {each: reach for reach, form in reaches for each in _quotings(form) if each.strip()}
 
 
 def _quotings(text: str) -> set[str]:
@@ -65,4 +62,4 @@ def _quotings(text: str) -> set[str]:
 
 
 def _as_json(text: str) -> set[str]:
-    return {json.dumps(text, ensure_ascii=escape)[1:-1] for escape in (True, False)}
+    return {encode_basestring(text)[1:-1], encode_basestring_ascii(text)[1:-1]}

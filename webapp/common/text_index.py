@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import ahocorasick
 
 # The automaton holds only each text's start, so that a large vaulted file costs little memory.
-_START_CHARACTERS = 24
+_START_CHARACTERS = 12
 _SMALLEST_PART = 128
 
 

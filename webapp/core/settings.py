@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     database_timeout: PositiveInt = 10
 
     git_timeout: PositiveInt = 600
+    lookup_timeout: PositiveInt = 60
     sandbox: bool = False
 
     oidc_issuer: str | None = None
@@ -53,6 +54,7 @@ class Settings(BaseSettings):
     oidc_groups_claim: str = "groups"
     oidc_roles: str = ""
     oidc_default_role: str | None = None
+    oidc_domains: str = ""
     trusted_proxies: NonNegativeInt = 0
 
     broker_url: SecretStr | None = None

@@ -69,6 +69,7 @@ def _with_our_limits(job: Job) -> Job:
     return replace(
         job,
         prompt_timeout=config.prompt_timeout,
+        lookup_timeout=config.lookup_timeout,
         max_result_bytes=config.max_result_bytes,
         max_run_bytes=config.max_run_bytes,
     )

@@ -71,7 +71,9 @@ def _trouble(run: Run, statuses: set[ResultStatus]) -> str | None:
 def _case(result: ResultOut, turn: int) -> str:
     # CI systems keep only one of several cases with the same name.
     name = result.task if turn == 1 else f"{result.task} ({turn})"
-    head = _attributes(classname=result.host, name=name, time=f"{result.duration:.3f}")
+    # Jenkins would split the host's name at its last dot, into a package and a class.
+    classname = result.host.replace(".", "_")
+    head = _attributes(classname=classname, name=name, time=f"{result.duration:.3f}")
     output = shortened(summary_of(result.result), _LONGEST_OUTPUT)
     text = escape(_NOT_XML.sub("\ufffd", output))
     if element := _ELEMENTS.get(result.status):

@@ -9,6 +9,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
+from webapp.rundir.deferred import Deferred
+
 
 @dataclass
 class Login:
@@ -37,6 +39,8 @@ class Source:
     env: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
     """Text to mask in what git and ansible-galaxy print."""
+    deferred: Deferred = field(default_factory=dict)
+    """What `login` and `env` still lack."""
     timeout: float = 600
     """Seconds for the fetch and the install together."""
     requirements: Literal["install", "reinstall", "skip"] = "install"
@@ -75,6 +79,8 @@ class Job:
     """Put each result in the log, as the `ansible` command does."""
     prepare_only: bool = False
     """Fetch the projects and install their requirements, and run nothing."""
+    look_up_only: bool = False
+    """Ask the secret stores for what is deferred, and run nothing."""
     packed: bool = False
     """The projects travel as a bundle: a `prepare_only` job writes it, and any other opens it."""
     queue: str | None = None
@@ -92,6 +98,9 @@ class Job:
     env: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
     """Text to mask in every event."""
+    deferred: Deferred = field(default_factory=dict)
+    """What the logins, `vault_passwords`, `env` and `secret_files` still lack."""
+    lookup_timeout: float = 60
     sealing_key: str | None = None
     """A Fernet key for what an event must carry but no viewer may read."""
 

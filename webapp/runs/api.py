@@ -1,11 +1,15 @@
 from flask import Response
 
+from webapp.core.reading.fields import validate
 from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.paging import AfterName, Page, next_page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.credentials.schema import CredentialIn
+from webapp.resources.credentials.store import credentials
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
+from webapp.runs.credential_test import CredentialTestIn, CredentialTestOut, try_credential
 from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.preview import inventory_hosts
@@ -35,6 +39,13 @@ def hosts(name: str, query: PatternQuery) -> Page[InventoryHostOut]:
     groups = inventory_hosts(name, ",".join(words(query.pattern)))
     names = sorted(host for host in groups if host > query.after)
     return page_of(names, query, str, lambda host: InventoryHostOut(name=host, groups=groups[host]))
+
+
+@api.post("/credentials/<name>/test", section="credentials")
+@requires(Permission.EDIT_THINGS)
+def test(name: str, body: CredentialTestIn) -> CredentialTestOut:
+    """Ask a credential's secret stores, as a run would. No secret comes back."""
+    return try_credential(name, validate(CredentialIn, credentials.get(name).body), body)
 
 
 @api.get("/runs/<int:run_id>")

@@ -14,6 +14,7 @@ from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.inventories.resolve import resolve as resolve_inventory
+from webapp.rundir.deferred import needed_by
 from webapp.rundir.job import Job, Login
 from webapp.rundir.layout import PROJECT
 from webapp.rundir.queues import NAME_RULE, is_name
@@ -49,6 +50,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         vault_passwords={k: v for each in hosts for k, v in each.vault_passwords.items()},
         env={k: v for each in hosts for k, v in each.env.items()},
         secrets=[secret for each in hosts for secret in each.secrets],
+        deferred={k: v for each in hosts for k, v in each.deferred.items()},
     )
     shared = sources.access | shared | inventory.default_access | own
 
@@ -70,7 +72,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         vars_files=list(variables),
         options=_options(request, shared.login),
         strategy=request.strategy,
-        queue=request.queue or settings().default_queue,
+        queue=queue_for(request.queue),
         show_output=request.kind is Kind.ADHOC,
         inventory_login=inventory.default_access.login,
         run_login=own.login,
@@ -81,18 +83,23 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         sealing_key=Fernet.generate_key().decode(),
         timeout=request.timeout,
     )
+    job.deferred = needed_by(shared.deferred, job.logins, job.vault_passwords, job.env)
     project = sources.project.name if sources.project else None
     return Plan(job, project, [*inventory.uses, *own.uses, *sources.access.uses])
+
+
+def queue_for(asked: str | None) -> str | None:
+    if asked and not settings().broker_url:
+        raise Invalid("queue", "This server has no nodes. They need PLAYDECK_BROKER_URL.")
+    if asked and not is_name(asked):
+        raise Invalid("queue", f"A queue's name has {NAME_RULE}.")
+    return asked or settings().default_queue
 
 
 def _check_limits(request: RunRequest) -> None:
     if request.forks and request.forks > (most := settings().max_forks):
         raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
-    if request.queue and not settings().broker_url:
-        raise Invalid("queue", "This server has no nodes. They need PLAYDECK_BROKER_URL.")
-    if request.queue and not is_name(request.queue):
-        raise Invalid("queue", f"A queue's name has {NAME_RULE}.")
-    if request.queue or settings().default_queue:
+    if queue_for(request.queue):
         return  # Whether it has Mitogen is for the node to say.
     if request.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
         message = "Mitogen is not installed. Install playdeck with its `mitogen` extra."

@@ -33,11 +33,11 @@ export function confirmed(question, label) {
  * Post the form and take only its errors from the answer, so that files and secrets, which the
  * server never sends back, stay as they were typed. Returns the answer's page if it has no errors.
  */
-export async function submitInPlace(form, submitter) {
+export async function submitInPlace(form, submitter, elsewhere) {
   const buttons = [...form.querySelectorAll(":scope > .actions button")];
   const body = new FormData(form, submitter);
   for (const button of buttons) button.disabled = true;
-  const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
+  const address = elsewhere ?? submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
   const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } }).catch(() => null);
   const next = response?.headers.get("HX-Redirect");
   if (next) {

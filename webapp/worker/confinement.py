@@ -15,9 +15,7 @@ def confine(directory: RunDir, job: Job, scratch: Scratch, readable: list[Path])
     """The words to put before Ansible's command; none if the sandbox is off."""
     if job.hidden_paths is None:
         return []
-    # Only the folders, not the directory: its event file and markers are the server's to trust.
-    own = [path for path in directory.path.iterdir() if path.is_dir() and path.name != _RUNNERS_OWN]
-    writable = {str(path): str(path) for path in (*own, scratch.path)}
+    writable = {str(path): str(path) for path in (*own_folders(directory), scratch.path)}
     if job.known_hosts:
         writable[job.known_hosts] = job.known_hosts
     if job.async_root and not job.preview:
@@ -26,3 +24,10 @@ def confine(directory: RunDir, job: Job, scratch: Scratch, readable: list[Path])
         kept.mkdir(mode=0o700, parents=True, exist_ok=True)
         writable |= {os.path.join(home, ".ansible_async"): str(kept) for home in homes()}
     return sandbox_command(job.hidden_paths, map(str, readable), writable)
+
+
+def own_folders(directory: RunDir) -> list[Path]:
+    """Only the folders, not the directory: its event file and markers are the server's to trust."""
+    return [
+        path for path in directory.path.iterdir() if path.is_dir() and path.name != _RUNNERS_OWN
+    ]

@@ -5,6 +5,7 @@ import json
 import shlex
 import subprocess
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ansible_runner import Runner, RunnerConfig
@@ -16,13 +17,21 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
 from webapp.worker.ansible_config import config_file, malformed_line
-from webapp.worker.confinement import confine
-from webapp.worker.environment import Environment, is_configured, job_environment, startup_part
+from webapp.worker.confinement import confine, own_folders
+from webapp.worker.environment import (
+    Environment,
+    base_environment,
+    is_configured,
+    job_environment,
+    startup_part,
+)
+from webapp.worker.filling_in import fill_in_job, fill_in_source, with_placeholders
 from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
+from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
 from webapp.worker.verdict import CannotRun, Verdict
 from webapp.worker.workspace import Workspace
@@ -65,27 +74,23 @@ class Execution:
         self._recorder = recorder
         self._on_prompt = on_prompt
         self._on_exit = on_exit
+        self._stores = SecretStores(job, scratch, recorder.masker)
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         if node := self._job.node_name:
             text = f"Running on node {node}\n"
             self._recorder.record({"type": EventType.OUTPUT, "text": text, "node": node})
-        for source in filter(None, (self._job.project, self._job.inventory_project)):
-            self._recorder.masker.add(source.secrets)
-        self.workspace.prepare()
+        self._prepare_projects()
         if self._job.prepare_only:
             self.verdict = _Prepared()
             return
         if self._job.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
             raise CannotRun(Reason.INTERNAL, "Mitogen is not installed where this run started.")
-        self.env = job_environment(self._job, self._scratch, self._directory.project)
-        self.env |= search_paths(self._directory, self._job, self.env)
-        if line := malformed_line(file := config_file(self.env)):
-            message = (
-                f"Line {line} of {file and file.name} is neither a [section] nor a setting in one."
-            )
-            raise CannotRun(Reason.BAD_PROJECT, message)
+        self._prepare_environment()
+        if self._job.look_up_only:
+            self.verdict = _Prepared()
+            return
         ssh.write_client_config(
             self._scratch,
             self._job.logins,
@@ -102,6 +107,29 @@ class Execution:
     def stop_agent(self) -> None:
         if self._agent:
             self._agent.kill()
+
+    def _prepare_projects(self) -> None:
+        for source in filter(None, (self._job.project, self._job.inventory_project)):
+            self._recorder.masker.add(source.secrets)
+            if source.deferred and not source.offline:
+                env = base_environment(self._scratch) | source.env
+                self._stores.look_up(source.deferred, env, Path("/"))
+                fill_in_source(source, self._stores.values)
+        self.workspace.prepare()
+
+    def _prepare_environment(self) -> None:
+        job, project = self._job, self._directory.project
+        self.env = job_environment(job, self._scratch, project)
+        self.env |= search_paths(self._directory, job, self.env)
+        if (file := config_file(self.env)) and (line := malformed_line(file)):
+            message = f"Line {line} of {file.name} is neither a [section] nor a setting in one."
+            raise CannotRun(Reason.BAD_PROJECT, message)
+        if job.deferred:
+            # Only now, since the lookup plugin may be one of the project's requirements.
+            readable = [*own_folders(self._directory), *self.workspace.visible_paths]
+            self._stores.look_up(job.deferred, self.env, project, readable)
+            fill_in_job(job, self._stores.values)
+            self.env = {name: self._stores.values.get(v, v) for name, v in self.env.items()}
 
     def _runner_config(self) -> RunnerConfig:
         job, folder = self._job, self._directory.path
@@ -160,8 +188,15 @@ class Execution:
         connection = event.pop("connection", None)
         jobs = event.get("async_jobs", [])
         if connection and any(job["status"] == AsyncStatus.RUNNING for job in jobs):
-            ours = {"secrets": [*self._recorder.masker.secrets], "node_id": self._job.node_id}
-            event["poll"] = self._seal(connection | ours)
+            # A poll looks up its own secrets afresh.
+            looked_up = self._stores.values
+            secrets = [
+                each
+                for each in self._recorder.masker.secrets
+                if with_placeholders(each, looked_up) == each
+            ]
+            ours = {"secrets": secrets, "node_id": self._job.node_id}
+            event["poll"] = self._seal(with_placeholders(connection, looked_up) | ours)
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
         if recorded["type"] == EventType.PROMPT:

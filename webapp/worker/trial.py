@@ -76,7 +76,7 @@ _JOB = Job(
     answered={"target": None},
     vault_passwords={"trial": "trial"},
     strategy="linear",
-    run_login=Login(username="trial"),
+    run_login=Login(username="visitor"),
     timeout=_SECONDS,
 )
 
@@ -129,7 +129,7 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
         ("localhost" not in hosts, "an answer put a play on the server itself"),
         (said.get("typed") == _TEMPLATE, "the answer to a prompt was templated"),
         (said.get("given") == _TEMPLATE, "the answer to a survey was templated"),
-        (said.get("user") == "trial", "a host did not get its login"),
+        (said.get("user") == "visitor", "a host did not get its login"),
         (said.get("password") == MASK, "a password was not masked"),
         (said.get("vaulted") == MASK, "a vault's content was not masked"),
         (not was_delegated, "an answer delegated a task to the server itself"),

@@ -59,7 +59,7 @@ class Workspace:
                 raise CannotRun(Reason.BAD_PROJECT, f"Project {source.name}: {trouble}") from None
             _remove(target)
         # The job goes on to Ansible's process, which has no use for the way into the repository.
-        source.login, source.env, source.secrets = Login(), {}, []
+        source.login, source.env, source.secrets, source.deferred = Login(), {}, [], {}
 
     def _lay_out(self, source: Source, part: str, programs: Programs) -> None:
         target = self._directory.path / part

@@ -173,3 +173,22 @@ def test_a_notification_that_cannot_work_is_refused(server, change, field):
     body = {"url": "http://127.0.0.1/"} | change
 
     assert list(server.refusal("/notifications/wrong", "PUT", **body)) == [field]
+
+
+def test_output_can_be_left_out_and_discord_gets_its_own_fields(server, receiver, notify):
+    printed = "@everyone [look](https://example.com) **now**"
+    name = new_template(server, {"hosts": "localhost", "module": "fail", "args": {"msg": printed}})
+    notify(f"{receiver.url}/quiet", templates=[name], include_output=False)
+    notify(f"{receiver.url}/api/webhooks/123/a-b_c?wait=true", templates=[name])
+
+    run = server.run(template=name)
+    receiver.wait_for(2)
+
+    discord, quiet = sorted(receiver.received)
+    assert b"everyone" not in quiet.body and "content" not in quiet.json
+    assert quiet.json["run"]["message"] is None
+    assert "Failed hosts: localhost" in quiet.json["text"]
+    assert printed in discord.json["run"]["message"]
+    assert discord.json["allowed_mentions"] == {"parse": []}
+    assert r"\[look\](https://example.com) \*\*now\*\*" in discord.json["content"]
+    assert discord.json["content"].endswith(f"\n{server.url}/runs/{run['id']}")

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 from tests.support.buttons import new_template, unique
@@ -47,3 +49,21 @@ def test_a_schedule_that_cannot_work_is_refused(server, template, change, field,
     body = {"template": template, "cron": "@yearly"} | change
 
     assert message in server.refusal("/schedules/wrong", "PUT", **body)[field]
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "days"),
+    [
+        ("SAT-SUN", {6, 7}),
+        ("6-0", {6, 7}),
+        ("wed,fri-mon", {3, 5, 6, 7, 1}),
+        ("FRI-TUE/2", {5, 7, 2}),
+    ],
+)
+def test_a_range_of_weekdays_may_run_past_sunday(server, weekdays, days):
+    name = new_template(server)
+
+    saved = server.save(f"/schedules/{name}", template=name, cron=f"0 3 * * {weekdays}")
+
+    assert {datetime.fromisoformat(each).isoweekday() for each in saved["next_runs"]} == days
+    expect(server.delete(f"/schedules/{name}"), 204)

@@ -1,5 +1,7 @@
 """The template here needs approval, so that a delivery makes a run but costs no Ansible."""
 
+import base64
+import hmac
 import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
@@ -147,3 +149,74 @@ def test_only_a_push_to_the_own_repository_chooses_the_commit(server, hooked, tm
     for url, commit in ((repository.url, pushed), (ELSEWHERE, newest)):
         run_id = expect(deliver(server, name, push_payload(url, pushed)), 202)["run_id"]
         assert Run(server, {"id": run_id}).refresh()["commit"] == commit
+
+
+def test_gitlabs_signing_token_covers_the_id_the_time_and_the_body(server, hooked):
+    key, body = secrets.token_bytes(32), a_push()
+    name = hooked({"secret": f"whsec_{base64.b64encode(key).decode()}"})
+    signed = base64.b64encode(hmac.digest(key, b"one.1700000000." + body, "sha256")).decode()
+    headers = {"X-Gitlab-Event": "Push Hook", "webhook-id": "one"}
+    headers |= {"webhook-timestamp": "1700000000", "webhook-signature": f"v1,b2xk v1,{signed}"}
+
+    for changed in ({"webhook-id": "two"}, {"webhook-timestamp": "1"}, {"webhook-signature": ""}):
+        expect(deliver(server, name, body, headers | changed), 401)
+    expect(deliver(server, name, a_push(), headers), 401)
+    expect(deliver(server, name, body, headers), 202)
+    assert "redelivery" in expect(deliver(server, name, body, headers), 200)["message"]
+
+
+@pytest.mark.parametrize("sender", ["Gitea", "Forgejo"])
+def test_gitea_signs_the_json_inside_its_form(server, hooked, sender):
+    name, body = hooked(), a_push(note="a + b & ü")
+    headers = {f"X-{sender}-Event": "push", f"X-{sender}-Signature": signature(body, HOOK_SECRET)}
+    form, other = (urlencode({"payload": each}).encode() for each in (body, a_push()))
+
+    expect(deliver(server, name, other + b"&" + form, headers), 401)
+    expect(deliver(server, name, form, headers), 202)
+    assert "redelivery" in expect(deliver(server, name, body, headers), 200)["message"]
+
+
+def from_bitbucket_cloud(url, commits):
+    def change(branch, commit):
+        state = {"type": "branch", "name": branch, "target": {"hash": commit or "1" * 40}}
+        return {"old": state, "new": state if commit else None}
+
+    changes = [change(*each) for each in commits.items()]
+    return "repo:push", {
+        "push": {"changes": changes},
+        "repository": {"links": {"html": {"href": url}}},
+    }
+
+
+def from_bitbucket_data_center(url, commits):
+    changes = [{"refId": f"refs/heads/{k}", "toHash": v or "0" * 40} for k, v in commits.items()]
+    links = {"clone": [{"href": "ssh://git@example.com:7999/a/b.git"}, {"href": url}]}
+    return "repo:refs_changed", {"changes": changes, "repository": {"links": links}}
+
+
+@pytest.mark.parametrize("sender", [from_bitbucket_cloud, from_bitbucket_data_center])
+def test_bitbucket_reports_several_branches_at_once(server, hooked, sender, tmp_path):
+    repository = Repository(tmp_path / "site", {"site.yml": "- hosts: localhost\n"})
+    pushed, _ = repository.commit, repository.push({})
+    project = server.save(f"/projects/{unique('bucket')}", git_url=repository.url)["name"]
+    name = hooked(run={"project": project, "playbook": "site.yml"})
+
+    def send(commits, secret=HOOK_SECRET, **more):
+        event, payload = sender(repository.url, commits)
+        body = json.dumps(payload).encode()
+        headers = {"X-Event-Key": event, "X-Hub-Signature": f"sha256={signature(body, secret)}"}
+        return deliver(server, name, body, headers | more)
+
+    expect(send({"main": pushed}, secret="wrong"), 401)
+    assert "deleted" in expect(send({"main": None}), 200)["message"]
+    assert "not a push" in expect(send({}, **{"X-Event-Key": "diagnostics:ping"}), 200)["message"]
+    started = expect(send({"old": None, "other": "2" * 40, "main": pushed}), 202)
+    assert Run(server, {"id": started["run_id"]}).refresh()["commit"] == pushed
+
+
+def test_a_delivery_may_have_25_megabytes(server, hooked):
+    name = hooked()
+
+    expect(deliver(server, name, a_push(commits=["x" * 1000] * 25_000)), 202)
+    refused = expect(deliver(server, name, a_push(commits="x" * (25 << 20))), 413)
+    assert str(25 << 20) in refused["detail"]

@@ -64,7 +64,8 @@ def test_edit_and_run_waits_for_the_secret_variables(api, editor):
         ("- {name: Site, hosts: all, tasks: [{name: Say}]}", "Site"),
         ("- {hosts: all, tasks: [{name: Say}]}", "Say on all"),
         ([{"hosts": ["a", "b"], "tasks": [{"name": "Say"}]}], "Say on a,b"),
-        ("- {hosts: all, tasks: [{name: Say hush}]}", "Say ******** on all"),
+        ("- {hosts: all, tasks: [{name: Say hush-hush}]}", "Say ******** on all"),
+        ("- {hosts: all, tasks: [{name: Step 1}]}", "Step 1 on all"),
         ("- {name: null, hosts: [a, {b: c}], tasks: [ping]}", "playbook on a"),
         ("- {name: !vault x, hosts: {a: b}, tasks: 7, [a]: b}", "playbook"),
         ([{"name": 7, "hosts": None, "tasks": {"name": "x"}}], "playbook"),
@@ -73,7 +74,7 @@ def test_edit_and_run_waits_for_the_secret_variables(api, editor):
     ],
 )
 def test_pasted_plays_are_named_by_what_they_do(api, plays, name):
-    assert queue(api, plays=plays, secret_vars={"word": "hush"})["name"] == name
+    assert queue(api, plays=plays, secret_vars={"word": "hush-hush", "n": 1})["name"] == name
 
 
 def test_a_rerun_has_the_same_name_and_the_same_request(api):

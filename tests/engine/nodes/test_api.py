@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.buttons import new_template
 from tests.support.client import expect
-from tests.support.git import write_files
+from tests.support.git import Repository, write_files
 from tests.support.machine import BIN, ROOT, clean_environment, files_under, program
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
@@ -155,3 +155,20 @@ def test_a_node_needs_a_folder_of_its_own(cluster):
     assert "Another node is using" in refusal(cluster.node.instance)
     assert "holds a server's data" in refusal(cluster.server.instance)
     assert not {"playdeck.db", "secret.key"} & {p.name for p in files_under(cluster.node.folder)}
+
+
+def test_a_runs_secret_is_looked_up_on_its_node_and_a_projects_on_the_server(cluster, tmp_path):
+    here = {"lookup": "env", "terms": ["NODE_NAME"]}
+    only_on_the_server = {"lookup": "pipe", "terms": ['test -z "$NODE_NAME" && echo a-token']}
+    url = Repository(tmp_path / "site", {"README": "A project"}).url
+    server = cluster.server
+    server.save("/projects/stored", git_url=url, credential={"password": only_on_the_server})
+    server.save("/credentials/of-the-node", password=here)
+    said = DEBUG | {"args": {"msg": ["{{ ansible_password }}", "{{ ansible_password | reverse }}"]}}
+
+    run = server.run(**said, queue="far", project="stored", credential="of-the-node")
+
+    assert run.returned("msg") == [["********", cluster.node.name[::-1]]]
+    tests = [{"queue": "far", "project": "stored"}, {}]
+    answers = [server.post("/credentials/of-the-node/test", json=each).json() for each in tests]
+    assert [each["ok"] for each in answers] == [True, False]

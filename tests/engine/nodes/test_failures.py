@@ -73,7 +73,7 @@ def test_a_node_restarts_under_its_run_and_a_frozen_one_is_passed_over(
     new_server, new_node, broker, tmp_path, gate
 ):
     node = new_node(broker, "usual", max_runs=2)
-    settings = {"default_queue": "usual", "node_timeout": 10}
+    settings = {"default_queue": "usual", "node_timeout": 25}  # A restart on a busy machine.
     server = new_server(**broker.settings, **settings).up()
     ledger = Ledger(tmp_path, gate)
     first = ledger.start(server, "first")

@@ -107,12 +107,12 @@ def test_a_run_that_prints_its_secrets_leaves_none_anywhere(new_server, sshd, ga
 def test_a_secret_changes_no_host_name_key_or_status(server):
     run = server.run(
         module="debug",
-        args={"msg": "localhost is ok"},
+        args={"msg": "localhost is 'ok'"},
         hosts="localhost",
         secret_vars={"a": "localhost", "b": "ok", "c": "msg"},
     )
 
     (result,) = run.results()
     assert (result["host"], result["status"]) == ("localhost", "ok")
-    assert result["result"]["msg"] == "******** is ********"
+    assert result["result"]["msg"] == "******** is '********'"
     assert (run["status"], run["recap"]["localhost"]["ok"]) == ("successful", 1)

@@ -4,7 +4,7 @@ from flask import Blueprint
 from flask.blueprints import BlueprintSetupState
 
 from webapp.accounts.pages import account, audit, sign_in, users
-from webapp.accounts.sso import check_sso_settings
+from webapp.accounts.sso_rules import check_sso_settings
 
 pages = Blueprint("account_pages", __name__)
 

@@ -2,7 +2,7 @@
 
 import importlib.util
 import re
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings
@@ -33,10 +33,13 @@ def broker_url(config: Settings) -> str:
     try:
         parts = urlsplit(config.broker_url.get_secret_value() if config.broker_url else "")
         if parts.hostname and parts.port != 0 and re.fullmatch(r"/?\d*", parts.path):
-            return parts._replace(scheme=_SCHEMES[parts.scheme]).geturl()
+            login, at, address = parts.netloc.rpartition("@")
+            # Celery would take a ; in the password for the start of a second URL.
+            netloc = quote(login, safe=":%") + at + address
+            return parts._replace(scheme=_SCHEMES[parts.scheme], netloc=netloc).geturl()
     except (ValueError, KeyError):
         pass
     raise StartupError(
         "PLAYDECK_BROKER_URL: give an address such as redis://broker.example.com:6379/0, "
-        "or rediss:// for TLS."
+        "or rediss:// for TLS. In a password, write / ? # [ ] % as %2F %3F %23 %5B %5D %25."
     )

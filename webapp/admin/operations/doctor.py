@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from cryptography.fernet import InvalidToken
 
+from webapp.accounts.sso_rules import sso_warning
 from webapp.core.bootstrap import create_base_app
 from webapp.core.instance import StartupError
 from webapp.core.problems import suggestion
@@ -51,7 +52,7 @@ def examine() -> Iterator[Finding]:
     except StartupError as error:
         yield Finding(Level.PROBLEM, str(error))
         return
-    for check in (_unknown_settings, _sandbox, _folder, _database):
+    for check in (_unknown_settings, _single_sign_on, _sandbox, _folder, _database):
         try:
             yield from check(config)
         except (StartupError, OSError, sqlite3.DatabaseError) as error:
@@ -108,6 +109,11 @@ def _unknown_settings(_config: Settings) -> Iterator[Finding]:
     for name in os.environ:
         if name.startswith("PLAYDECK_") and name not in (*known, "PLAYDECK_TOKEN"):
             yield Finding(Level.WARNING, f"{name} is not a setting.{suggestion(name, known)}")
+
+
+def _single_sign_on(config: Settings) -> Iterator[Finding]:
+    if warning := sso_warning(config):
+        yield Finding(Level.WARNING, warning)
 
 
 def _sandbox(config: Settings) -> Iterator[Finding]:

@@ -16,6 +16,9 @@ from webapp.core.problems import Invalid
 from webapp.rundir.events import timestamp
 
 _SECONDS = 10
+_DISCORD_PATH = re.compile(r"/api(/v\d+)?/webhooks/\d+/[\w-]+/?")
+_DISCORD_CHARACTERS = 2000
+_MARKDOWN = re.compile(r"[\\*_~`|<>\[\]#]")
 
 
 def takes(url: str) -> bool:
@@ -38,6 +41,8 @@ def send(url: str, secret: str | None, message: Message) -> None:
     # Chat services show `text`, in which they would read <...> as a mention or a link.
     text = html.escape(f"{message['title']}\n{message['body']}", quote=False)
     shown = {name: message[name] for name in ("id", "event", "run")}
+    if _DISCORD_PATH.fullmatch(urlsplit(url).path):
+        shown |= _for_discord(message)
     body = json.dumps(shown | {"text": text, "sent_at": timestamp()}).encode()
     signature = hmac.new((secret or url).encode(), body, hashlib.sha256).hexdigest()
     headers = {
@@ -53,6 +58,14 @@ def send(url: str, secret: str | None, message: Message) -> None:
         pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
         headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
     _post(urllib.request.Request(parts._replace(netloc=address).geturl(), body, headers))
+
+
+def _for_discord(message: Message) -> dict[str, object]:
+    """Discord refuses a message with no `content`, and reads Markdown and mentions in it."""
+    address = f"\n{message['run']['url']}" if message["run"] else ""
+    text = f"{message['title']}\n{message['body']}".removesuffix(address)
+    escaped = _MARKDOWN.sub(r"\\\g<0>", text)[: _DISCORD_CHARACTERS - len(address)]
+    return {"content": escaped + address, "allowed_mentions": {"parse": []}}
 
 
 def _post(request: urllib.request.Request) -> None:

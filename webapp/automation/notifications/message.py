@@ -1,4 +1,8 @@
-"""What a notification says. It holds no output and no variable, so it can hold no secret."""
+"""What a notification says.
+
+The run's `message` quotes up to 400 characters of a failed task's output, with known secrets
+masked. That leaves the server, so each notification can leave it out.
+"""
 
 import uuid
 from typing import Any
@@ -28,7 +32,7 @@ class NotSent(Exception):
     """Its text is the cause, without the URL."""
 
 
-def about_run(run: Run) -> Message:
+def about_run(run: Run, include_output: bool) -> Message:
     wanted = "approval" if run.reason is Reason.APPROVAL else "an answer"
     title = f"Run {run.id} ({run.name}) {_VERBS.get(run.status, f'waits for {wanted}')}"
     url = f"{settings().public_url}/runs/{run.id}"
@@ -41,7 +45,11 @@ def about_run(run: Run) -> Message:
         "failed_hosts": sorted(failed)[:_MOST_HOSTS],
         "url": url,
     }
-    body = "\n".join(filter(None, [run.message, f"Launched by {run.user}.", url]))
+    summary = run.message
+    if not include_output:
+        facts["message"] = None
+        summary = f"Failed hosts: {', '.join(sorted(failed)[:10])}" if failed else None
+    body = "\n".join(filter(None, [summary, f"Launched by {run.user}.", url]))
     return _message(f"run.{run.status}", title, body, facts)
 
 

@@ -13,7 +13,7 @@ def announce(run: Run) -> None:
     for key, shown in db.session.execute(sa.select(Notification.id, Notification.shown)).all():
         is_covered = not shown["templates"] or run.template in shown["templates"]
         if is_covered and run.status in shown["on"]:
-            message = about_run(run)
+            message = about_run(run, shown.get("include_output", True))
             db.session.add(
                 NotificationDelivery(
                     notification_id=key, run_id=run.id, message=message, next_attempt_at=now()

@@ -17,15 +17,17 @@ pages.context_processor(lambda: {"list_deliveries": list_deliveries})
 
 def _to_body(form: Form) -> dict[str, Any]:
     chosen = {name: form.chosen(name) for name in ("on", "templates")}
-    return {"url": ""} | form.secrets("url", "secret") | chosen
+    switches = {"include_output": form.checked("include_output")}
+    return {"url": ""} | form.secrets("url", "secret") | chosen | switches
 
 
 add_pages(
     pages,
     notifications,
     _to_body,
+    lambda thing: {"include_output": True} | thing.shown,  # One from an earlier release lacks it.
     context=lambda: {"occasions": OCCASIONS, "templates": templates.names()},
-    defaults={"on": BAD_ENDS},
+    defaults={"on": BAD_ENDS, "include_output": True},
 )
 
 

@@ -24,6 +24,9 @@ class NotificationIn(ThingIn):
         BAD_ENDS, description="The statuses to tell of."
     )
     templates: list[Line] = Field([], description="Only runs of these. By default, every run.")
+    include_output: bool = Field(
+        True, description="Send the run's `message`, which quotes what a failed task printed."
+    )
 
 
 def map_notification(body: dict[str, Any], change: Change) -> dict[str, Any]:

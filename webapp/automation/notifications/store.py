@@ -25,7 +25,8 @@ def _check(name: str, given: NotificationIn, _by: Actor) -> CheckResult:
     service = "webhook" if is_webhook else scheme[1].lower()
     return CheckResult(
         uses=map(templates.path, given.templates),
-        shown={"service": service, "on": given.on, "templates": given.templates},
+        shown={"service": service}
+        | given.model_dump(include={"on", "templates", "include_output"}),
     )
 
 

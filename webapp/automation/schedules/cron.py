@@ -1,5 +1,6 @@
 """The times of a cron expression in a time zone."""
 
+import re
 import zoneinfo
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -18,6 +19,10 @@ _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+
+
+_DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_WEEKDAYS = {str(day): day for day in range(8)} | {name: day for day, name in enumerate(_DAY_NAMES)}
 
 
 def times_after(cron: str, timezone: str, moment: datetime) -> Iterator[datetime]:
@@ -60,4 +65,16 @@ def timezones() -> list[str]:
 
 
 def _expanded(cron: str) -> str:
-    return _SHORTHANDS.get(cron.strip().lower(), cron)
+    fields = _SHORTHANDS.get(cron.strip().lower(), cron).split()
+    if len(fields) == 5:
+        fields[4] = ",".join(map(_across_sunday, fields[4].split(",")))
+    return " ".join(fields)
+
+
+def _across_sunday(weekdays: str) -> str:
+    """cronsim refuses a range that runs past the week's end, such as `SAT-SUN`. List its days."""
+    span, _, step = weekdays.upper().partition("/")
+    first, last = (_WEEKDAYS.get(each) for each in span.partition("-")[::2])
+    if first is None or last is None or first <= last or not re.fullmatch(r"([1-9])?", step):
+        return weekdays
+    return ",".join(str(day % 7) for day in range(first, last + 8, int(step or 1)))

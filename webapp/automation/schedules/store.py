@@ -49,12 +49,12 @@ def _secret_answers(schedule: Schedule | None) -> dict[str, Any]:
 
 
 class _ScheduleStore(NamedThingStore[Schedule, ScheduleIn]):
-    def save(self, name: str, given: ScheduleIn, by: Actor) -> tuple[Schedule, bool]:
+    def with_stored_secrets(self, given: ScheduleIn, thing: Schedule | None) -> dict[str, Any]:
         # The mapper knows only the questions that are secret today.
-        stored = _secret_answers(self.find(name))
+        stored = _secret_answers(thing)
         if kept := {n: value for n, value in stored.items() if given.extra_vars.get(n) == MASK}:
             given = given.model_copy(update={"extra_vars": given.extra_vars | kept})
-        return super().save(name, given, by)
+        return super().with_stored_secrets(given, thing)
 
 
 schedules = _ScheduleStore("schedules", "schedule", Schedule, ScheduleIn, map_schedule, _check)

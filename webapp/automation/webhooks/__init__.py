@@ -1,1 +1,1 @@
-"""Webhooks: launching a template when GitHub, GitLab or Gitea reports a push."""
+"""Webhooks: launching a template when a git server reports a push."""

@@ -3,11 +3,14 @@ from flask import request
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookOutcome
 from webapp.automation.webhooks.receive import list_deliveries, receive
+from webapp.core.settings import settings
 from webapp.core.web.api_blueprint import Api, Out, Time, answers
 from webapp.core.web.paging import BeforeKey, Page, page_of
 from webapp.core.web.permissions import Permission, requires
 
 api = Api("webhooks")
+
+_LARGEST_DELIVERY = 25 << 20  # What GitHub sends at most.
 
 
 class WebhookDeliveryOut(Out):
@@ -24,11 +27,12 @@ class WebhookDeliveryOut(Out):
 @requires(Permission.PUBLIC)
 @answers({200: WebhookDeliveryOut, 202: WebhookDeliveryOut})
 def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
-    """Take a push from GitHub, GitLab or Gitea.
+    """Take a push from GitHub, GitLab, Gitea, Forgejo or Bitbucket.
 
     The webhook's secret stands in for a token. 202 means that a run was made, 200 that the
     delivery was ignored.
     """
+    request.max_content_length = max(_LARGEST_DELIVERY, settings().max_body_bytes)
     delivery = receive(name, request.headers, request.get_data())
     status = 202 if delivery.outcome is WebhookOutcome.STARTED else 200
     return WebhookDeliveryOut.model_validate(delivery), status

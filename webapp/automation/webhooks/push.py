@@ -1,16 +1,16 @@
 """Reading a push from its payload. Nothing else of the payload reaches a run."""
 
+import json
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import parse_qs
 
 from webapp.automation.templates.schema import WebhookIn
+from webapp.automation.webhooks.senders import json_in
 from webapp.core.problems import Invalid, Unreadable
-from webapp.core.reading.documents import parse_json
 
-_REF = re.compile(r"refs/(heads|tags)/([^\x00-\x20\x7f]{1,500})")
+_REF = re.compile(r"refs/(heads|tags)/([^\x00-\x20\x7f\ud800-\udfff]{1,500})")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _URL_FIELDS = ("clone_url", "git_http_url", "ssh_url", "git_ssh_url", "html_url", "web_url", "url")
 _WITH_SCHEME = re.compile(r"[a-z+]+://(?:[^/]*@)?(\[[^/]*\]|[^/:]*)(?::\d*)?(/.*)")
@@ -62,22 +62,45 @@ def read_push(payload: dict[str, Any]) -> Push:
     if not (isinstance(commit, str) and _COMMIT.fullmatch(commit)):
         raise Invalid("after", "A push gives its commit's whole id.")
     about = _part(payload, "repository") | _part(payload, "project")
-    urls = [url for name in _URL_FIELDS if isinstance(url := about.get(name), str) and url]
+    texts = (url for name in _URL_FIELDS if isinstance(url := about.get(name), str))
+    urls = [url for url in texts if url and url.isprintable()]
     branch = about.get("default_branch")
     return Push(ref, commit, urls, branch if isinstance(branch, str) else None)
 
 
-def read_payload(body: bytes) -> dict[str, Any]:
+def read_pushes(body: bytes) -> list[Push]:
+    """One, except from Bitbucket, which reports all the refs of a push together."""
     try:
-        text = body.decode()
-        if text.startswith("payload="):  # GitHub's and Gitea's form encoding.
-            text = parse_qs(text).get("payload", [""])[0]
-        payload = parse_json(text)
-    except ValueError as error:
+        payload = json.loads(json_in(body))
+    except (ValueError, RecursionError) as error:
         raise Unreadable(f"The payload is not valid JSON: {error}") from None
     if not isinstance(payload, dict):
         raise Unreadable("The payload must be a JSON object.")
-    return payload
+    changes = _objects(_part(payload, "push").get("changes") or payload.get("changes"))
+    if changes and "ref" not in payload:
+        return [_from_bitbucket(each, _part(payload, "repository")) for each in changes]
+    return [read_push(payload)]
+
+
+def _from_bitbucket(change: dict[str, Any], repository: dict[str, Any]) -> Push:
+    if "toHash" in change:  # Data Center.
+        ref, commit = change.get("refId") or _part(change, "ref").get("id"), change["toHash"]
+    else:  # Cloud. A deleted branch has only `old`.
+        new = _part(change, "new")
+        named = new or _part(change, "old")
+        ref = (
+            f"refs/{'tags' if 'tag' in str(named.get('type')) else 'heads'}/{named.get('name', '')}"
+        )
+        commit = _part(new, "target").get("hash") if new else "0" * 40
+    links = _part(repository, "links")
+    addresses = [each.get("href") for each in (*_objects(links.get("clone")), _part(links, "html"))]
+    about = dict(zip(_URL_FIELDS, addresses, strict=False))
+    about["default_branch"] = _part(repository, "mainbranch").get("name")
+    return read_push({"ref": ref, "after": commit, "repository": about})
+
+
+def _objects(items: Any) -> list[dict[str, Any]]:
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 
 def _part(payload: dict[str, Any], name: str) -> dict[str, Any]:

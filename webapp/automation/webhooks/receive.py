@@ -10,11 +10,12 @@ from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import WEBHOOK_ANSWERS, TemplateIn, WebhookIn
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
-from webapp.automation.webhooks.push import Push, read_payload, read_push
+from webapp.automation.webhooks.push import Push, read_pushes
 from webapp.automation.webhooks.senders import authenticate, other_event
 from webapp.core.problems import NotSignedIn, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import LARGEST_INTEGER, db
+from webapp.core.storage.threads import off_loop
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
 from webapp.runs.enqueue import Origin
@@ -28,7 +29,8 @@ _OTHERS_KEPT = 100
 def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
     template = templates.find(name)
     hook = template.body.get("webhook") if template else None
-    fingerprint = authenticate(headers, body, hook["secret"]) if hook else None
+    db.session.commit()  # Give the connection back: a large body takes a while.
+    fingerprint = off_loop(authenticate, headers, body, hook["secret"]) if hook else None
     if template is None or fingerprint is None:
         # One answer for all, so that it does not tell which templates there are.
         raise NotSignedIn("There is no such webhook, or the signature or token is wrong.")
@@ -60,12 +62,15 @@ class _Delivery:
     def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
         if event := other_event(headers):
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
-        self._push = push = read_push(read_payload(body))
+        pushes = off_loop(read_pushes, body)
         source = plan_template(self._template, {}, {})[1].job.project
-        own = source if source and source.git_url and push.is_to(source.git_url) else None
+        own = source if source and source.git_url and pushes[0].is_to(source.git_url) else None
+        own_ref = own.ref if own else None
+        counting = (p for p in pushes if not p.is_deletion and p.passes(self._hook, own_ref))
+        self._push = push = next(counting, pushes[0])
         if push.is_deletion:
             return self.note(WebhookOutcome.IGNORED, f"{push.name} was deleted.")
-        if not push.passes(self._hook, own.ref if own else None):
+        if not push.passes(self._hook, own_ref):
             message = f"The webhook does not run for {push.name}. See its `branches` and `tags`."
             return self.note(WebhookOutcome.IGNORED, message)
         if repeated := self._as_redelivery():

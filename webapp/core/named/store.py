@@ -67,12 +67,16 @@ class NamedThingStore(Generic[Thing, Body]):
     def names(self) -> list[str]:
         return list(db.session.scalars(sa.select(self.model.name).order_by(self.model.name)))
 
+    def with_stored_secrets(self, given: Body, thing: Thing | None) -> dict[str, Any]:
+        """The body, with the stored secret in the place of each mask."""
+        return secrets.restore(self.map_secrets, given.as_given(), thing.body if thing else {})
+
     def save(self, name: str, given: Body, by: Actor) -> tuple[Thing, bool]:
         """Create or replace a thing. Return it, and whether it is new."""
         check_name(name)
         thing = self.find(name)
         is_new = thing is None
-        body = secrets.restore(self.map_secrets, given.as_given(), thing.body if thing else {})
+        body = self.with_stored_secrets(given, thing)
         checked = self.check(name, validate(self.schema, body), by)
         saved_at = now()
         thing = thing or self.model(name=name, created_at=saved_at)

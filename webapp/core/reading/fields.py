@@ -35,6 +35,8 @@ class Schema(BaseModel):
 
     uploads: ClassVar[dict[str, str]] = {}
     """For an uploaded file's field name, the field that takes its content."""
+    mostly_text: ClassVar[dict[str, str]] = {}
+    """For a form's field that is text even if it reads as JSON, the key that makes it an object."""
 
     @model_validator(mode="before")
     @classmethod

@@ -51,6 +51,9 @@ def from_pairs(schema: type[S], pairs: Iterable[tuple[str, str]]) -> S:
             values.setdefault(name, []).append(value)
     types = _json_types(schema)
     given = {name: _typed(name, each, types.get(name)) for name, each in values.items()}
+    for name, key in schema.mostly_text.items():
+        if isinstance(given.get(name), dict) and key not in given[name]:
+            given[name] = values[name][0]
     return validate(schema, given)
 
 

@@ -89,7 +89,7 @@ def _as_problem(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, RequestEntityTooLarge):
-        limit = settings().max_body_bytes
+        limit = request.max_content_length
         return TooLarge(f"The request is larger than {limit} bytes (PLAYDECK_MAX_BODY_BYTES).")
     if isinstance(error, HTTPException):
         problem = Problem(_explain(error))

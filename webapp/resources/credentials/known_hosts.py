@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
+from webapp.common.private_keys import fingerprint
 from webapp.core import audit
 from webapp.core.problems import NotFound
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor
-from webapp.resources.credentials.keys import fingerprint
 
 _WITH_PORT = re.compile(r"\[(.+)\]:(\d+)")
 _ENTRY = re.compile(r"([^#@\s]\S*)\s+(\S+ [A-Za-z0-9+/]+={0,2})(?:\s.*)?")

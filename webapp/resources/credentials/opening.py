@@ -2,10 +2,18 @@
 
 from dataclasses import asdict, dataclass, field
 
+from webapp.common.private_keys import KeyTrouble
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import join
-from webapp.resources.credentials.keys import KeyTrouble, open_key
-from webapp.resources.credentials.schema import CredentialIn
+from webapp.core.reading.secrets import texts_of
+from webapp.resources.credentials.keys import key_text, open_key
+from webapp.resources.credentials.schema import (
+    SECRET_FIELDS,
+    CredentialIn,
+    Reference,
+    secret_options,
+)
+from webapp.rundir.deferred import Deferred, LockedKey, Lookup, placeholder_for, public_half
 from webapp.rundir.job import Login
 
 
@@ -18,6 +26,7 @@ class ResolvedCredential:
     env: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
     uses: list[str] = field(default_factory=list)
+    deferred: Deferred = field(default_factory=dict)
 
     def __or__(self, later: "ResolvedCredential") -> "ResolvedCredential":
         given = {name: value for name, value in asdict(later.login).items() if value}
@@ -27,30 +36,77 @@ class ResolvedCredential:
             self.env | later.env,
             self.secrets + later.secrets,
             self.uses + later.uses,
+            self.deferred | later.deferred,
         )
 
 
 def open_credential(given: CredentialIn, place: str, owner: str) -> ResolvedCredential:
-    password, key = given.password, None
-    if given.ssh_key:
-        try:
-            key = open_key(given.ssh_key, given.passphrase or password)
-        except KeyTrouble as trouble:
-            raise Invalid(join(place, trouble.field), f"{owner}: {trouble}") from None
-        if key.was_encrypted and not given.passphrase:
-            password = None  # It was the passphrase, and no host should be offered that.
-    login = Login(
+    """`place` is the request field that holds it; `owner` starts an error's sentence."""
+    opened = ResolvedCredential()
+
+    def text_of(secret: str | Reference, field: str, env: dict[str, str]) -> str:
+        if isinstance(secret, str):
+            return secret
+        hidden = [*texts_of(secret_options(secret.options)), *literal_env.values()]
+        lookup = Lookup(
+            label=f"{owner}, `{field}`",
+            lookup=secret.lookup,
+            terms=secret.terms,
+            options=secret.options,
+            env=env,
+            secrets=hidden,
+        )
+        opened.deferred[placeholder := placeholder_for(lookup)] = lookup
+        return placeholder
+
+    # The environment first: the other lookups may need it to get into their store.
+    literal_env = {name: each for name, each in given.env.items() if isinstance(each, str)}
+    opened.env = {name: text_of(v, f"env.{name}", literal_env) for name, v in given.env.items()}
+    opened.vault_passwords = {
+        name: text_of(each, f"vault_passwords.{name}", opened.env)
+        for name, each in given.vault_passwords.items()
+    }
+    texts = {
+        name: text_of(secret, name, opened.env)
+        for name in SECRET_FIELDS
+        if (secret := getattr(given, name))
+    }
+    opened.login = Login(
         username=given.username,
-        password=password,
-        ssh_key=key.private if key else None,
-        public_key=key.public if key else None,
+        password=texts.get("password"),
         become_method=given.become_method,
         become_user=given.become_user,
-        become_password=given.become_password,
+        become_password=texts.get("become_password"),
     )
-    secrets = [given.password, given.passphrase, given.become_password]
-    secrets += [given.ssh_key] if "PRIVATE KEY" in (given.ssh_key or "") else []
-    secrets += [*given.vault_passwords.values(), *given.env.values()]
-    return ResolvedCredential(
-        login, given.vault_passwords, given.env, [each for each in secrets if each]
+    if key := texts.pop("ssh_key", None):
+        try:
+            _add_key(opened, key, texts.get("passphrase"), owner)
+        except KeyTrouble as trouble:
+            raise Invalid(join(place, trouble.field), f"{owner}: {trouble}") from None
+    secrets = [*texts.values(), *opened.vault_passwords.values(), *opened.env.values()]
+    secrets += [key] if key and "PRIVATE KEY" in key else []
+    opened.secrets = [each for each in secrets if each and each not in opened.deferred]
+    return opened
+
+
+def _add_key(opened: ResolvedCredential, key: str, passphrase: str | None, owner: str) -> None:
+    """Open the key now if that is possible, so that a wrong one is refused at once."""
+    login, guess = opened.login, passphrase or opened.login.password
+    if key not in opened.deferred:
+        key = key_text(key)
+        try:
+            found = open_key(key, None if guess in opened.deferred else guess)
+        except KeyTrouble as trouble:
+            if trouble.field != "passphrase" or guess not in opened.deferred:
+                raise
+        else:
+            login.ssh_key, login.public_key = found.private, found.public
+            if found.was_encrypted and not passphrase:
+                login.password = None  # It was the passphrase, and no host should be offered that.
+            return
+    locked = LockedKey(
+        label=f"{owner}, `ssh_key`", key=key, passphrase=passphrase, password=login.password
     )
+    login.ssh_key = placeholder_for(locked)
+    login.public_key = public_half(login.ssh_key)
+    opened.deferred[login.ssh_key] = locked

@@ -6,12 +6,15 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from webapp.core.named.schema import ThingIn
-from webapp.core.reading.fields import Line
+from webapp.core.reading.fields import Data, Line, LongLine, Schema
 from webapp.core.reading.passwords import ListItem
 from webapp.core.reading.secrets import Change, Place
 
 SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
-_SECRET_OBJECTS = ("vault_passwords", "env")
+SECRET_OBJECTS = ("vault_passwords", "env")
+_SECRET_OPTION = re.compile(
+    r"(?i)(.*_)?(token|password|passphrase|secret|secret_id|(secret|access|api)_key|jwt)"
+)
 
 
 def _digits_as_text(value: Any) -> Any:
@@ -22,6 +25,12 @@ def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("A secret cannot hold a NUL character.")
     return text
+
+
+def _plugin_name(name: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*", name, re.ASCII):
+        raise ValueError("Give only a lookup plugin's name, such as `file`.")
+    return name
 
 
 def _named_like(pattern: str, rule: str) -> AfterValidator:
@@ -41,24 +50,35 @@ LongSecret = Annotated[_Text, Field(max_length=30_000)]
 Word = Annotated[Line, Field(pattern=r"^[^\s-]")]
 
 
+class Reference(Schema):
+    """A secret that one of Ansible's lookup plugins reads when a run starts."""
+
+    lookup: Annotated[Line, AfterValidator(_plugin_name)] = Field(
+        description="Such as `file` or `community.hashi_vault.hashi_vault`."
+    )
+    terms: Annotated[list[LongLine], Field(max_length=100)] = []
+    options: Data = Field({}, description="The plugin's options. They are never templated.")
+
+
 class CredentialIn(ThingIn):
     read_only = ("fingerprint",)
+    mostly_text = dict.fromkeys(SECRET_FIELDS, "lookup")
 
     username: Word | None = None
-    password: Password | None = None
-    ssh_key: LongSecret | None = Field(
+    password: Password | Reference | None = None
+    ssh_key: LongSecret | Reference | None = Field(
         None, description="A private key's text, or the path of a file under PLAYDECK_KEY_DIRS."
     )
-    passphrase: Password | None = None
+    passphrase: Password | Reference | None = None
     become_method: Word | None = None
     become_user: Word | None = None
-    become_password: Password | None = None
+    become_password: Password | Reference | None = None
     vault_passwords: Annotated[
-        dict[str, Annotated[_Text, Field(min_length=1, max_length=10_000)]],
+        dict[str, Annotated[_Text, Field(min_length=1, max_length=10_000)] | Reference],
         _named_like(r"[\w.-]+", "a vault id has letters, digits and . _ -"),
     ] = {}
     env: Annotated[
-        dict[str, LongSecret],
+        dict[str, LongSecret | Reference],
         _named_like(
             r"(?!PLAYDECK_)[A-Za-z_]\w*",
             "a name has letters, digits and _, and does not start with PLAYDECK_",
@@ -73,7 +93,7 @@ CredentialChoice = Line | CredentialIn | list[Line | CredentialIn]
 def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
     """The mapper for a credential, or for a choice of them."""
     if isinstance(credential, list):
-        secret_keys = (*SECRET_FIELDS, *_SECRET_OBJECTS)
+        secret_keys = (*SECRET_FIELDS, *SECRET_OBJECTS)
         return [
             map_credential(each, change, (*place, ListItem.of(index, each, secret_keys)))
             for index, each in enumerate(credential)
@@ -83,8 +103,28 @@ def map_credential(credential: Any, change: Change, place: Place = ()) -> Any:
     mapped = dict(credential)
     for name in SECRET_FIELDS:
         if credential.get(name) not in (None, ""):
-            mapped[name] = change((*place, name), credential[name])
-    for name in _SECRET_OBJECTS:
+            mapped[name] = _map_secret(credential[name], change, (*place, name))
+    for name in SECRET_OBJECTS:
         if isinstance(values := credential.get(name), dict):
-            mapped[name] = {key: change((*place, name, key), each) for key, each in values.items()}
+            mapped[name] = {
+                key: _map_secret(each, change, (*place, name, key)) for key, each in values.items()
+            }
     return mapped
+
+
+def secret_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a lookup's options that hold the way into its store."""
+    return {
+        name: value for name, value in options.items() if value and _SECRET_OPTION.fullmatch(name)
+    }
+
+
+def _map_secret(value: Any, change: Change, place: Place) -> Any:
+    """A reference is no secret, and reads back as it was saved. A token among its options is."""
+    if not isinstance(value, dict):
+        return change(place, value)
+    if not isinstance(options := value.get("options"), dict):
+        return value
+    hidden = secret_options(options)
+    changed = {name: change((*place, "options", name), each) for name, each in hidden.items()}
+    return value | {"options": options | changed}

@@ -1,19 +1,21 @@
 """The saved credentials."""
 
+from webapp.common.private_keys import fingerprint
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Invalid
 from webapp.core.web.permissions import Actor
-from webapp.resources.credentials.keys import fingerprint
 from webapp.resources.credentials.models import Credential
 from webapp.resources.credentials.opening import open_credential
 from webapp.resources.credentials.schema import CredentialIn, map_credential
+from webapp.rundir.deferred import PLACEHOLDER
 
 
 def _check(name: str, given: CredentialIn, _by: Actor) -> CheckResult:
     if not any(given.as_given().values()):
         raise Invalid("", "The credential is empty. Give at least one field, such as `ssh_key`.")
     key = open_credential(given, "", f"Credential {name}").login.public_key
-    return CheckResult(shown={"fingerprint": fingerprint(key) if key else None})
+    is_known = key and not PLACEHOLDER.fullmatch(key)
+    return CheckResult(shown={"fingerprint": fingerprint(key) if key and is_known else None})
 
 
 credentials = NamedThingStore(

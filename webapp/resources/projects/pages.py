@@ -13,12 +13,13 @@ from webapp.resources.credentials.choice_field import (
     credential_fields,
     credential_options,
 )
-from webapp.resources.projects.folders import DEFAULT, folder_at
+from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import known_playbooks, sync_project
 
 pages = Blueprint("projects", __name__)
+pages.add_app_template_global(project_names)
 pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 
 

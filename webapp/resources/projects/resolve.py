@@ -12,6 +12,7 @@ from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.projects.folders import cache_folder, folder_at
 from webapp.resources.projects.schema import check_ref
 from webapp.resources.projects.store import projects
+from webapp.rundir.deferred import needed_by
 from webapp.rundir.job import Login, Source
 
 
@@ -31,23 +32,29 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
     except ValueError as error:
         raise Invalid("ref", str(error)) from None
     access = resolve_credential(saved.credential, "project", f"Project {name}")
-    login = access.login
+    login = Login(
+        access.login.username, access.login.password, access.login.ssh_key, access.login.public_key
+    )
     source = Source(
         name=name,
         cache=str(cache_folder(name)),
         folder=saved.path and str(folder_at(saved.path)),
         git_url=saved.git_url,
         ref=ref,
-        login=Login(login.username, login.password, login.ssh_key, login.public_key),
+        login=login,
         env=access.env,
         secrets=access.secrets,
+        deferred=needed_by(access.deferred, login, access.env),
         timeout=settings().git_timeout,
     )
     uses = [projects.path(name), *access.uses]
-    vault = access.vault_passwords
-    return ResolvedProject(
-        source, ResolvedCredential(vault_passwords=vault, secrets=[*vault.values()], uses=uses)
+    for_runs = ResolvedCredential(
+        vault_passwords=access.vault_passwords,
+        secrets=[each for each in access.vault_passwords.values() if each not in access.deferred],
+        uses=uses,
+        deferred=access.deferred,
     )
+    return ResolvedProject(source, for_runs)
 
 
 def check_path(source: Source, path: str, field: str, kind: str) -> None:

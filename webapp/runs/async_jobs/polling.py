@@ -118,6 +118,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         vars_files=[],
         options=[],
         second_limit=None,
+        guard_localhost=False,
         strategy=None,
         host_logins=logins,
         secrets=sorted(secrets),

@@ -1,4 +1,4 @@
-"""The page of one run, live; and the hosts that a saved inventory would give a run."""
+"""The page of one run, live; and those that try an inventory or a credential as a run would."""
 
 from webapp.runs.pages.routes import pages
 

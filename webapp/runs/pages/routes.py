@@ -2,15 +2,19 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from webapp.core.problems import Problem
-from webapp.core.reading.fields import Schema
+from webapp.core.reading.fields import Schema, validate
 from webapp.core.web.bodies import read_body, read_query
 from webapp.core.web.forms import Form
 from webapp.core.web.paging import Key
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.credentials import edit_form
+from webapp.resources.credentials.schema import CredentialIn
+from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.control import catch_up, may_control
+from webapp.runs.credential_test import CredentialTestIn, try_credential
 from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.page_action import act_on_run
@@ -88,3 +92,25 @@ def hosts_of_inventory(name: str) -> str:
     except Problem as problem:
         form.refuse(problem)
     return render_template("runs/inventory_hosts.html", thing=thing, form=form, hosts=found)
+
+
+@pages.post("/credentials/test")
+@requires(Permission.EDIT_THINGS)
+def test_credential() -> str:
+    """The credential form's Test button. It tries what the form holds, and saves nothing."""
+    thing = credentials.get(request.args["name"]) if "name" in request.args else None
+    form, outcome = Form(edit_form.to_fields(thing) if thing else {}), None
+    try:
+        given = validate(CredentialIn, edit_form.to_body(form))
+        whole = validate(CredentialIn, credentials.with_stored_secrets(given, thing))
+        where = validate(CredentialTestIn, form.filled("project", "queue"))
+        outcome = try_credential(thing.name if thing else form.text("name"), whole, where)
+    except Problem as problem:
+        form.refuse(problem)
+    return render_template(
+        "resources/credentials/form.html",
+        form=form,
+        store=credentials,
+        thing=thing,
+        outcome=outcome,
+    )

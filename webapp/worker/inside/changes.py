@@ -70,7 +70,7 @@ class Change(Enum):
     )
     ANSIBLES_OWN_MASKING = Row(
         "ansible.module_utils._internal._secrets:SecretMasker.register_secret_texts",
-        "leave short and common secrets to playdeck, which masks them without damage to other words",
+        "leave short and common secrets to playdeck, which masks them and spares other words",
         ("secrets",),
         is_required=False,
         since=(2, 22),

@@ -1,6 +1,7 @@
 """Naming the cause when Ansible cannot go on."""
 
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,7 +54,7 @@ def explain_bad_inventories() -> None:
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
 
 
 def describe(error: BaseException, unquote: Callable[[str], str] = without_yaml_text) -> str:
@@ -61,9 +62,22 @@ def describe(error: BaseException, unquote: Callable[[str], str] = without_yaml_
     for each in _chain(error):
         source = getattr(each, "obj", None)
         origin = source if hasattr(source, "line_num") else _origin_of(source)
-        if origin and origin.path and origin.line_num:
-            return f"{message} ({origin.path}, line {origin.line_num})"
+        if origin and origin.path and (line := origin.line_num or _line_in_ini(each)):
+            return f"{message} ({origin.path}, line {line})"
     return message
+
+
+def _line_in_ini(error: BaseException) -> int | None:
+    """Ansible's INI reader quotes the line, and drops its number. Its frame still has both."""
+    for frame, _ in traceback.walk_tb(getattr(error.__cause__, "__traceback__", None)):
+        line, lines = frame.f_locals.get("line"), frame.f_locals.get("lines")
+        if (
+            frame.f_code.co_name == "_parse"
+            and isinstance(lines, list)
+            and "decl" not in frame.f_locals
+        ):
+            return next((n for n, each in enumerate(lines, 1) if each.strip() == line), None)
+    return None
 
 
 def reason_for(error: AnsibleError, message: str) -> Reason:

@@ -36,9 +36,9 @@ def install(worker: socket.socket) -> None:
         call = by_name(original, *arguments, **keywords)
         call.arguments["unsafe"] = True
         answer = original(*call.args, **call.kwargs)
-        if is_trusted_as_template(answer):
-            raise hooks.CannotTakeEffect(Change.LITERAL_ANSWERS, "Ansible still trusts the answer")
         name, default = call.arguments["varname"], call.arguments["default"]
+        if answer != default and is_trusted_as_template(answer):
+            raise hooks.CannotTakeEffect(Change.LITERAL_ANSWERS, "Ansible still trusts the answer")
         implicit_host.note_prompted_variable(name, answer, default)
         return answer
 

@@ -79,13 +79,13 @@ class Reporter(CallbackBase):
         hooks.expect(Change.LITERAL_ANSWERS)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
         self._play = play
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
         names = {"play": play.get_name().strip(), **_written_names(play=play)}
         report(Report.PLAY, **names, hosts=self.batch, **self.progress.news())
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
         report(Report.TASK, **self._task_fields(task), handler=False)
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
