@@ -9,7 +9,7 @@ from webapp.resources.credentials.schema import CredentialIn
 from webapp.resources.credentials.store import credentials
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
-from webapp.runs.credential_test import CredentialTestIn, CredentialTestOut, try_credential
+from webapp.runs.credential_trial import CredentialTestIn, CredentialTestOut, try_credential
 from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.preview import inventory_hosts

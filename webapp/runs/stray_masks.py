@@ -7,6 +7,7 @@ from typing import Any
 from webapp.common.masking import MASK
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import join
+from webapp.runs.models import Run, Trigger
 
 FREE_TEXT = ("args", "tasks", "plays", "extra_vars")
 """The fields of a shown request in which a secret is masked wherever it stands."""
@@ -38,6 +39,12 @@ def refuse_masked_text(request: dict[str, Any]) -> None:
     ]
     if masked:
         raise Invalid.of(masked)
+
+
+def refuse_stored_masks(run: Run, request: dict[str, Any]) -> None:
+    """For using a run's request again. An earlier release's form let a mask through."""
+    if run.trigger is Trigger.WEB and not (run.template or run.rerun_of):
+        refuse_masked_text(request)
 
 
 def _texts(value: Any, field: str) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,8 @@ def with_placeholders(value: Any, values: Values) -> Any:
     if isinstance(value, dict):
         return {key: with_placeholders(each, values) for key, each in value.items()}
     if isinstance(value, str):
-        for placeholder, secret in values.items():
+        # The run's own come last. A poll does not look up those of its project's fetch.
+        for placeholder, secret in reversed(values.items()):
             if value in (secret, secret.strip()):
                 return placeholder
             if reach_of(secret) is Reach.ANYWHERE:

@@ -72,17 +72,18 @@ def to_request(form: Form) -> RunRequest:
             if not isinstance(variables, dict):
                 raise Invalid(name, "Give each variable on its own line, as `name: value`.")
             given[name] = json.dumps(variables)
-    return from_pairs(RunRequest, given.items())
+    wanted = from_pairs(RunRequest, given.items())
+    refuse_masked_text(wanted.as_given())
+    return wanted
 
 
 def to_launch(form: Form) -> RunRequest:
-    """Like `to_request`, but every secret must have been typed in place of its mask."""
+    """Like `to_request`, but every secret variable must have been typed."""
     wanted = to_request(form)
     variables = wanted.as_given().get("secret_vars", {})
     if hidden := [name for name, value in variables.items() if value == MASK]:
         message = f"Type the value of {', '.join(hidden)} in place of {MASK}, or remove the line."
         raise Invalid("secret_vars", message)
-    refuse_masked_text(wanted.as_given())
     return wanted
 
 

@@ -12,10 +12,10 @@ from webapp.core.reading.fields import Line, Schema, validate
 from webapp.resources.credentials.schema import Word
 from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin, stored_request
-from webapp.runs.models import Run, Trigger
+from webapp.runs.models import Run
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.runs.retry import hosts_to_retry
-from webapp.runs.stray_masks import refuse_masked_text
+from webapp.runs.stray_masks import refuse_stored_masks
 
 
 class RerunIn(Schema):
@@ -32,8 +32,7 @@ class RerunIn(Schema):
 def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
     require_control(run, origin.by)
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
-    if run.trigger is Trigger.WEB and not (run.template or run.rerun_of):
-        refuse_masked_text(request)  # An earlier release's form let a mask through.
+    refuse_stored_masks(run, request)
     if changes.only:
         if changes.limit:
             raise Invalid("limit", "Give `only` or `limit`, not both.")

@@ -17,6 +17,7 @@ from webapp.core.web.permissions import Actor
 from webapp.runs.enqueue import stored_request
 from webapp.runs.models import Run, RunHost
 from webapp.runs.request import exactly
+from webapp.runs.stray_masks import refuse_stored_masks
 
 _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
@@ -25,6 +26,7 @@ def save_as_template(run: Run, name: str, by: Actor) -> Template:
     if templates.find(name):
         raise Conflict(f"There is a template named {name} already. Choose another name.")
     request = dict(stored_request(run))
+    refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)
     body = _of_launch(run, request, launched.template) if launched else _of_request(request)
     return templates.save(name, validate(TemplateIn, body), by)[0]

@@ -1,5 +1,8 @@
-"""The page of one run, live; and those that try an inventory or a credential as a run would."""
+"""The page of one run, and the pages that try a saved thing as a run would."""
 
+from webapp.runs.pages import trials
 from webapp.runs.pages.routes import pages
+
+pages.register_blueprint(trials.pages)
 
 __all__ = ["pages"]

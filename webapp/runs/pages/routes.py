@@ -1,27 +1,19 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.core.problems import Problem
-from webapp.core.reading.fields import Schema, validate
+from webapp.core.reading.fields import Schema
 from webapp.core.web.bodies import read_body, read_query
-from webapp.core.web.forms import Form
 from webapp.core.web.paging import Key
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.resources.credentials import edit_form
-from webapp.resources.credentials.schema import CredentialIn
-from webapp.resources.credentials.store import credentials
-from webapp.resources.inventories.store import inventories
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.control import catch_up, may_control
-from webapp.runs.credential_test import CredentialTestIn, try_credential
 from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.page_action import act_on_run
 from webapp.runs.pages import summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
-from webapp.runs.preview import inventory_hosts
 
 pages = Blueprint("runs", __name__)
 
@@ -81,36 +73,3 @@ def delete(run_id: int) -> ResponseReturnValue:
     delete_run(get_run(run_id), current_actor())
     flash(f"Deleted run {run_id}.")
     return redirect(url_for("history.runs"), 303)
-
-
-@pages.get("/inventories/<name>/hosts")
-@requires(Permission.EDIT_THINGS)
-def hosts_of_inventory(name: str) -> str:
-    thing, form, found = inventories.get(name), Form(request.args.to_dict()), {}
-    try:
-        found = inventory_hosts(name, form.text("pattern").strip() or "all")
-    except Problem as problem:
-        form.refuse(problem)
-    return render_template("runs/inventory_hosts.html", thing=thing, form=form, hosts=found)
-
-
-@pages.post("/credentials/test")
-@requires(Permission.EDIT_THINGS)
-def test_credential() -> str:
-    """The credential form's Test button. It tries what the form holds, and saves nothing."""
-    thing = credentials.get(request.args["name"]) if "name" in request.args else None
-    form, outcome = Form(edit_form.to_fields(thing) if thing else {}), None
-    try:
-        given = validate(CredentialIn, edit_form.to_body(form))
-        whole = validate(CredentialIn, credentials.with_stored_secrets(given, thing))
-        where = validate(CredentialTestIn, form.filled("project", "queue"))
-        outcome = try_credential(thing.name if thing else form.text("name"), whole, where)
-    except Problem as problem:
-        form.refuse(problem)
-    return render_template(
-        "resources/credentials/form.html",
-        form=form,
-        store=credentials,
-        thing=thing,
-        outcome=outcome,
-    )

@@ -1,0 +1,49 @@
+"""The pages that try an inventory or a credential as a run would."""
+
+from flask import Blueprint, render_template, request
+
+from webapp.core.problems import Problem
+from webapp.core.reading.fields import validate
+from webapp.core.web.forms import Form
+from webapp.core.web.permissions import Permission, requires
+from webapp.resources.credentials import edit_form
+from webapp.resources.credentials.schema import CredentialIn
+from webapp.resources.credentials.store import credentials
+from webapp.resources.inventories.store import inventories
+from webapp.runs.credential_trial import CredentialTestIn, try_credential
+from webapp.runs.preview import inventory_hosts
+
+pages = Blueprint("trials", __name__)
+
+
+@pages.get("/inventories/<name>/hosts")
+@requires(Permission.EDIT_THINGS)
+def hosts_of_inventory(name: str) -> str:
+    thing, form, found = inventories.get(name), Form(request.args.to_dict()), {}
+    try:
+        found = inventory_hosts(name, form.text("pattern").strip() or "all")
+    except Problem as problem:
+        form.refuse(problem)
+    return render_template("runs/inventory_hosts.html", thing=thing, form=form, hosts=found)
+
+
+@pages.post("/credentials/test")
+@requires(Permission.EDIT_THINGS)
+def test_credential() -> str:
+    """The credential form's Test button. It tries what the form holds, and saves nothing."""
+    thing = credentials.get(request.args["name"]) if "name" in request.args else None
+    form, outcome = Form(edit_form.to_fields(thing) if thing else {}), None
+    try:
+        given = validate(CredentialIn, edit_form.to_body(form))
+        whole = validate(CredentialIn, credentials.with_stored_secrets(given, thing))
+        where = validate(CredentialTestIn, form.filled("project", "queue"))
+        outcome = try_credential(thing.name if thing else form.text("name"), whole, where)
+    except Problem as problem:
+        form.refuse(problem)
+    return render_template(
+        "resources/credentials/form.html",
+        form=form,
+        store=credentials,
+        thing=thing,
+        outcome=outcome,
+    )
