@@ -100,8 +100,7 @@ ASKING = """
   tasks:
     - name: Deploy the library, step 1
       debug: {msg: ["ready", "{{ go }}", "{{ step }}", "step={{ step }}"]}
-      register: said
-      until: said.attempts | default(1) > 1
+      until: false
       retries: 1
       delay: 0
       ignore_errors: true
