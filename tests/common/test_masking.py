@@ -103,3 +103,12 @@ def test_secrets_that_come_one_by_one_are_all_found():
         masker.add([secret])
 
     assert masker.text(" ".join(secrets)) == " ".join(["********"] * 700)
+
+
+def test_a_secret_that_yaml_output_has_folded_is_masked():
+    green, plain = "\x1b[0;32m", "\x1b[0m"
+    text = f"a:\n  msg: correct horse{plain}\n{green}      battery\n      staple, then\n  more"
+
+    masked = Masker(["correct horse battery staple"]).text(text)
+
+    assert masked == "a:\n  msg: ********, then\n  more"

@@ -48,7 +48,12 @@ SITE = """
         content: "port={{ db_port }} password={{ db_password }} id=154320\\n"
     - block:
         - include_vars: later.json
-        - fail: {msg: "{{ inline }} {{ later }} {{ lookup('file', 'token.env').split('=')[1] }}"}
+        - fail:
+            msg:
+              - "{{ inline }} {{ later }} {{ lookup('file', 'token.env').split()[0][6:] }}"
+              - "{{ lookup('ini', 'password', section='db', file='db.ini') }}"
+              - "{{ lookup('template', 'line.j2') }}"
+              - "{{ dsn }}"
       rescue:
         - name: Use port {{ db_port }} in step 1
           debug: {msg: "{{ item }}"}
@@ -60,13 +65,15 @@ def test_what_ansible_decrypts_is_masked_also_in_a_fork(server, project):
     files = {
         "site.yml": SITE,
         "secrets.yml": sealed(
-            "db_port: 5432\ndb_password: Kx7-whole\n"
+            "db_port: 5432\ndb_password: Kx7-whole\ndsn: app:Kx7-dsn@{{ inventory_hostname }}\n"
             "verbose: yes\nstep: 1\nnested: [key: Kx7-deep]\n"
         ),
-        # These three are opened only in a task's own fork.
+        # These are opened only in a task's own fork.
         "group_vars/all.yml": inline("inline", "Kx7-inline"),
         "later.json": sealed('{"later": "Kx7-later"}'),
-        "token.env": sealed("TOKEN=Kx7-file\n"),
+        "token.env": sealed("TOKEN=Kx7-file note: rotate\nB=x: y\n"),
+        "db.ini": sealed("[db]\npassword: Kx7-ini\n"),
+        "line.j2": sealed("{{ inventory_hostname }} password Kx7-template"),
     }
     hosts = local_hosts("web1", "web2")
 
@@ -85,7 +92,7 @@ def test_what_ansible_decrypts_is_masked_also_in_a_fork(server, project):
         True,
     )
     assert "TASK [Write the settings on port 5432]" in log
-    assert failed["result"]["msg"] == f"{MASK} {MASK} {MASK}"
+    assert failed["result"]["msg"] == [f"{MASK} {MASK} {MASK}", MASK, f"web2 {MASK}", f"{MASK}web2"]
     assert looped["task"] == f"Use port {MASK} in step 1"
     assert f"TASK [Use port {MASK} in step 1]" in log
     assert [each["msg"] for each in looped["result"]["results"]] == [MASK] * 3
@@ -101,7 +108,7 @@ ASKING = """
     - name: Deploy the library, step 1
       debug: {msg: ["ready", "{{ go }}", "{{ step }}", "step={{ step }}"]}
       until: false
-      retries: 1
+      retries: 2
       delay: 0
       ignore_errors: true
 """
@@ -138,6 +145,10 @@ def test_a_mistyped_password_in_an_inventory_is_shown_nowhere(server):
     assert server.save(path, **saved)["inventory_text"] == saved["inventory_text"]
 
 
+def with_tasks(text):
+    return {"site.yml": f"- hosts: all\n  tasks: {text}\n"}
+
+
 @pytest.mark.parametrize(
     ("files", "reason", "place"),
     [
@@ -147,6 +158,14 @@ def test_a_mistyped_password_in_an_inventory_is_shown_nowhere(server):
         ({"group_vars/all.yml": "pin: Kx7\nother: 'Kx7\n"}, "syntax", "all.yml, line"),
         ({"site.yml": "- vars:\n    db_pass: 'Kx7' x\n"}, "syntax", "site.yml, line 2"),
         ({"ansible.cfg": "[galaxy_server.a]\ntoken Kx7\n"}, "bad_project", "Line 2 of ansible.cfg"),
+        (
+            {"hosts": "a\n[web:children]\nansible_password=Kx7\n"},
+            "bad_inventory",
+            "undefined group",
+        ),
+        (with_tasks('[user: name=a password="Kx7]'), "syntax", "splitting arguments"),
+        (with_tasks("{mysql_user: {password: Kx7}}"), "syntax", "malformed block"),
+        ({"site.yml": "- vars:\n    db_pass: >-\n      Kx7\n   a: b\n"}, "syntax", "line 4"),
         ({"requirements.yml": "- src: https://a:Kx7@b: ["}, "bad_project", "line 1"),
     ],
 )

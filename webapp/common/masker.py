@@ -1,8 +1,8 @@
 """Replacing known secrets in text and in JSON values, by the rule in `masking`."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from webapp.common.escapes import COLOUR
@@ -20,6 +20,7 @@ OUTCOME_FIELDS = frozenset(
 
 _SHORTEST_NUMBER = 4
 _COLOURS = re.compile(COLOUR)
+_FOLD = re.compile(rf"(?:{COLOUR})?\n(?:{COLOUR})? +")
 
 Span = tuple[int, int]
 
@@ -29,6 +30,7 @@ class Masker:
         self.secrets: set[str] = set()
         self._reaches: dict[str, Reach] = {}
         self._index = TextIndex()
+        self._has_spaces = False
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
@@ -39,6 +41,7 @@ class Masker:
                 self._reaches[spelling] = max(reach, self._reaches.get(spelling, reach))
                 unindexed.add(spelling)
         if new:
+            self._has_spaces |= any(" " in secret.strip() for secret in new)
             self._index.add(unindexed)
             self.secrets |= new
 
@@ -80,7 +83,7 @@ class Masker:
 
     def _find(self, text: str) -> tuple[list[Span], list[Span]]:
         """Where the secrets are that count anywhere, and where the ordinary ones stand alone."""
-        certain: list[Span] = []
+        certain: list[Span] = list(self._folded(text)) if self._has_spaces else []
         ordinary: list[Span] = []
         for start, spelling in self._index.find(text):
             reach, end = self._reaches[spelling], start + len(spelling)
@@ -89,6 +92,20 @@ class Masker:
             elif (is_whole_word if reach is Reach.WHOLE_WORD else is_whole_value)(text, start, end):
                 ordinary.append((start, end))
         return certain, ordinary
+
+    def _folded(self, text: str) -> Iterator[Span]:
+        """YAML output breaks a long value at its spaces, and indents what follows."""
+        starts, shifts = [], [0]
+        for fold in _FOLD.finditer(text):
+            starts.append(fold.start() - shifts[-1])
+            shifts.append(shifts[-1] + len(fold[0]) - 1)
+        for start, spelling in self._index.find(_FOLD.sub(" ", text)) if starts else ():
+            if " " in spelling and self._reaches[spelling] is Reach.ANYWHERE:
+                end = start + len(spelling)
+                yield (
+                    start + shifts[bisect_left(starts, start)],
+                    end + shifts[bisect_left(starts, end)],
+                )
 
 
 def _places(names: Iterable[str], text: str) -> Iterable[list[Span]]:

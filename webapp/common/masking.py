@@ -15,6 +15,7 @@ MASK = "********"
 _SHORTEST_LINE = 4
 _TRIVIAL_WORDS = {"true", "false", "yes", "off", "null", "none"}
 _NUMBER = re.compile(r"[0-9]{1,8}|[0-9]{1,5}(\.[0-9]{1,5})+")
+_TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}")
 _SAME_IN_EVERY_QUOTING = re.compile(r"[!#-&(-\[\]-~]+")
 
 
@@ -36,10 +37,13 @@ def reach_of(secret: str) -> Reach:
 
 
 def spellings(secret: str) -> dict[str, Reach]:
-    """The ways in which Ansible prints a value: as it is, by lines, and quoted for a language."""
+    """The ways in which Ansible prints a value: as it is, in pieces, and quoted for a language."""
     if secret.lower() in ("true", "false"):
         return dict.fromkeys([secret, secret.lower(), secret.title()], Reach.WHOLE_VALUE)
-    lines = {line.strip() for line in secret.splitlines()}
+    # Ansible fills in the templates of a vaulted value, and prints what stood around them.
+    lines = {
+        piece.strip() for line in secret.splitlines() for piece in (line, *_TEMPLATE.split(line))
+    }
     forms = {secret, secret.strip(), keep_only_colours(secret)}
     forms |= {line for line in lines if len(line) >= _SHORTEST_LINE}
     # Where two forms are quoted alike, the wider reach comes last and wins.

@@ -13,7 +13,7 @@ _WORDING = "|".join(
         rf"{_LINE}(?:TASK|PLAY RECAP|PLAY|RUNNING HANDLER|FAILED - RETRYING)\b",
         rf"{_LINE}(?:ok|changed|skipping|failed|fatal): \[[^\]\n]*\](?:: [A-Z]+!)?",
         rf"^\S+ +(?:{COLOUR})* *: (?:(?:{COLOUR})*[a-z]+=\d+ *(?:{COLOUR})* *){{4,}}",  # The recap.
-        r"\(\d+ retries left\)",
+        r"\(\d+ retries left\)|\b(?:Task|Module|Action) failed\b",
         rf"""\b(?:{"|".join(OUTCOME_FIELDS)})"?[:=] ?(?:-?\d+|[Tt]rue|[Ff]alse)\b""",
         r'(?<=[{ ]")[\w.-]+(?=":)',  # A key in JSON.
         COLOUR,

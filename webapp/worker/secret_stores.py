@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
 
 _LONGEST_CAUSE = 600
+_REPEATED = re.compile(r"^The lookup plugin '[\w.]+' failed: ")
+_IN_SANDBOX = " in the sandbox, which hides /tmp, the home folder and the instance"
 
 
 class SecretStores:
@@ -81,6 +84,7 @@ class SecretStores:
             seconds = f"{self._job.lookup_timeout:g} seconds (PLAYDECK_LOOKUP_TIMEOUT)"
             return CannotRun(Reason.BAD_CREDENTIAL, f"{start} gave no answer within {seconds}.")
         # Masked before it is cut, which could leave half of a secret.
-        cause = self._masker.text(error or "")[:_LONGEST_CAUSE]
+        cause = self._masker.text(_REPEATED.sub("", error or ""))[:_LONGEST_CAUSE]
         printed = self._masker.text(errors).strip().rpartition("\n")[2][:_LONGEST_CAUSE]
-        return CannotRun(Reason.BAD_CREDENTIAL, f"{start} failed. {cause} {printed}".strip())
+        where = "" if self._job.hidden_paths is None else _IN_SANDBOX
+        return CannotRun(Reason.BAD_CREDENTIAL, f"{start} failed{where}. {cause} {printed}".strip())

@@ -59,7 +59,7 @@ $ANSIBLE_VAULT;1.1;AES256
 6339303038633561630a633034643334393434633932326436653131333339363230663762383438
 64366165653765613237316338633239323134633239616134643938343538313466
 """
-_VARIABLES = {"given": {"__ansible_unsafe": _TEMPLATE}, "target": "localhost"}
+_VARIABLES = {"given": {"__ansible_unsafe": _TEMPLATE}, "target": {"__ansible_unsafe": "localhost"}}
 _JOB = Job(
     playbook="trial.yml",
     files={

@@ -105,30 +105,41 @@ def delegated(name, to, **more):
 
 
 def test_the_templates_own_localhost_works_beside_an_answer_that_cannot(server, operator):
-    tasks = [
-        {"set_fact": {"copied": "{{ target | lower }}"}},
-        delegated("own word", "localhost"),
-        delegated("own variable", "{{ builder }}"),
-        delegated("answer", "{{ target | lower }}"),
-        delegated("through a fact", "{{ copied }}"),
-        delegated("through a loop", "{{ item }}", loop="{{ target.lower().split(',') }}"),
+    copies = {"copied": "{{ target | lower | replace(' ', '') }}", "cacheable": True}
+    own = [
+        {"set_fact": copies | {"own_fact": "localhost"}},
+        {"add_host": {"name": "a", "added": "{{ copied }}"}},
+        delegated("word", "localhost"),
+        delegated("variable", "{{ builder | lower }}"),
+        delegated("fact", "{{ own_fact }}"),
+        delegated("loop", "{{ item }}", loop=["localhost"]),
     ]
-    plays = [play("localhost"), play("{{ builder }}"), play("a", *tasks)]
+    chosen = [
+        delegated("answer", copies["copied"]),
+        delegated("fact", "{{ copied }}"),
+        delegated("cached fact", "{{ ansible_facts.copied }}"),
+        delegated("host's variable", "{{ added }}"),
+        delegated("loop", "{{ item }}", loop="{{ [copied] }}"),
+    ]
+    plays = [play("localhost"), play("{{ builder }}"), play("a", *own), play("a", *chosen)]
 
-    run = launch(server, operator, plays, "LOCALHOST", {"builder": "localhost"}).wait()
+    run = launch(server, operator, plays, "LOCAL HOST", {"builder": "localhost"}).wait()
 
     assert [each["status"] for each in run.results(host="localhost")] == ["ok", "ok"]
-    assert [each["status"] for each in run.results(host="a")] == ["ok"] * 3 + ["ignored"] * 3
-    assert run.log().count("A variable delegates this task to the server itself") >= 3
+    was_refused = ["delegates this task" in str(each["result"]) for each in run.results(host="a")]
+    assert was_refused == [False] * len(own) + [True] * len(chosen)
 
 
-def test_an_answer_about_something_else_hinders_no_delegation(server, operator):
+def test_an_answer_about_something_else_hinders_nothing(server, operator):
     tasks = [
-        {"set_fact": {"builder": "localhost"}},
-        delegated("own fact", "{{ builder }}"),
-        delegated("own loop", "{{ item }}", loop=["localhost"]),
+        {"set_fact": {"builder": "{{ unset | default('localhost') }}"}},
+        delegated("computed fact", "{{ builder }}"),
     ]
-    plays = [play("a", *tasks), play("{{ 'localhost' if target == 'v2' else target }}")]
+    plays = [
+        play("a", *tasks),
+        play("{{ 'localhost' if target == 'v2' else target }}"),
+        play("{{ places[target] }}", vars={"places": {"v2": "localhost"}}),
+    ]
 
     run = launch(server, operator, plays, "v2").wait()
 
@@ -182,6 +193,8 @@ def test_no_form_or_rerun_runs_a_mask(server):
         page = server.post(f"{server.url}/runs/new", data=form | {field: text})
         assert (page.status_code, "where an earlier run had a secret" in page.text) == (422, True)
     assert list(server.refusal(**DO_NOTHING, extra_vars=shown["extra_vars"])) == ["extra_vars.a"]
+    refused = expect(first.post("save-as-template", name=unique("leaky")), 409)
+    assert "a secret's value in its `args`" in refused["detail"]
     banner = server.post(f"{server.url}/runs/new", data=form | {"args": f"msg={'*' * 40}"})
     assert banner.status_code == 303
 

@@ -11,13 +11,14 @@ from webapp.automation.templates.store import templates
 from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
 from webapp.core.problems import Conflict
+from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor
 from webapp.runs.enqueue import stored_request
 from webapp.runs.models import Run, RunHost
-from webapp.runs.request import exactly
-from webapp.runs.stray_masks import refuse_stored_masks
+from webapp.runs.request import exactly, map_request
+from webapp.runs.stray_masks import FREE_TEXT, refuse_stored_masks
 
 _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
@@ -28,11 +29,19 @@ def save_as_template(run: Run, name: str, by: Actor) -> Template:
     request = dict(stored_request(run))
     refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)
-    body = _of_launch(run, request, launched.template) if launched else _of_request(request)
+    body = _of_launch(run, request, launched.template) if launched else _of_request(run, request)
     return templates.save(name, validate(TemplateIn, body), by)[0]
 
 
-def _of_request(request: dict[str, Any]) -> dict[str, Any]:
+def _of_request(run: Run, request: dict[str, Any]) -> dict[str, Any]:
+    shown = secrets.hide(map_request, request)
+    for field in FREE_TEXT:
+        if shown.get(field) != run.request.get(field):
+            raise Conflict(
+                f"Run {run.id} has a secret's value in its `{field}`, which a template would show "
+                "to every operator. Run it with a variable there, such as {{ token }}, and save "
+                "that run."
+            )
     variables = request.pop("extra_vars", {})
     if passwords := {k: v for k, v in variables.items() if k in PASSWORD_VARIABLES}:
         request["secret_vars"] = request.get("secret_vars", {}) | passwords

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.core.problems import Invalid, suggestion
@@ -13,6 +13,7 @@ from webapp.core.reading.passwords import is_reference
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve
 from webapp.resources.credentials.schema import (
+    SECRET_FIELDS,
     CredentialChoice,
     CredentialIn,
     LongSecret,
@@ -51,6 +52,13 @@ class HostIn(Schema):
     passphrase: Password | None = None
     become_password: Password | None = None
     credential: CredentialChoice | None = None
+
+    @field_validator(*SECRET_FIELDS, mode="before")
+    @classmethod
+    def _refuse_reference(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "lookup" in given:
+            raise ValueError("A secret from a store goes in the host's `credential`.")
+        return given
 
 
 class HostsInPlaceReader:

@@ -79,6 +79,11 @@ class Change(Enum):
         "ansible._internal._errors._error_utils:SourceContext.__str__",
         "keep an error from quoting a line that may hold a secret",
     )
+    WARNINGS_AND_ERRORS = Row(
+        f"{_DISPLAY}.display",
+        "hide a password that a warning or an error repeats, as in `password=...`",
+        ("msg",),
+    )
     SHARED_MEMORY_PREFIX = Row(
         "multiprocessing.shared_memory:_SHM_NAME_PREFIX",
         "find and remove the memory in which a killed Ansible has left an SSH password",

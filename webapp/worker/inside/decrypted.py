@@ -50,9 +50,14 @@ def secrets_in(content: bytes) -> Iterator[str]:
     if not is_data or "\n" not in text.strip():
         yield text  # The masker also hides each of its lines.
     if not is_data:
-        for line in text.splitlines():
-            yield line.partition("=")[2].strip()
-            yield from (value for found in _ASSIGNED.findall(line) for value in found)
+        yield from _assigned_in(text)
+
+
+def _assigned_in(text: str) -> Iterator[str]:
+    """The values of `name=value` and `name: value`, as INI and .env files have them."""
+    for line in text.splitlines():
+        yield from (line.partition(sign)[2].strip() for sign in ("=", ": "))
+        yield from (value for found in _ASSIGNED.findall(line) for value in found)
 
 
 def _values(node: Any, seen: set[int]) -> Iterator[str]:
@@ -60,7 +65,8 @@ def _values(node: Any, seen: set[int]) -> Iterator[str]:
         return
     seen.add(id(node))
     if isinstance(node, yaml.MappingNode):
-        for _, value in node.value:
+        for key, value in node.value:
+            yield from _assigned_in(str(key.value))  # Such a file may also read as YAML.
             yield from _values(value, seen)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:

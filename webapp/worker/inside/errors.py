@@ -13,7 +13,7 @@ from webapp.common.escapes import without_colours
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
-from webapp.worker.inside.quoting import without_inventory_text, without_yaml_text
+from webapp.worker.inside.quoting import without_inventory_text, without_secrets
 
 _VAULT_TROUBLE = ("Decryption failed", "no vault secrets", "vault password file")
 
@@ -57,7 +57,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
 
 
-def describe(error: BaseException, unquote: Callable[[str], str] = without_yaml_text) -> str:
+def describe(error: BaseException, unquote: Callable[[str], str] = without_secrets) -> str:
     message = unquote(without_colours(str(error)))
     for each in _chain(error):
         source = getattr(each, "obj", None)

@@ -31,7 +31,6 @@ from webapp.worker.inside import (
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.errors import describe, explain_bad_inventories, reason_for
 from webapp.worker.inside.hooks import CannotTakeEffect, assign
-from webapp.worker.inside.quoting import without_yaml_text
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -48,9 +47,8 @@ def run_playbook(
         terminal.report(Report.FATAL, reason=Reason.INTERNAL, error=str(error))
         rc = 250
     except AnsibleError as error:
-        message = describe(error)
-        Display().error(error if without_yaml_text(str(error)) == str(error) else message)
-        message = message.replace(f"{directory.project}/", "")
+        Display().error(error)
+        message = describe(error).replace(f"{directory.project}/", "")
         message = message.replace(f"{directory.path}/", "")
         terminal.report(Report.FATAL, reason=reason_for(error, message), error=message)
         rc = int(error._exit_code)

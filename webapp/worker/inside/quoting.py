@@ -5,11 +5,13 @@ names the file and the line.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from webapp.common.masking import MASK
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around
+from webapp.worker.inside.hooks import around, by_name
 
 _NOT_SHOWN = "(not shown, since it may hold a secret)"
 _FROM_AN_INVENTORY = re.compile(
@@ -18,13 +20,31 @@ _FROM_AN_INVENTORY = re.compile(
     re.DOTALL,
 )
 # An unquoted password that starts with ! or * is read as a tag or an alias.
-_FROM_YAML = re.compile(r"((?:for the tag|undefined alias|undefined tag handle) )(['\"]).*\2")
+_FROM_YAML = re.compile(
+    r"((?:for the tag|undefined alias|undefined tag handle|with base \d+:|to float:) )"
+    r"""(['"]).*\2"""
+)
+# Not `password: expired`, which is as likely to be a sentence.
+_SECRET_SETTING = re.compile(
+    r"""((?:pass|pwd|secret|token|_key|apikey)\w*(?:=|['"]: ))"""
+    r"""(?:'[^'\n]*'|"[^"\n]*"|['"][^\n\x1b]*|[^\s'"\x1b]+)""",
+    re.IGNORECASE,
+)
 _SECRET_SOUNDING = re.compile(r"(?i)pass|pwd|secret|token|key|auth|credential|://[^/\s]*@")
 _NUMBERED_LINE = re.compile(r"( *\d+) (.*)")
+_STARTS_A_SETTING = re.compile(r"\s*(- |[\w.-]+:(\s|$)|#|$)")
+_COMPLAINTS = ("[WARNING]", "[ERROR]")
 _CUT_SHORT = "..."
 
 
 def install() -> None:
+    @around(Change.WARNINGS_AND_ERRORS)
+    def display(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        call = by_name(original, *arguments, **keywords)
+        if isinstance(text := call.arguments["msg"], str) and text.startswith(_COMPLAINTS):
+            call.arguments["msg"] = without_secrets(text)
+        return original(*call.args, **call.kwargs)
+
     @around(Change.SOURCE_EXCERPTS)
     def as_text(original: Any, context: Any) -> str:
         heading, _, excerpt = str(original(context)).partition("\n\n")
@@ -35,15 +55,15 @@ def install() -> None:
             return heading if _SECRET_SOUNDING.search(excerpt) else f"{heading}\n\n{excerpt}"
         if not _is_plays_or_tasks(path):
             return heading
-        return "\n".join([heading, "", *map(_harmless, excerpt.split("\n"))])
+        return "\n".join([heading, "", *_harmless(excerpt.split("\n"))])
 
 
-def without_yaml_text(message: str) -> str:
-    return _FROM_YAML.sub(rf"\1{_NOT_SHOWN}", message)
+def without_secrets(message: str) -> str:
+    return _SECRET_SETTING.sub(rf"\1{MASK}", _FROM_YAML.sub(rf"\1{_NOT_SHOWN}", message))
 
 
 def without_inventory_text(message: str) -> str:
-    return _FROM_AN_INVENTORY.sub(f" {_NOT_SHOWN}", without_yaml_text(message))
+    return _FROM_AN_INVENTORY.sub(f" {_NOT_SHOWN}", without_secrets(message))
 
 
 def _is_plays_or_tasks(path: str) -> bool:
@@ -55,9 +75,12 @@ def _is_plays_or_tasks(path: str) -> bool:
     return False
 
 
-def _harmless(line: str) -> str:
-    found = _NUMBERED_LINE.fullmatch(line)
-    # A known secret that is cut short would not be masked.
-    if found and (_SECRET_SOUNDING.search(found[2]) or line.endswith(_CUT_SHORT)):
-        return f"{found[1]} {_NOT_SHOWN}"
-    return line
+def _harmless(lines: list[str]) -> Iterator[str]:
+    follows_secret = False
+    for line in lines:
+        if found := _NUMBERED_LINE.fullmatch(line):
+            # A value may go on over several lines, and one that is cut short would not be masked.
+            follows_secret |= bool(_SECRET_SOUNDING.search(found[2]))
+            if follows_secret or not _STARTS_A_SETTING.match(found[2]) or line.endswith(_CUT_SHORT):
+                line = f"{found[1]} {_NOT_SHOWN}"
+        yield line

@@ -12,7 +12,10 @@ const actions = {
     stores.insertAdjacentHTML("beforeend", blank.replaceAll("KEY", `n${Date.now()}`));
     stores.lastElementChild.querySelector("input:not([type=hidden])").focus();
   },
-  remove: (button) => button.closest("fieldset").remove(),
+  remove(button) {
+    button.closest("fieldset").remove();
+    outcome.replaceChildren();
+  },
   // Not a submit button, which Enter in any field would press in place of Save.
   async test(button) {
     outcome.replaceChildren(h("p", { class: "notice" }, "Asking the stores…"));
@@ -23,3 +26,4 @@ const actions = {
 };
 
 document.addEventListener("click", ({ target }) => actions[target.dataset.store]?.(target));
+document.addEventListener("input", () => outcome.replaceChildren());
