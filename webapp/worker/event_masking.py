@@ -8,11 +8,12 @@ from webapp.rundir.events import Event
 
 _SHOWING_VARIABLES = ("debug", "set_fact", "include_vars", "set_stats")
 _LINE = rf"^(?:{COLOUR})*"
+_GAP = rf"(?: |{COLOUR})*+"
 _WORDING = "|".join(
     [
         rf"{_LINE}(?:TASK|PLAY RECAP|PLAY|RUNNING HANDLER|FAILED - RETRYING)\b",
         rf"{_LINE}(?:ok|changed|skipping|failed|fatal): \[[^\]\n]*\](?:: [A-Z]+!)?",
-        rf"^\S+ +(?:{COLOUR})* *: (?:(?:{COLOUR})*[a-z]+=\d+ *(?:{COLOUR})* *){{4,}}",  # The recap.
+        rf"^\S++{_GAP}:{_GAP}(?:[a-z]+=\d+{_GAP}){{4,}}",  # A line of the recap.
         r"\(\d+ retries left\)|\b(?:Task|Module|Action) failed\b",
         rf"""\b(?:{"|".join(OUTCOME_FIELDS)})"?[:=] ?(?:-?\d+|[Tt]rue|[Ff]alse)\b""",
         r'(?<=[{ ]")[\w.-]+(?=":)',  # A key in JSON.
