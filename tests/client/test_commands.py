@@ -90,7 +90,7 @@ def test_a_playbook_runs_with_the_flags_of_ansible_playbook(server, shell):
     locked: !vault |
       {locked}
   tasks:
-    - {{debug: {{msg: "{{{{ [a, b, c, d, locked, ansible_check_mode] }}}}"}}, tags: wanted}}
+    - {{debug: {{msg: "{{{{ [a, b, c, d, locked | upper, ansible_check_mode] }}}}"}}, tags: wanted}}
     - fail:
 """
     files = {"site.yml": playbook, "hosts": "one\ntwo\n", "v.yml": "c: 3", "pw": "open sesame\n"}
@@ -104,7 +104,7 @@ def test_a_playbook_runs_with_the_flags_of_ansible_playbook(server, shell):
 
     run = run_named(server, done.stderr)
     assert (done.returncode, done.stdout, run["name"]) == (0, run.log(), "site.yml")
-    assert run.returned("msg") == [["007", "two words", 3, False, "opened", True]]
+    assert run.returned("msg") == [["007", "two words", 3, False, "OPENED", True]]
     assert done.stderr.endswith(f"run {run['id']}: successful\n")
 
 

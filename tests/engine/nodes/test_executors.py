@@ -88,10 +88,10 @@ def test_a_git_project_with_requirements_a_vault_and_ssh(cluster, start, sshd, t
     galaxy = "{namespace: a, name: b, version: 1.0.0, readme: README, authors: [Team]}"
     files = {
         "site.yml": "- {hosts: web1, gather_facts: false, roles: [a.b.c]}",
-        "group_vars/all.yml": vaulted("word: opened", "vault-password"),
+        "group_vars/all.yml": vaulted("word: open-4-all", "vault-password"),
         "requirements.yml": "collections: [{source: ./b, type: dir}]",
         "b/galaxy.yml": galaxy,
-        "b/roles/c/tasks/main.yml": "- raw: echo -n {{ word }}",
+        "b/roles/c/tasks/main.yml": "- raw: echo -n {{ word }} {{ word | upper }}",
     }
     repository = Repository(tmp_path / "r", files)
     cluster.server.save(f"/projects/git-{queue}", git_url=repository.url)
@@ -101,7 +101,7 @@ def test_a_git_project_with_requirements_a_vault_and_ssh(cluster, start, sshd, t
     run = start(**request, credential=credential).wait()
     missing = start(**request, ref="missing").wait()
 
-    assert (run["commit"], run.returned("stdout")) == (repository.commit, ["opened"])
+    assert (run["commit"], run.returned("stdout")) == (repository.commit, ["******** OPEN-4-ALL"])
     assert "Installing requirements.yml" in run.log()
     assert missing.outcome == ("error", "bad_project")
 
