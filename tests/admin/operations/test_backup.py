@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.requests import local_hosts
 
 
+@pytest.mark.stress
 def test_a_backup_under_load_restores_with_history_and_credentials(
     new_server, sshd, gate, tmp_path
 ):

@@ -2,9 +2,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.machine import ROOT, lacking, program
 
 
+@pytest.mark.stress
 def test_fuzzing_finds_no_server_error_and_no_undocumented_answer(tmp_path):
     # In a network namespace with only loopback, so that no generated address can be reached.
     unshare = [program("unshare"), "--net", "--map-root-user"]

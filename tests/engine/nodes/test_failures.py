@@ -4,6 +4,7 @@ import signal
 from collections import Counter
 
 import psutil
+import pytest
 
 from tests.support.machine import is_alive
 from tests.support.waiting import wait_for
@@ -27,6 +28,7 @@ class Ledger:
         return [tuple(line.split()) for line in self._file.read_text().splitlines()]
 
 
+@pytest.mark.stress
 def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
     new_server, new_node, broker, tmp_path, gate
 ):
