@@ -16,7 +16,7 @@ def check_sso_settings(config: Settings) -> None:
     """At start, so that a mistake does not wait for the first person who signs in."""
     if config.oidc_issuer:
         check_provider_settings(config)
-        if not any([_roles_by_group(config), default_role(config)]):
+        if not any([_roles_by_group(config), _default_role(config)]):
             raise StartupError(
                 "Nobody could use single sign-on. Set PLAYDECK_OIDC_ROLES, such as "
                 "`ops=editor,devs=operator`, or PLAYDECK_OIDC_DEFAULT_ROLE."
@@ -64,7 +64,7 @@ def role_of(claims: dict[str, Any], config: Settings) -> Role | None:
     groups = set(groups_of(claims, config))
     # Keycloak sends the path `/ops` for the group `ops`. `/eu/ops` is another group.
     roles = [role for name, role in _roles_by_group(config).items() if groups & {name, f"/{name}"}]
-    return max(roles, key=lambda role: role.rank, default=default_role(config))
+    return max(roles, key=lambda role: role.rank, default=_default_role(config))
 
 
 def claim(claims: Any, path: str) -> Any:
@@ -82,7 +82,7 @@ def _roles_by_group(config: Settings) -> dict[str, Role]:
     return {group.strip(): _role(role, "PLAYDECK_OIDC_ROLES") for group, _, role in pairs}
 
 
-def default_role(config: Settings) -> Role | None:
+def _default_role(config: Settings) -> Role | None:
     name = config.oidc_default_role
     return _role(name, "PLAYDECK_OIDC_DEFAULT_ROLE") if name else None
 

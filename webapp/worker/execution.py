@@ -25,7 +25,7 @@ from webapp.worker.environment import (
     job_environment,
     startup_part,
 )
-from webapp.worker.filling_in import fill_in_job, fill_in_source, with_placeholders
+from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_placeholders
 from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
@@ -129,7 +129,7 @@ class Execution:
             readable = [*own_folders(self._directory), *self.workspace.visible_paths]
             self._stores.look_up(job.deferred, self.env, project, readable)
             fill_in_job(job, self._stores.values)
-            self.env = {name: self._stores.values.get(v, v) for name, v in self.env.items()}
+            self.env = filled(self.env, self._stores.values)
 
     def _runner_config(self) -> RunnerConfig:
         job, folder = self._job, self._directory.path

@@ -19,7 +19,7 @@ def fill_in_source(source: Source, values: Values) -> None:
     _fill_in_logins([source.login], source.deferred, values)
     if label and "\n" in (source.login.password or "").strip():
         raise CannotRun(Reason.BAD_CREDENTIAL, f"{label}: a token cannot hold a line break.")
-    source.env, source.deferred = _filled(source.env, values), {}
+    source.env, source.deferred = filled(source.env, values), {}
 
 
 def fill_in_job(job: Job, values: Values) -> None:
@@ -27,7 +27,7 @@ def fill_in_job(job: Job, values: Values) -> None:
         return json.dumps(values.get(found[0], found[0]))[1:-1]
 
     _fill_in_logins(job.logins, job.deferred, values)
-    job.env, job.vault_passwords = _filled(job.env, values), _filled(job.vault_passwords, values)
+    job.env, job.vault_passwords = filled(job.env, values), filled(job.vault_passwords, values)
     for name in job.secret_files:  # An async poll's inventory, from `with_placeholders`.
         job.files[name] = PLACEHOLDER.sub(as_in_json, job.files[name])
     job.deferred = {}
@@ -47,7 +47,7 @@ def with_placeholders(value: Any, values: Values) -> Any:
     return value
 
 
-def _filled(secrets: dict[str, str], values: Values) -> dict[str, str]:
+def filled(secrets: dict[str, str], values: Values) -> dict[str, str]:
     return {name: values.get(each, each) for name, each in secrets.items()}
 
 

@@ -1,7 +1,6 @@
 """How each git server proves who it is, names its event and marks a redelivery."""
 
 import base64
-import binascii
 import hashlib
 import hmac
 from urllib.parse import unquote_to_bytes
@@ -61,7 +60,7 @@ def _is_signed_by_gitlab(headers: Headers, body: bytes, secret: str) -> bool:
         return False
     try:
         key = base64.b64decode(secret.removeprefix(_GITLAB_KEY_PREFIX), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return False
     parts = [_bytes_of(headers, "webhook-id"), _bytes_of(headers, "webhook-timestamp"), body]
     expected = b"v1," + base64.b64encode(hmac.digest(key, b".".join(parts), "sha256"))

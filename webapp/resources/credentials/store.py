@@ -14,8 +14,8 @@ def _check(name: str, given: CredentialIn, _by: Actor) -> CheckResult:
     if not any(given.as_given().values()):
         raise Invalid("", "The credential is empty. Give at least one field, such as `ssh_key`.")
     key = open_credential(given, "", f"Credential {name}").login.public_key
-    is_known = key and not PLACEHOLDER.fullmatch(key)
-    return CheckResult(shown={"fingerprint": fingerprint(key) if key and is_known else None})
+    known = fingerprint(key) if key and not PLACEHOLDER.fullmatch(key) else None
+    return CheckResult(shown={"fingerprint": known})
 
 
 credentials = NamedThingStore(

@@ -47,10 +47,11 @@ def install() -> None:
 
     @around(Change.SOURCE_EXCERPTS)
     def as_text(original: Any, context: Any) -> str:
-        heading, _, excerpt = str(original(context)).partition("\n\n")
+        whole = str(original(context))
+        heading, _, excerpt = whole.partition("\n\n")
         path = getattr(context.origin, "path", None)
         if not excerpt or excerpt.startswith("(source not shown"):
-            return str(original(context))
+            return whole
         if not path:
             return heading if _SECRET_SOUNDING.search(excerpt) else f"{heading}\n\n{excerpt}"
         if not _is_plays_or_tasks(path):

@@ -21,10 +21,11 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
     own_password = secrets.token_hex(32)
     passwords = list(job.vault_passwords.items())
     decrypted.install(own_password.encode())
+    secret_texts = {each for secret in job.secrets for each in spellings(secret)}
     vaulted = False
     for name, text in job.files.items():
         content = text.encode(errors="replace")
-        if name in job.secret_files or _holds_any(text, job.secrets):
+        if name in job.secret_files or any(each in text for each in secret_texts):
             secret = VaultSecret(own_password.encode())
             content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
             vaulted = True
@@ -52,7 +53,3 @@ def _pipe_with(password: str) -> str:
     os.write(writer, password.encode())
     os.close(writer)
     return f"/dev/fd/{reader}"
-
-
-def _holds_any(text: str, secrets: list[str]) -> bool:
-    return any(spelling in text for secret in secrets for spelling in spellings(secret))
