@@ -23,6 +23,8 @@ class Login:
     become_method: str | None = None
     become_user: str | None = None
     become_password: str | None = None
+    certificate: str | None = None
+    """An SSH certificate for `ssh_key`."""
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Turning a saved project into what a worker needs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from webapp.common.project_files import climbs_out, is_inside, list_playbooks
@@ -13,7 +13,7 @@ from webapp.resources.projects.folders import cache_folder, folder_at
 from webapp.resources.projects.schema import check_ref
 from webapp.resources.projects.store import projects
 from webapp.rundir.deferred import needed_by
-from webapp.rundir.job import Login, Source
+from webapp.rundir.job import Source
 
 
 @dataclass
@@ -32,9 +32,7 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
     except ValueError as error:
         raise Invalid("ref", str(error)) from None
     access = resolve_credential(saved.credential, "project", f"Project {name}")
-    login = Login(
-        access.login.username, access.login.password, access.login.ssh_key, access.login.public_key
-    )
+    login = replace(access.login, become_method=None, become_user=None, become_password=None)
     source = Source(
         name=name,
         cache=str(cache_folder(name)),
