@@ -52,12 +52,21 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("--project", metavar="NAME", help="Take the playbook from this project on the server.")
 @option("--ref", help="A branch, tag or commit of a git project.")
 @option("-i", "--inventory", multiple=True, help="A file, `host1,host2`, or a saved inventory.")
+@option("--inventory-path", "inventory_paths", multiple=True, help="An inventory in the project.")
 @option("-l", "--limit", help="Only the hosts that match this pattern.")
 @option("-e", "--extra-vars", multiple=True, help="name=value, JSON, YAML or @file.")
+@option(
+    "--vars-file",
+    "vars_files",
+    multiple=True,
+    help="A file of variables that are templated. With --project, it is the project's.",
+)
 @option("--secret-vars", multiple=True, help="Like -e, but masked everywhere. Prefer @file.")
 @option("-t", "--tags", multiple=True, help="Only tasks with these tags.")
 @option("--skip-tags", multiple=True, help="No task with these tags.")
 @option("--start-at-task", help="Start at the task of this name.")
+@option("--force-handlers", is_flag=True, help="Run handlers even on a host that has failed.")
+@option("--flush-cache", is_flag=True, help="Clear the hosts' cached facts first.")
 @option("-C", "--check", is_flag=True, help="Change nothing; say what would change.")
 @option("-D", "--diff", is_flag=True, help="Show how files change.")
 @option("--list-hosts", is_flag=True, help="List the hosts, and run nothing.")

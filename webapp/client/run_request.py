@@ -14,7 +14,7 @@ Flags = dict[str, Any]
 _AS_THEY_ARE = (
     *("project", "ref", "limit", "tags", "skip_tags", "check", "diff", "become", "become_user"),
     *("forks", "verbosity", "start_at_task", "async", "timeout", "exclusive", "strategy"),
-    *("queue", "name", "literal_args"),
+    *("queue", "name", "literal_args", "inventory_paths", "force_handlers", "flush_cache"),
 )
 
 
@@ -29,12 +29,27 @@ def build_request(server: Server, target: str | None, flags: Flags) -> dict[str,
     survey = []
     if flags["template"] and flags["extra_vars"]:
         survey = server.call(f"/templates/{quote(flags['template'], safe='')}/survey")["survey"]
-    for name in ("extra_vars", "secret_vars"):
-        if variables := read_variables(flags[name], survey):
-            request[name] = variables
+    request |= _variables(flags, survey)
     if credentials := [*flags["credential"], *filter(None, [_login(flags)])]:
         request["credential"] = credentials
     return request
+
+
+def _variables(flags: Flags, survey: list[dict[str, Any]]) -> dict[str, Any]:
+    texts, plain = read_variables(flags["extra_vars"], survey, as_json=bool(flags["template"]))
+    vaults, secret = read_variables(flags["secret_vars"], survey, as_json=True)
+    if flags["template"] and (texts or vaults):
+        raise click.UsageError("A template takes answers, which cannot come from a vault file.")
+    files = list(flags["vars_files"]) if flags["project"] else []
+    if not flags["project"]:
+        texts[:0] = map(read_file, flags["vars_files"])
+    fields = {
+        "vars_files": files,
+        "vars_text": texts + vaults,
+        "extra_vars": plain,
+        "secret_vars": secret,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _what_runs(target: str | None, flags: Flags) -> dict[str, Any]:
@@ -61,7 +76,9 @@ def _inventory(given: tuple[str, ...]) -> dict[str, Any]:
     if not given:
         return {}
     if len(given) > 1:
-        raise click.UsageError("Give one inventory. A project's can be a folder of several.")
+        raise click.UsageError(
+            "Give one inventory with -i. For several files in a project, use --inventory-path."
+        )
     (source,) = given
     if "," in source and not os.path.exists(source):
         hosts = "".join(f"{host.strip()}\n" for host in source.split(",") if host.strip())
@@ -71,7 +88,8 @@ def _inventory(given: tuple[str, ...]) -> dict[str, Any]:
             if os.path.isdir(beside := os.path.join(os.path.dirname(source), name)):
                 raise click.UsageError(
                     f"Only {source} would be sent, without the variables in {beside}. "
-                    f"Save an inventory from a project, or send the file alone: -i <(cat {source})."
+                    f"Use --inventory-path with a project, or send the file alone: "
+                    f"-i <(cat {source})."
                 )
         return {"inventory_text": read_file(source)}
     return {"inventory": source}

@@ -1,6 +1,5 @@
 """Reading `-e` as Ansible does."""
 
-import json
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,20 +20,35 @@ def read_file(path: str | Path) -> str:
         raise click.UsageError(f"{path} is not text. Save it as UTF-8.") from None
 
 
-def read_variables(options: Iterable[str], survey: list[dict[str, Any]]) -> dict[str, Any]:
-    """`name=value` gives text, unless the survey asks for another type."""
+def read_variables(
+    options: Iterable[str], survey: list[dict[str, Any]], as_json: bool
+) -> tuple[list[str], dict[str, Any]]:
+    """The texts for `vars_text`, and the variables that come after them. A later one wins.
+
+    `name=value` gives text, unless the survey asks for another type. Without `as_json`, a file is
+    sent as text if JSON cannot hold what it says.
+    """
     questions = {each["name"]: each for each in survey}
+    texts: list[str] = []
     variables: dict[str, Any] = {}
     for option in options:
-        if option.startswith("@"):
-            variables |= _document(read_file(option[1:]), option[1:])
-        elif option.lstrip().startswith(("{", "[")):
-            variables |= _document(option, "A variables option")
-        else:
+        if not option.startswith("@") and not option.lstrip().startswith(("{", "[")):
             for name, text in _pairs(option):
                 asked = questions.get(name, {})
                 variables[name] = from_text(text, asked.get("type", ""), asked.get("choices", []))
-    return variables
+            continue
+        # Late, since YAML takes longer to import than the rest of the client.
+        from webapp.client import variable_files
+
+        is_file = option.startswith("@")
+        source = option[1:] if is_file else "A variables option"
+        found = variable_files.read(read_file(source) if is_file else option, source, as_json)
+        if isinstance(found, dict):
+            variables |= found
+        else:
+            texts += [variable_files.as_text(variables), found] if variables else [found]
+            variables = {}
+    return texts, variables
 
 
 def _pairs(option: str) -> list[tuple[str, str]]:
@@ -50,21 +64,3 @@ def _pairs(option: str) -> list[tuple[str, str]]:
             "-e 'name=\"two words\"'."
         )
     return [(name, text) for name, _, text in parts]
-
-
-def _document(text: str, source: str) -> dict[str, Any]:
-    if text.startswith("$ANSIBLE_VAULT"):
-        raise click.UsageError(f"{source} is a vault file. Keep it in the project instead.")
-    try:
-        document = json.loads(text)
-    except ValueError:
-        import yaml  # Late, since it takes longer to import than the rest of the client.
-
-        try:
-            document = yaml.safe_load(text)
-        except (yaml.YAMLError, ValueError) as error:
-            cause = getattr(error, "problem", None) or error
-            raise click.UsageError(f"{source} is neither JSON nor plain YAML: {cause}.") from None
-    if not isinstance(document, dict | None):
-        raise click.UsageError(f"{source} must map names to values.")
-    return {str(name): value for name, value in (document or {}).items()}

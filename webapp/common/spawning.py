@@ -6,12 +6,13 @@ from pathlib import Path
 ROOT = str(Path(__file__).parents[2])
 
 
-def python_command(module: str, *arguments: str) -> list[str]:
+def python_command(module: str, *arguments: str, python: str = sys.executable) -> list[str]:
     """The command that calls `module.main()`, whether playdeck is installed or only cloned."""
+    # ROOT leaves the path again: it may hold the server's libraries, which are not a runtime's.
     # -P keeps the working directory, which may be a user's project, off the import path.
     # The garbage collector is off during the imports, and ignores their objects afterwards.
     code = (
-        f"import gc, sys; sys.path.append({ROOT!r}); gc.disable(); "
+        f"import gc, sys; sys.path.append({ROOT!r}); import webapp; sys.path.pop(); gc.disable(); "
         f"from {module} import main; gc.freeze(); gc.enable(); main()"
     )
-    return [sys.executable, "-P", "-c", code, *arguments]
+    return [python, "-P", "-c", code, *arguments]

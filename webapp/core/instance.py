@@ -41,6 +41,10 @@ class Instance:
         return self.root / "projects"
 
     @property
+    def project_caches(self) -> Path:
+        return self.projects / ".cache"
+
+    @property
     def runs(self) -> Path:
         return self.root / "runs"
 

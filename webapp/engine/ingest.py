@@ -121,6 +121,8 @@ def _apply(run: Run, event: Event) -> None:
             _set_status(run, event)
     if commit := event.get("commit"):
         run.commit = commit
+    if version := event.get("ansible_version"):
+        run.ansible_version = version
 
 
 def _set_status(run: Run, event: Event) -> None:

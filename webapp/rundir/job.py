@@ -6,10 +6,12 @@ Queued jobs outlive an upgrade: give a new field a default, and never rename one
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from webapp.rundir.deferred import Deferred
+from webapp.rundir.layout import PROJECT
 
 
 @dataclass
@@ -33,14 +35,22 @@ class Source:
 
     name: str
     cache: str
-    """The project's own folder for what git and ansible-galaxy have downloaded."""
+    """The project's own folder for what is downloaded or kept between its runs."""
     folder: str | None = None
     git_url: str | None = None
     ref: str | None = None
+    own_ref: str | None = None
+    """The project's saved `ref`, of which `ref` may be a commit or a replacement."""
+    directory: str = ""
+    """The project's folder in which Ansible runs."""
+    python_requirements: str | None = None
+    """A file in `directory`, from which the project's runtime is built."""
+    generation: str = ""
+    """It changes with each reinstall, so that a node builds its runtime anew as well."""
     login: Login = field(default_factory=Login)
     env: dict[str, str] = field(default_factory=dict)
     secrets: list[str] = field(default_factory=list)
-    """Text to mask in what git and ansible-galaxy print."""
+    """Text to mask in what git, ansible-galaxy and uv print."""
     deferred: Deferred = field(default_factory=dict)
     """What `login` and `env` still lack."""
     timeout: float = 600
@@ -51,11 +61,16 @@ class Source:
     offline: bool = False
     """Take what the cache has of the commit `ref`, and go on without whatever it lacks."""
 
+    def path_of(self, path: str, root: str = "") -> str:
+        """Make a path that starts at `directory` start at the project's top, or at `root`."""
+        return os.path.normpath(os.path.join(root, self.directory, path))
+
 
 @dataclass
 class Job:
     playbook: str
-    """A path under the project folder: a key of `files`, or one of the project's own files."""
+    """A path under the project folder: a key of `files`, or one of the project's own files.
+    It may also be the name of a collection's playbook."""
     files: dict[str, str] = field(default_factory=dict)
     """Text to write, by path under the run's directory."""
     secret_files: list[str] = field(default_factory=list)
@@ -63,9 +78,14 @@ class Job:
     project: Source | None = None
     inventory_project: Source | None = None
     """The inventory's project, where that is another one."""
+    inventory_directory: str = ""
+    """Its `directory`, which a node needs too."""
     inventories: list[str] = field(default_factory=list)
     """Inventory sources, by path under the run's directory."""
     vars_files: list[str] = field(default_factory=list)
+    """The same for `-e @FILE`. A later one wins."""
+    notes: list[str] = field(default_factory=list)
+    """Lines for the log, about what the request may not have meant."""
     options: list[str] = field(default_factory=list)
     """Options for ansible-playbook, each in the form `--name=value`."""
     second_limit: str | None = None
@@ -120,6 +140,11 @@ class Job:
     @property
     def logins(self) -> list[Login]:
         return [self.run_login, self.inventory_login, *self.host_logins.values()]
+
+    @property
+    def working_folder(self) -> str:
+        """Where Ansible runs, by its path under the run's directory."""
+        return self.project.path_of(".", PROJECT) if self.project else PROJECT
 
     @property
     def async_folder_name(self) -> str:

@@ -49,7 +49,7 @@ class RunDir:
 
     @property
     def project(self) -> Path:
-        """Ansible's working directory."""
+        """The top of the project's files."""
         return self.path / PROJECT
 
     def create(self) -> None:

@@ -1,6 +1,6 @@
 from flask import Response
 
-from webapp.core.reading.fields import validate
+from webapp.core.reading.fields import validate, words
 from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.paging import AfterName, Page, next_page, page_of
@@ -14,7 +14,7 @@ from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.preview import inventory_hosts
 from webapp.runs.reply import reply_with_run
-from webapp.runs.request import Patterns, words
+from webapp.runs.request import Patterns
 from webapp.runs.results import OutcomesOut, ResultFilter, ResultOut, list_results, outcomes_json
 from webapp.runs.show import RunOut, show_run
 from webapp.runs.stream.responses import check_room

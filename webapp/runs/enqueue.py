@@ -12,6 +12,7 @@ from webapp.core import audit
 from webapp.core.named.uses import set_uses
 from webapp.core.problems import Invalid, TooBusy
 from webapp.core.reading import secrets
+from webapp.core.reading.fields import words
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor
@@ -20,7 +21,7 @@ from webapp.runs import signals
 from webapp.runs.models import Run, RunSecrets, Trigger
 from webapp.runs.plan import Plan
 from webapp.runs.playbook import name_of_plays
-from webapp.runs.request import RunRequest, map_request, words
+from webapp.runs.request import RunRequest, map_request
 from webapp.runs.stray_masks import FREE_TEXT
 
 _LONGEST_NAME = 120

@@ -49,6 +49,7 @@ class Run(Model):
     playbook: Mapped[str | None] = mapped_column(index=True)
     """The file in the project, for a run of one."""
     commit: Mapped[str | None]
+    ansible_version: Mapped[str | None]
     queue: Mapped[str | None]
     rerun_of: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)

@@ -5,26 +5,29 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import yaml
 from cryptography.fernet import Fernet
 
+from webapp.common.vaulted import is_vaulted
 from webapp.core.problems import Invalid
 from webapp.core.reading import secrets
-from webapp.core.reading.documents import as_data
+from webapp.core.reading.documents import as_data, compose_yaml
+from webapp.core.reading.fields import words
 from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.inventories.resolve import resolve as resolve_inventory
 from webapp.rundir.deferred import needed_by
-from webapp.rundir.job import Job, Login
+from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import PROJECT
 from webapp.rundir.queues import NAME_RULE, is_name
 from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
-from webapp.runs.request import RunRequest, map_request, words
+from webapp.runs.request import RunRequest, map_request
 from webapp.runs.source import choose_sources
 from webapp.runs.stray_masks import refuse_masked_variables
 
-_CODE_AND_VARIABLES = {"args", "tasks", "plays", "extra_vars", "secret_vars"}
+_CODE_AND_VARIABLES = {"args", "tasks", "plays", "vars_text", "extra_vars", "secret_vars"}
 
 
 @dataclass
@@ -37,13 +40,13 @@ class Plan:
 
 def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) -> Plan:
     """`templated_vars` are a template's own: Ansible templates them, and `extra_vars` beat them."""
-    _check_limits(request)
     given = request.as_given()
     secrets.restore(map_request, given, {})  # Refuses a mask where a secret belongs.
     refuse_masked_variables((templated_vars or {}) | request.extra_vars)
     inventory = resolve_inventory(request.inventory, request.inventory_text)
     own = resolve_credential(request.credential, "credential")
     sources = choose_sources(request, inventory)
+    _check_limits(request, sources.project)
     hosts = inventory.host_access.values()
     # Vault passwords and environment variables hold for the whole run, wherever they were given.
     shared = ResolvedCredential(
@@ -57,10 +60,10 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     code = {name: value for name, value in given.items() if name in _CODE_AND_VARIABLES}
     hidden = secrets.texts_of(list(secrets.find(map_request, code).values()))
     playbooks = {} if request.playbook else generate_playbook(request)
-    files = {f"{PROJECT}/{name}": text for name, text in playbooks.items()}
+    files = {f"{PROJECT}/{sources.path_of(name)}": text for name, text in playbooks.items()}
     variables = _vars_files(request, templated_vars or {})
     job = Job(
-        playbook=request.playbook or PLAYBOOK,
+        playbook=sources.path_of(request.playbook or PLAYBOOK),
         files=files | variables | inventory.files,
         secret_files=[
             *(variables if hidden else []),
@@ -68,8 +71,12 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         ],
         project=sources.project,
         inventory_project=sources.inventory_project,
+        inventory_directory=sources.inventory_project.directory
+        if sources.inventory_project
+        else "",
         inventories=[*inventory.files, *sources.inventories],
-        vars_files=list(variables),
+        vars_files=[*sources.vars_files, *variables],
+        notes=inventory.notes,
         options=_options(request, shared.login),
         strategy=request.strategy,
         queue=queue_for(request.queue),
@@ -96,19 +103,28 @@ def queue_for(asked: str | None) -> str | None:
     return asked or settings().default_queue
 
 
-def _check_limits(request: RunRequest) -> None:
+def _check_limits(request: RunRequest, project: Source | None) -> None:
     if request.forks and request.forks > (most := settings().max_forks):
         raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
-    if queue_for(request.queue):
-        return  # Whether it has Mitogen is for the node to say.
+    if queue_for(request.queue) or (project and project.python_requirements):
+        return  # Whether it has Mitogen is for the node or the runtime to say.
     if request.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
         message = "Mitogen is not installed. Install playdeck with its `mitogen` extra."
         raise Invalid("strategy", message)
 
 
 def _vars_files(request: RunRequest, templated: dict[str, Any]) -> dict[str, str]:
-    variables = templated | as_data(request.extra_vars | request.secret_vars)
-    return {"vars/extra.json": json.dumps(variables, ensure_ascii=False)} if variables else {}
+    files = {}
+    for index, text in enumerate(words(request.vars_text)):
+        field = f"vars_text.{index}" if isinstance(request.vars_text, list) else "vars_text"
+        document = None if is_vaulted(text) else compose_yaml(text, field)
+        if not isinstance(document, yaml.MappingNode | None):
+            raise Invalid(field, "Give each variable on its own line, as `name: value`.")
+        if document or is_vaulted(text):
+            files[f"vars/text-{index + 1}.yml"] = text
+    if variables := templated | as_data(request.extra_vars | request.secret_vars):
+        files["vars/extra.json"] = json.dumps(variables, ensure_ascii=False)
+    return files
 
 
 def _options(request: RunRequest, login: Login) -> list[str]:
@@ -124,6 +140,7 @@ def _options(request: RunRequest, login: Login) -> list[str]:
         "become-method": login.become_method,
     }
     switches = {"check": request.check, "diff": request.diff, "become": request.become}
+    switches |= {"force-handlers": request.force_handlers, "flush-cache": request.flush_cache}
     return [
         *(f"--{name}={value}" for name, value in values.items() if value),
         *(f"--{name}" for name, is_on in switches.items() if is_on),

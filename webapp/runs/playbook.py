@@ -6,17 +6,18 @@ from typing import Any
 
 import yaml
 
+from webapp.common.vaulted import is_vaulted
+from webapp.common.yaml_writing import dump_yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import as_data, compose_yaml
-from webapp.runs.request import RunRequest, words
+from webapp.core.reading.fields import words
+from webapp.runs.request import RunRequest
 
 PLAYBOOK = "playdeck-playbook.yml"
 TASKS = "playdeck-tasks.yml"
 
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
 _OPTION = re.compile(r"(^|\s)(chdir|creates|removes|executable|stdin\w*|strip_empty_ends)=")
-_VAULT_HEADER = "$ANSIBLE_VAULT;"
 _NOT_TEXT = ("!vault", "tag:yaml.org,2002:null")
 
 
@@ -29,7 +30,7 @@ def generate_playbook(request: RunRequest) -> dict[str, str]:
     play |= request.model_dump(include={"serial", "max_fail_percentage"}, exclude_none=True)
     if request.tasks is not None:
         play["tasks"] = [{"import_tasks": TASKS}]
-        return {PLAYBOOK: _dump([play]), TASKS: _as_yaml(request.tasks, "tasks")}
+        return {PLAYBOOK: dump_yaml([play]), TASKS: _as_yaml(request.tasks, "tasks")}
 
     args = request.args or {}
     if request.literal_args and _is_only_a_command(request):
@@ -40,7 +41,7 @@ def generate_playbook(request: RunRequest) -> dict[str, str]:
     if request.poll is not None:
         task["poll"] = request.poll
     play["tasks"] = [task]
-    return {PLAYBOOK: json.dumps([play]) if request.literal_args else _dump([play])}
+    return {PLAYBOOK: json.dumps([play]) if request.literal_args else dump_yaml([play])}
 
 
 def _is_only_a_command(request: RunRequest) -> bool:
@@ -88,8 +89,8 @@ def _as_yaml(given: str | list[dict[str, Any]], field: str) -> str:
     if isinstance(given, list):
         if not given:
             raise Invalid(field, f"This is empty. {wanted}")
-        return _dump([_modernised(each) for each in given])
-    if given.startswith(_VAULT_HEADER):
+        return dump_yaml([_modernised(each) for each in given])
+    if is_vaulted(given):
         return given
     document = compose_yaml(given, field)
     if document is None or not document.value:
@@ -120,7 +121,3 @@ def _modernised(item: Any) -> Any:
             del item["action"]
             item[module] = action.get("args")
     return item
-
-
-def _dump(document: Any) -> str:
-    return yaml.dump(document, Dumper=_DUMPER, allow_unicode=True, sort_keys=False, width=10**6)

@@ -5,9 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from webapp.common.text import tidy
 from webapp.core.problems import Invalid
-from webapp.core.reading.fields import Data, Line, LongLine
+from webapp.core.reading.fields import Data, FileText, Line, LongLine, Paths, words
 from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import Word
@@ -23,10 +22,6 @@ _MODULE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 # Ansible also splits a pattern at these, and reads a piece that starts with @ as a file's path.
 _FILE_OF_HOSTS = re.compile(r"(^|[\s:\[\]])@")
-
-
-def words(value: str | list[str] | None) -> list[str]:
-    return [value] if isinstance(value, str) else value or []
 
 
 def exactly(host: str) -> str:
@@ -62,7 +57,6 @@ Patterns = Annotated[LongLine | list[LongLine], AfterValidator(_patterns)]
 Words = Line | list[Line]
 Verbosity = Annotated[int, Field(ge=0, le=6)]
 Seconds = Annotated[int, Field(ge=0, le=_YEAR)]
-YamlText = Annotated[str, AfterValidator(tidy)]
 Batch = Annotated[int, Field(ge=0, le=10**6)] | Annotated[str, Field(pattern=r"^[0-9]{1,6}%?$")]
 
 
@@ -75,9 +69,11 @@ class RunRequest(WithInventory):
         None, description="The module of one ad-hoc task."
     )
     args: str | Data | None = Field(None, description="As after `ansible -a`, or an object.")
-    tasks: YamlText | list[dict[str, Any]] | None = Field(None, description="A list of tasks.")
-    plays: YamlText | list[dict[str, Any]] | None = Field(None, description="A whole playbook.")
-    playbook: Line | None = Field(None, description="A file in the project.")
+    tasks: FileText | list[dict[str, Any]] | None = Field(None, description="A list of tasks.")
+    plays: FileText | list[dict[str, Any]] | None = Field(None, description="A whole playbook.")
+    playbook: Line | None = Field(
+        None, description="A file in the project, or a collection's playbook by its full name."
+    )
     project: Line | None = None
     ref: Word | None = Field(None, description="A branch, tag or commit of a git project.")
     template: Line | None = Field(None, description="A saved template.")
@@ -85,6 +81,14 @@ class RunRequest(WithInventory):
     hosts: Patterns | None = Field(None, description="The host pattern, with `module` or `tasks`.")
     inventory: Line | HostsInPlace | None = Field(
         None, description="A saved inventory's name, or hosts in place."
+    )
+    inventory_paths: Paths | None = Field(
+        None, description="Files or folders in the project, as `-i` given several times."
+    )
+    vars_files: Paths | None = Field(None, description="Files in the project, as `-e @FILE`.")
+    vars_text: FileText | Annotated[list[FileText], Field(max_length=100)] | None = Field(
+        None,
+        description="The text of such files: YAML, JSON or a vault. It wins over `vars_files`.",
     )
     extra_vars: Data = Field({}, description="Variables. Their values are never templated.")
     secret_vars: Data = Field({}, description="Like `extra_vars`, but masked everywhere.")
@@ -102,6 +106,8 @@ class RunRequest(WithInventory):
     forks: Annotated[int, Field(ge=1)] | None = None
     verbosity: Verbosity = 0
     start_at_task: Line | None = None
+    force_handlers: bool = Field(False, description="Run handlers even on a host that has failed.")
+    flush_cache: bool = Field(False, description="Clear the hosts' cached facts first.")
 
     gather_facts: bool = False
     serial: Batch | list[Batch] | None = None
@@ -161,7 +167,12 @@ def map_request(body: dict[str, Any], change: Change, place: Place = ()) -> dict
             mapped[name] = {key: change((*where, key), each) for key, each in value.items()}
         elif name == "extra_vars":
             mapped[name] = map_passwords(value, change, where, templated=False)
-        elif name in ("tasks", "plays") and isinstance(value, str):
+        elif name == "vars_text" and isinstance(value, list):
+            mapped[name] = [
+                map_passwords_in_text(each, change, (*where, str(index)), is_yaml=True)
+                for index, each in enumerate(value)
+            ]
+        elif name in ("tasks", "plays", "vars_text") and isinstance(value, str):
             mapped[name] = map_passwords_in_text(value, change, where, is_yaml=True)
         elif name in ("tasks", "plays", "args"):
             mapped[name] = map_passwords(value, change, where)

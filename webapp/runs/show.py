@@ -57,6 +57,7 @@ class RunOut(Out):
     project: str | None
     playbook: str | None
     commit: str | None
+    ansible_version: str | None = Field(description="The ansible-core that ran it.")
     queue: str | None
     rerun_of: int | None
     async_jobs: AsyncCounts = AsyncCounts()

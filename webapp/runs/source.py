@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from webapp.core.problems import Invalid
+from webapp.core.reading.fields import words
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.inventories.building import ResolvedInventory
 from webapp.resources.projects.folders import DEFAULT
@@ -17,8 +18,13 @@ class Sources:
     project: Source | None = None
     inventory_project: Source | None = None
     inventories: list[str] = field(default_factory=list)
-    """By path under the run's directory."""
+    vars_files: list[str] = field(default_factory=list)
+    """Both by path under the run's directory."""
     access: ResolvedCredential = field(default_factory=ResolvedCredential)
+
+    def path_of(self, name: str) -> str:
+        """For a file in Ansible's own folder: its path from the top of the run's project."""
+        return self.project.path_of(name) if self.project else name
 
 
 def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources:
@@ -28,14 +34,24 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
     if name is None:
         if request.ref:
             raise Invalid("ref", "This goes only with a git project.")
+        for each in ("inventory_paths", "vars_files"):
+            if getattr(request, each):
+                raise Invalid(each, "These are paths in a project. Say which, in `project`.")
         return Sources()
     own = resolve_project(name, request.ref)
-    if request.playbook:
-        check_path(own.source, request.playbook, "playbook", "playbook")
-    if inventory.project is None:
-        return Sources(own.source, access=own.access)
-    if inventory.project.source.name == name:
-        return Sources(own.source, None, [f"{PROJECT}/{inventory.path}"], own.access)
-    other = inventory.project
-    inventories = [f"{INVENTORY_PROJECT}/{inventory.path}"]
-    return Sources(own.source, other.source, inventories, other.access | own.access)
+
+    def checked(paths: list[str], field: str, kind: str) -> list[str]:
+        for path in paths:
+            check_path(own.source, path, field, kind)
+        return [own.source.path_of(path, PROJECT) for path in paths]
+
+    checked(words(request.playbook), "playbook", "playbook")
+    sources = Sources(own.source, access=own.access)
+    if other := inventory.project:
+        part = PROJECT if other.source.name == name else INVENTORY_PROJECT
+        sources.inventories = [other.source.path_of(path, part) for path in inventory.paths]
+        if part == INVENTORY_PROJECT:
+            sources.inventory_project, sources.access = other.source, other.access | own.access
+    sources.inventories += checked(words(request.inventory_paths), "inventory_paths", "inventory")
+    sources.vars_files = checked(words(request.vars_files), "vars_files", "file of variables")
+    return sources

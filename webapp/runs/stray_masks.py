@@ -9,7 +9,7 @@ from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import join
 from webapp.runs.models import Run, Trigger
 
-FREE_TEXT = ("args", "tasks", "plays", "extra_vars")
+FREE_TEXT = ("args", "tasks", "plays", "vars_text", "extra_vars")
 """The fields of a shown request in which a secret is masked wherever it stands."""
 
 # Perhaps beside a wildcard. A longer row of them is a banner.

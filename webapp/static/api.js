@@ -4,8 +4,6 @@ export const root = document.documentElement.dataset.root;
 export const csrfToken = document.querySelector("meta[name=csrf-token]")?.content;
 export const UNREACHABLE = "The server cannot be reached. Try again in a moment.";
 
-export const playbooksOf = (project) => api(`/projects/${encodeURIComponent(project)}/playbooks?per_page=1000`);
-
 /** Returns the JSON of `/api/v1` + `path`, or throws an Error with the problem's detail. */
 export async function api(path, { method = "GET", body, signal } = {}) {
   const headers = { "X-CSRFToken": csrfToken, "Content-Type": "application/json" };

@@ -49,3 +49,10 @@ def _parse(path: Path | None) -> configparser.ConfigParser:
     )
     parser.read_string(text_of(path.read_bytes()) if path and os.path.isfile(path) else "")
     return parser
+
+
+def setting(env: Mapping[str, str], variable: str, option: str) -> str | None:
+    """What a user has set, in the variable or else as `section.option` in the file."""
+    section, _, name = option.partition(".")
+    value = env.get(variable) or read(config_file(env)).get(section, name, fallback="")
+    return value.strip("\"'") or None

@@ -11,11 +11,13 @@ from webapp.worker.scratch import Scratch
 _RUNNERS_OWN = "artifacts"
 
 
-def confine(directory: RunDir, job: Job, scratch: Scratch, readable: list[Path]) -> list[str]:
+def confine(
+    directory: RunDir, job: Job, scratch: Scratch, readable: list[Path], caches: list[Path]
+) -> list[str]:
     """The words to put before Ansible's command; none if the sandbox is off."""
     if job.hidden_paths is None:
         return []
-    writable = {str(path): str(path) for path in (*own_folders(directory), scratch.path)}
+    writable = {str(path): str(path) for path in (*own_folders(directory), scratch.path, *caches)}
     if job.known_hosts:
         writable[job.known_hosts] = job.known_hosts
     if job.async_root and not job.preview:

@@ -1,6 +1,5 @@
 """Running one job through ansible-runner."""
 
-import importlib.util
 import json
 import shlex
 import subprocess
@@ -13,20 +12,23 @@ from ansible_runner import Runner, RunnerConfig
 from webapp.common.spawning import python_command
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
-from webapp.rundir.layout import RunDir
+from webapp.rundir.layout import REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh
-from webapp.worker.ansible_config import config_file, malformed_line
+from webapp.worker.ansible_config import config_file, malformed_line, setting
 from webapp.worker.confinement import confine, own_folders
 from webapp.worker.environment import (
     Environment,
     base_environment,
-    is_configured,
     job_environment,
+    of_tasks,
     startup_part,
 )
 from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_placeholders
+from webapp.worker.missing_library import MissingLibrary
 from webapp.worker.preloaded_ansible import PreloadedAnsible
+from webapp.worker.projects.fact_cache import keep_caches
+from webapp.worker.projects.runtime import lend_mitogen
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
 from webapp.worker.reports import Report
@@ -66,6 +68,7 @@ class Execution:
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
         self.env: Environment = {}
+        self.env_of_tasks: dict[str, str | None] = {}
         self.workspace = Workspace(directory, job, scratch, recorder.record)
         self._directory = directory
         self._job = job
@@ -75,6 +78,8 @@ class Execution:
         self._on_prompt = on_prompt
         self._on_exit = on_exit
         self._stores = SecretStores(job, scratch, recorder.masker)
+        self._caches: list[Path] = []
+        self._results_as_yaml = False
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
@@ -85,8 +90,8 @@ class Execution:
         if self._job.prepare_only:
             self.verdict = _Prepared()
             return
-        if self._job.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
-            raise CannotRun(Reason.INTERNAL, "Mitogen is not installed where this run started.")
+        if self._job.strategy == "mitogen":
+            lend_mitogen(self.workspace.runtime, self._scratch)
         self._prepare_environment()
         if self._job.look_up_only:
             self.verdict = _Prepared()
@@ -118,30 +123,46 @@ class Execution:
         self.workspace.prepare()
 
     def _prepare_environment(self) -> None:
-        job, project = self._job, self._directory.project
-        self.env = job_environment(job, self._scratch, project)
-        self.env |= search_paths(self._directory, job, self.env)
+        job, runtime = self._job, self.workspace.runtime
+        folder = self._directory.path / job.working_folder
+        self.verdict.library = MissingLibrary(job.project, folder, runtime.python)
+        if runtime.folder and job.cache_dir:
+            job.cache_dir = str(runtime.folder / "cache")  # It is then cleared away with that.
+        self.env, notes = job_environment(job, self._scratch, folder, runtime.folder)
         if (file := config_file(self.env)) and (line := malformed_line(file)):
             message = f"Line {line} of {file.name} is neither a [section] nor a setting in one."
             raise CannotRun(Reason.BAD_PROJECT, message)
+        for note in (*job.notes, *notes):
+            self._recorder.record({"type": EventType.OUTPUT, "text": f"{note}\n"})
+        paths = search_paths(self._directory, job, self.env)
+        caches, self._caches = keep_caches(self._directory, job, self.env)
+        self.env |= paths | caches
         if job.deferred:
             # Only now, since the lookup plugin may be one of the project's requirements.
             readable = [*own_folders(self._directory), *self.workspace.visible_paths]
-            self._stores.look_up(job.deferred, self.env, project, readable)
+            self._stores.look_up(job.deferred, self.env, folder, readable, runtime.python)
             fill_in_job(job, self._stores.values)
             self.env = filled(self.env, self._stores.values)
+        # In a terminal, an Ansible that a task starts would find the requirements too.
+        installed = str(self._directory.path / REQUIREMENTS)
+        self.env_of_tasks = of_tasks(self.env, job, [k for k, v in paths.items() if installed in v])
+        wanted = setting(
+            self.env, "ANSIBLE_CALLBACK_RESULT_FORMAT", "defaults.callback_result_format"
+        )
+        self._results_as_yaml = wanted == "yaml"
 
     def _runner_config(self) -> RunnerConfig:
         job, folder = self._job, self._directory.path
         options = [f"--extra-vars=@{folder / name}" for name in job.vars_files]
-        if not is_configured("forks", self.env):
+        if not setting(self.env, "ANSIBLE_FORKS", "defaults.forks"):
             options.append(f"--forks={job.default_forks}")
+        asked = [each for each in job.options if not (job.preview and each == "--flush-cache")]
         config = RunnerConfig(
             private_data_dir=str(folder),
             ident="ansible",
-            playbook=str(self._directory.project / job.playbook),
+            playbook=self.workspace.playbook(),
             inventory=[str(folder / name) for name in job.inventories],
-            cmdline=shlex.join([*options, *map(self._short, job.options)]),
+            cmdline=shlex.join([*options, *map(self._short, asked)]),
             passwords=dict(_FORGET_OUTPUT),
             fact_cache_type=None,
         )
@@ -162,12 +183,13 @@ class Execution:
         return f"--limit=@{listed}"
 
     def _launcher(self) -> list[str]:
-        sandbox = confine(self._directory, self._job, self._scratch, self.workspace.visible_paths)
-        if self._preloaded and not sandbox and self._preloaded.fits(self.env):
+        readable, runtime = self.workspace.visible_paths, self.workspace.runtime
+        sandbox = confine(self._directory, self._job, self._scratch, readable, self._caches)
+        if self._preloaded and not (sandbox or runtime.folder) and self._preloaded.fits(self.env):
             return self._preloaded.command
         if self._preloaded:
             self._preloaded.dismiss()
-        return [*sandbox, *python_command("webapp.worker.inside.launcher")]
+        return [*sandbox, *python_command("webapp.worker.inside.launcher", python=runtime.python)]
 
     def _handle(self, runner_event: dict[str, Any]) -> bool:
         data = runner_event.get("event_data", {})
@@ -180,7 +202,7 @@ class Execution:
                 # Do not wait for ansible-runner, which sleeps as it closes the terminal.
                 self.rc, self.exited = data["rc"], True
                 self._on_exit()
-            case _ if event := translate(runner_event, self._job):
+            case _ if event := translate(runner_event, self._job, self._results_as_yaml):
                 self._record(event)
         return False  # Our event file replaces runner's file per event.
 
@@ -197,6 +219,8 @@ class Execution:
             ]
             ours = {"secrets": secrets, "node_id": self._job.node_id}
             event["poll"] = self._seal(with_placeholders(connection, looked_up) | ours)
+        if (stopped := event.pop("stopped_hosts", None)) is not None:
+            self.verdict.stopped_hosts = set(stopped)
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
         if recorded["type"] == EventType.PROMPT:

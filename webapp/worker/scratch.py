@@ -43,6 +43,11 @@ class Scratch:
         return self.path / "bin"
 
     @property
+    def lent_packages(self) -> Path:
+        """Links to those of the server's packages that a project's runtime may need too."""
+        return self.path / "lent"
+
+    @property
     def connections(self) -> Path:
         return self.path / "c"
 

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -34,12 +35,17 @@ class SecretStores:
         self._masker = masker
 
     def look_up(
-        self, deferred: Deferred, env: Environment, folder: Path, readable: Sequence[Path] = ()
+        self,
+        deferred: Deferred,
+        env: Environment,
+        folder: Path,
+        readable: Sequence[Path] = (),
+        python: str = sys.executable,
     ) -> None:
         """Run the lookups in `folder`. A sandbox lets them read `readable`, and write nothing."""
         lookups = {key: cast(Lookup, each) for key, each in deferred.items() if "lookup" in each}
         self._masker.add(secret for each in lookups.values() for secret in each["secrets"])
-        answers, errors, is_late = self._run(lookups, env, folder, readable)
+        answers, errors, is_late = self._run(lookups, env, folder, readable, python)
         for placeholder, lookup in lookups.items():
             answer = answers.pop(0) if answers else {}
             if "value" not in answer:
@@ -48,9 +54,14 @@ class SecretStores:
             self._masker.add([answer["value"]])
 
     def _run(
-        self, lookups: dict[str, Lookup], env: Environment, folder: Path, readable: Sequence[Path]
+        self,
+        lookups: dict[str, Lookup],
+        env: Environment,
+        folder: Path,
+        readable: Sequence[Path],
+        python: str,
     ) -> tuple[list[dict[str, str]], str, bool]:
-        command = python_command("webapp.worker.inside.lookups")
+        command = python_command("webapp.worker.inside.lookups", python=python)
         if self._job.hidden_paths is not None:
             sandbox = sandbox_command(self._job.hidden_paths, map(str, readable))
             command = [*sandbox, *command]

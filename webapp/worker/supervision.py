@@ -58,7 +58,12 @@ class Supervisor:
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop_for_signal())
         self._directory.mark_started(self._scratch.path)
-        self._recorder.record({"type": EventType.STATUS, "status": Status.RUNNING, "reason": None})
+        started: Event = {"type": EventType.STATUS, "status": Status.RUNNING, "reason": None}
+        # A project's runtime tells its own version, once it is built.
+        job = self._job
+        if not (job.prepare_only or (job.project and job.project.python_requirements)):
+            started["ansible_version"] = self._execution.workspace.runtime.ansible_version
+        self._recorder.record(started)
         if self._directory.canceled.exists():
             self._stopped = _CANCELED
         else:
@@ -112,6 +117,7 @@ class Supervisor:
         briefing = {
             "job": self._job.to_json(),
             "env": self._execution.env,
+            "env_of_tasks": self._execution.env_of_tasks,
             "directory": str(self._directory.path),
         }
         with suppress(OSError):

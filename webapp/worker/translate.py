@@ -1,7 +1,11 @@
 """Turning an ansible-runner event into one of ours."""
 
 import json
+import re
+import textwrap
 from typing import Any
+
+import yaml
 
 from webapp.common.escapes import without_colours
 from webapp.rundir.events import Event
@@ -23,10 +27,14 @@ _TYPES = {
     Report.PROMPT: EventType.PROMPT,
 }
 _FAILURES = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
+# As JSON, as YAML, and as the callbacks `minimal` and `oneline` show a command.
+_SHOWS_RESULT = re.compile(r"=> (\{|$)|=>$| >>$| \(stdout\) ", re.MULTILINE)
 _NOT_WORTH_SHOWING = ("invocation", "diff", "exception", "warnings", "deprecations")
 
 
-def translate(runner_event: dict[str, Any], job: Job | None = None) -> Event | None:
+def translate(
+    runner_event: dict[str, Any], job: Job | None = None, as_yaml: bool = False
+) -> Event | None:
     """Return our event, or None for one that viewers have no use for."""
     kind = runner_event.get("event")
     if kind == "verbose":
@@ -40,16 +48,16 @@ def translate(runner_event: dict[str, Any], job: Job | None = None) -> Event | N
         if jobs := _async_jobs(event, event.pop("async_seconds", None)):
             event["async_jobs"] = jobs
     if job and job.show_output and kind in (Report.RESULT, Report.ITEM):
-        event["text"] = _with_output(event)
+        event["text"] = _with_output(event, as_yaml)
     return event
 
 
-def _with_output(event: Event) -> str:
+def _with_output(event: Event, as_yaml: bool) -> str:
     """Add what a module returned to a line that only says `ok` or `changed`."""
     text: str = event["text"]
     result = event["result"]
     succeeded = event["status"] in (ResultStatus.OK, ResultStatus.CHANGED)
-    if not succeeded or not text or "=> {" in without_colours(text):
+    if not succeeded or not text or _SHOWS_RESULT.search(without_colours(text)):
         return text
     if event["action"] == "gather_facts":
         return text
@@ -57,6 +65,9 @@ def _with_output(event: Event) -> str:
         streams = (str(result.get(name) or "").removesuffix("\n") for name in ("stdout", "stderr"))
         return text + "".join(f"{stream}\n" for stream in streams if stream)
     shown = {key: value for key, value in result.items() if key not in _NOT_WORTH_SHOWING}
+    if as_yaml:
+        lines = textwrap.indent(yaml.safe_dump(shown, allow_unicode=True), "    ")
+        return f"{text.rstrip()} =>\n{lines}"
     return f"{text.rstrip()} => {json.dumps(shown, indent=4, ensure_ascii=False)}\n"
 
 

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from webapp.common.ansible_versions import minor_version
 from webapp.common.locks import try_lock
 from webapp.common.masking import MASK
 from webapp.rundir.events import Event
@@ -88,8 +89,8 @@ class Fault(NamedTuple):
 
 def changes_here() -> list[Change]:
     """Those that apply to the installed Ansible."""
-    major, minor = map(int, version("ansible-core").split(".")[:2])
-    return [change for change in Change if change.value.since <= (major, minor)]
+    installed = minor_version(version("ansible-core"))
+    return [change for change in Change if change.value.applies_to(installed)]
 
 
 def try_changes() -> list[Fault]:
@@ -110,6 +111,7 @@ def try_changes() -> list[Fault]:
             return [Fault(True, f"A trial run did not get through. {events[-1].get('message')}")]
         _run(replace(job, preview=True), folder / "preview")
         _run(replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
+        _run(replace(job, files=job.files | {"project/trial.yml": "- a: b: c"}), folder / "typo")
         used = trace.read_text().split()
     wrong = [Fault(True, f"In a trial run, {each}.") for each in _wrong_outcomes(events)]
     return wrong + [

@@ -1,21 +1,28 @@
 """How a run ended, and why, in one sentence."""
 
-from typing import Any
+import re
+from typing import NamedTuple
 
-from webapp.common.escapes import keep_only_colours, without_colours
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
+from webapp.worker.causes import LONGEST_CAUSE, cause_of, one_line
+from webapp.worker.missing_library import MissingLibrary
 
-_LONGEST_CAUSE = 400
-_CAUSE_FIELDS = (
-    *("failed_when_result", "changed_when_result", "module_stderr"),
-    *("msg", "reason", "stderr", "module_stdout", "censored"),
-)
+_MOST_NAMED = 20
+_COUNTED_AS = {ResultStatus.FAILED: "failed", ResultStatus.UNREACHABLE: "unreachable"}
+_COMPLAINT = re.compile(r"\[WARNING\]|\[ERROR\]|ERROR!")
+_PLUGIN_NOT_FOUND = re.compile(r"No (filter|test) named|not found|Could not load|[Uu]nknown plugin")
 _NO_TASKS = "No task ran. Check `tags` and `skip_tags` against the playbook."
 _NO_HOSTS = (
     "No host matched. Check the pattern and the limit against the inventory; "
     "with no inventory, the only host is localhost."
 )
+
+
+class _Failure(NamedTuple):
+    play: int
+    counted_as: str
+    text: str
 
 
 class CannotRun(Exception):
@@ -28,32 +35,38 @@ class CannotRun(Exception):
 
 class Verdict:
     """Watches a run's events. Ansible's exit code alone would mislead: it is 0 when no host
-    matches, and 4 both for a syntax error and for an unreachable host."""
+    matches, and 4 both for a syntax error and for an unreachable host. So would its recap, which
+    also counts the failures that the playbook has cleared."""
 
     def __init__(self) -> None:
+        self.stopped_hosts: set[str] = set()
+        """Those that Ansible still counted as failed or unreachable at the end."""
+        self.library: MissingLibrary | None = None
         self._matched_hosts = False
         self._complete = False
         self._recap: dict[str, dict[str, int]] = {}
-        self._causes: dict[tuple[str, str], str] = {}
+        self._failures: dict[str, _Failure] = {}
+        self._plays = 0
         self._fatal: tuple[Reason, str] | None = None
-        self._last_words = ""
+        self._last_words = self._last_error = ""
+        self._plugin_lacks_library = False
 
     def observe(self, event: Event) -> None:
         match event["type"]:
             case EventType.PLAY:
                 self._matched_hosts |= bool(event["hosts"])
+                self._plays += 1
             case EventType.RECAP:
                 self._recap, self._complete = event["recap"], True
-            case EventType.RESULT if event["status"] == ResultStatus.FAILED:
-                cause = f'failed at "{event["task"]}": {_cause(event["result"])}'
-                self._causes.setdefault((event["host"], "failed"), cause)
-            case EventType.RESULT if event["status"] == ResultStatus.UNREACHABLE:
-                cause = f"could not be reached: {_cause(event['result'])}"
-                self._causes.setdefault((event["host"], "unreachable"), cause)
+            case EventType.RESULT if event["status"] in _COUNTED_AS:
+                self._note_failure(event)
             case EventType.OUTPUT if "tasks" in event:
                 self._matched_hosts = self._complete = True
             case EventType.OUTPUT if event["text"].strip():
-                self._last_words = _one_line(event["text"][-_LONGEST_CAUSE:])
+                self._last_words = one_line(event["text"][-LONGEST_CAUSE:])
+                if _COMPLAINT.match(start := one_line(event["text"])):
+                    self._last_error = start if "ERROR" in start[:10] else self._last_error
+                    self._plugin_lacks_library |= self._lacks_library(event["text"][:2000])
 
     def fail(self, reason: Reason, message: str) -> None:
         """Note an error that stopped Ansible itself."""
@@ -64,41 +77,80 @@ class Verdict:
             reason, message = self._fatal
             if reason is Reason.NO_HOSTS_MATCHED:
                 return end_event(Status.FAILED, reason, _NO_HOSTS, rc)
-            return end_event(Status.ERROR, reason, _one_line(message, 4 * _LONGEST_CAUSE), rc)
-        for count, reason in (
-            ("failed", Reason.HOSTS_FAILED),
-            ("unreachable", Reason.HOSTS_UNREACHABLE),
-        ):
-            if hosts := [host for host, counts in self._recap.items() if counts[count]]:
-                return end_event(Status.FAILED, reason, self._explain(hosts, count), rc)
+            message = self._with_advice(one_line(message, 4 * LONGEST_CAUSE))
+            return end_event(Status.ERROR, reason, message, rc)
+        if rc != 0 and (found := self._failed_hosts()):
+            reason, hosts = found
+            return end_event(Status.FAILED, reason, self._with_advice(self._explain(hosts)), rc)
         if rc != 0 or not self._complete:
             how = "was killed" if rc is None else f"stopped with exit code {rc}"
-            message = f"Ansible {how} before it finished. {self._last_words}".strip()
+            words = (self._complete and self._last_error) or self._last_words
+            message = f"Ansible {how} before it finished. {words}".strip()
             return end_event(Status.ERROR, Reason.INTERNAL, message, rc)
         if not self._matched_hosts:
             return end_event(Status.FAILED, Reason.NO_HOSTS_MATCHED, _NO_HOSTS, rc)
-        return end_event(Status.SUCCESSFUL, message=None if self._recap else _NO_TASKS, rc=rc)
+        remark = self._tolerated() if self._recap else _NO_TASKS
+        return end_event(Status.SUCCESSFUL, message=remark, rc=rc)
 
-    def _explain(self, hosts: list[str], count: str) -> str:
-        first = next((host for host in hosts if (host, count) in self._causes), hosts[0])
-        message = f"{first} {self._causes.get((first, count), count)}"
+    def _note_failure(self, event: Event) -> None:
+        host, count = event["host"], _COUNTED_AS[event["status"]]
+        # A host that fails again in its play is in `always`. In a later one, it had been cleared.
+        earlier = self._failures.get(host)
+        if earlier and earlier.play == self._plays and earlier.counted_as == "failed":
+            return
+        what = f'failed at "{event["task"]}"' if count == "failed" else "could not be reached"
+        self._failures[host] = _Failure(self._plays, count, f"{what}: {cause_of(event['result'])}")
+
+    def _failed_hosts(self) -> tuple[Reason, list[str]] | None:
+        troubled = [
+            host for host, each in self._recap.items() if each["failed"] or each["unreachable"]
+        ]
+        by_count: dict[str, list[str]] = {"failed": [], "unreachable": []}
+        for host in [each for each in troubled if each in self.stopped_hosts] or troubled:
+            unseen = "failed" if self._recap[host]["failed"] else "unreachable"
+            by_count[self._failures[host].counted_as if host in self._failures else unseen].append(
+                host
+            )
+        if by_count["failed"]:
+            return Reason.HOSTS_FAILED, by_count["failed"]
+        return (Reason.HOSTS_UNREACHABLE, by_count["unreachable"]) if troubled else None
+
+    def _explain(self, hosts: list[str]) -> str:
+        if first := next((host for host in hosts if host in self._failures), None):
+            message = f"{first} {self._failures[first].text}"
+        else:
+            message = f"{hosts[0]} failed. {self._last_error}".strip()
         if others := len(hosts) - 1:
             message += f" (and {others} more host{'s' if others > 1 else ''})"
         return message
 
+    def _tolerated(self) -> str | None:
+        """Name the hosts whose failure the playbook has dealt with."""
+        recap = self._recap.items()
+        rescued = [host for host, counts in recap if counts["rescued"]]
+        cleared = [
+            host
+            for host, counts in recap
+            if counts["unreachable"] or (counts["failed"] and not counts["rescued"])
+        ]
+        parts = [
+            f"{what} on {_listed(hosts)}"
+            for what, hosts in (("cleared a failure", cleared), ("rescued a failure", rescued))
+            if hosts
+        ]
+        return f"The playbook {', and '.join(parts)}." if parts else None
 
-def _cause(result: dict[str, Any]) -> str:
-    items = result.get("results")
-    for item in items if isinstance(items, list) else []:
-        if isinstance(item, dict) and (item.get("failed") or item.get("unreachable")):
-            return _cause(item)
-    parts = [result.get(name) for name in _CAUSE_FIELDS]
-    return (
-        _one_line(" ".join(str(part) for part in parts if part and part is not True))
-        or "no message"
-    )
+    def _with_advice(self, message: str) -> str:
+        # A plugin that cannot be imported is only warned of, and then is not found.
+        is_not_found = self._plugin_lacks_library and _PLUGIN_NOT_FOUND.search(message)
+        if self.library and (is_not_found or self._lacks_library(message)):
+            return f"{message} {self.library.advice()}"
+        return message
+
+    def _lacks_library(self, text: str) -> bool:
+        return bool(self.library and self.library.is_named_in(text))
 
 
-def _one_line(text: str, limit: int = _LONGEST_CAUSE) -> str:
-    line = " ".join(without_colours(keep_only_colours(text[: 4 * limit])).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+def _listed(hosts: list[str]) -> str:
+    more = len(hosts) - _MOST_NAMED
+    return ", ".join(hosts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -2,16 +2,21 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from webapp.common.project_files import is_inside, list_playbooks
+from webapp.common.project_contents import FetchedContents, find_contents
+from webapp.common.project_files import is_collection_playbook, is_inside
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
-from webapp.rundir.vocabulary import EventType, Reason
-from webapp.worker.projects import bundle, galaxy, git, tidy_config
+from webapp.rundir.vocabulary import Reason
+from webapp.worker.projects import bundle, galaxy, installations, runtime, tidy_config
+from webapp.worker.projects.git import Checkout, History
 from webapp.worker.projects.programs import Programs, ProjectTrouble
+from webapp.worker.projects.requirements import ProjectFiles
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
 
@@ -22,90 +27,153 @@ class Workspace:
     ) -> None:
         self.visible_paths: list[Path] = []
         """Once prepared: the folders outside the run's directory that Ansible has to read."""
+        self.runtime = runtime.servers_runtime()
         self._directory = directory
         self._job = job
         self._scratch = scratch
         self._record = record
-        self._originals: dict[str, Path] = {}
+        self._originals: dict[str, ProjectFiles] = {}
         """Where each project's files really are, by its folder in the run's directory."""
 
     def prepare(self) -> None:
         """Make `directory.project` show the job's project, with room for a generated playbook."""
         job = self._job
         if job.packed and not job.prepare_only:
-            bundle.unpack(self._directory)
+            self._open_bundle()
         else:
             for part, source in (
                 (PROJECT, job.project),
                 (INVENTORY_PROJECT, job.inventory_project),
             ):
                 if source:
-                    self._bring(source, part)
+                    with self._programs_for(source, part) as programs:
+                        self._lay_out(source, part, programs)
             self._check_paths()
-        self._directory.project.mkdir(exist_ok=True)
+        (self._directory.path / job.working_folder).mkdir(parents=True, exist_ok=True)
         # A link in the project under one of our names would have us write wherever it leads.
         for name in job.files:
             _remove(self._directory.path / name)
         if job.packed and job.prepare_only:
-            bundle.pack(self._directory, self._originals)
+            bundle.pack(self._directory, {k: v.root for k, v in self._originals.items()})
+        if job.project and job.project.cache:
+            installations.clear_unused(Path(job.project.cache).parent)
 
-    def _bring(self, source: Source, part: str) -> None:
-        target = self._directory.path / part
+    def playbook(self) -> str:
+        """As ansible-playbook takes it."""
+        path = self._directory.project / self._job.playbook
+        name = os.path.relpath(path, self._directory.path / self._job.working_folder)
+        return name if is_collection_playbook(name) and not os.path.exists(path) else str(path)
+
+    @contextmanager
+    def _programs_for(self, source: Source, part: str) -> Iterator[Programs]:
         try:
             with Programs(source, self._scratch, self._job.known_hosts, self._record) as programs:
-                self._lay_out(source, part, programs)
+                yield programs
         except (ProjectTrouble, OSError) as trouble:
             if not source.offline:
                 raise CannotRun(Reason.BAD_PROJECT, f"Project {source.name}: {trouble}") from None
-            _remove(target)
+            _remove(self._directory.path / part)
         # The job goes on to Ansible's process, which has no use for the way into the repository.
         source.login, source.env, source.secrets, source.deferred = Login(), {}, [], {}
 
+    def _open_bundle(self) -> None:
+        bundle.unpack(self._directory)
+        if (source := self._job.project) and source.python_requirements:
+            root = self._directory.project
+            with self._programs_for(source, PROJECT) as programs:
+                self._build_runtime(source, ProjectFiles(root, root / source.directory), programs)
+
     def _lay_out(self, source: Source, part: str, programs: Programs) -> None:
-        target = self._directory.path / part
-        original, commit = Path(source.folder or target), None
+        job, target = self._job, self._directory.path / part
+        root = Path(source.folder or target)
+        files = self._originals[part] = ProjectFiles(root, root / source.directory)
         if source.folder:
-            self._link_folder(original, target)
+            self._link_folder(files, target)
         else:
-            commit = git.check_out(source, target, programs, is_the_runs=part == PROJECT)
-        self._originals[part] = original
-        tidy_config.tidy(target, original)
-        if source.requirements != "skip" and (found := galaxy.install(source, original, programs)):
+            self._check_out(source, files, part, programs)
+        tidy_config.tidy(target / source.directory, files)
+        if source.requirements == "skip":
+            return
+        # A node builds the runtime for itself.
+        if part == PROJECT and not job.packed:
+            self._build_runtime(source, files, programs)
+        whole = bool(job.packed or (job.project and job.project.python_requirements))
+        if found := galaxy.install(source, files, programs, whole):
             (self._directory.path / REQUIREMENTS).mkdir(exist_ok=True)
             (self._directory.path / REQUIREMENTS / part).symlink_to(found)
             self.visible_paths.append(found)
-        if self._job.prepare_only and not self._job.packed:
-            playbooks = list_playbooks(original)
-            self._record({"type": EventType.OUTPUT, "commit": commit, "playbooks": playbooks})
 
-    def _link_folder(self, folder: Path, target: Path) -> None:
-        try:
-            entries = list(folder.iterdir())
-        except OSError as error:
-            raise ProjectTrouble(f"the folder {folder} cannot be read: {error.strerror}.") from None
-        target.mkdir(exist_ok=True)
-        for entry in entries:
-            (target / entry.name).symlink_to(entry)
-        self.visible_paths.append(folder)
+    def _build_runtime(self, source: Source, files: ProjectFiles, programs: Programs) -> None:
+        built = runtime.build(source, files, programs, self._job.hidden_paths)
+        if built and built.folder:
+            self.runtime = built
+            self.visible_paths.append(built.folder)
+
+    def _check_out(
+        self, source: Source, files: ProjectFiles, part: str, programs: Programs
+    ) -> None:
+        kept = FetchedContents(
+            Path(source.cache), str(source.git_url), source.own_ref, source.directory
+        )
+        known = kept.read()
+        history = History.LINKED if self._job.hidden_paths is None else History.COPIED
+        checkout = Checkout(source, programs, History.SENT if self._job.packed else history)
+        commit, branch, is_newest = checkout.make(
+            files.root, part == PROJECT, known.branch if known else None
+        )
+        _check_directory(files)
+        if is_newest and not (known and known.commit == commit):
+            kept.write(replace(find_contents(files.folder), commit=commit, branch=branch))
+
+    def _link_folder(self, files: ProjectFiles, target: Path) -> None:
+        """The folders down to Ansible's own are real, so that a run can add its files there."""
+        folder, steps = files.root, files.folder.relative_to(files.root).parts
+        for step in (*steps, None):
+            try:
+                entries = list(folder.iterdir())
+            except OSError as error:
+                raise ProjectTrouble(
+                    f"the folder {folder} cannot be read: {error.strerror}."
+                ) from None
+            _check_directory(files)
+            target.mkdir(exist_ok=True)
+            for entry in entries:
+                if entry.name != step:
+                    (target / entry.name).symlink_to(entry)
+            folder, target = folder / (step or ""), target / (step or "")
+        self.visible_paths.append(files.root)
 
     def _check_paths(self) -> None:
         """Only a checkout shows where its links lead, and a folder may have changed by now."""
         job = self._job
         wanted = [(name, "inventory", Reason.BAD_INVENTORY) for name in job.inventories]
-        if job.playbook:
+        wanted += [(name, "file of variables", Reason.BAD_PROJECT) for name in job.vars_files]
+        if job.playbook and os.path.isabs(self.playbook()):
             wanted.insert(0, (f"{PROJECT}/{job.playbook}", "playbook", Reason.BAD_PROJECT))
         for name, kind, reason in wanted:
             if name in job.files:
                 continue
             part, _, path = name.partition("/")
-            original = self._originals.get(part, self._directory.path / part)
-            if not is_inside(original, path):
-                raise CannotRun(reason, f"The {kind} {path} leads outside its project.")
-            is_there = os.path.isfile if kind == "playbook" else os.path.exists
-            if not is_there(original / path):
-                known = list_playbooks(original)[:10] if kind == "playbook" else []
-                hint = f" It has {', '.join(known)}." if known else ""
-                raise CannotRun(reason, f"The project has no {kind} {path}.{hint}")
+            root, folder = self._originals.get(part, 2 * (self._directory.path / part,))
+            shown = os.path.relpath(root / path, folder)
+            if not is_inside(root, path):
+                raise CannotRun(reason, f"The {kind} {shown} leads outside its project.")
+            is_there = os.path.exists if kind == "inventory" else os.path.isfile
+            if not is_there(root / path):
+                found = find_contents(folder)
+                known = {"playbook": found.playbooks, "inventory": found.inventories}.get(kind)
+                hint = f" It has {', '.join(known[:10])}." if known else ""
+                raise CannotRun(reason, f"The project has no {kind} {shown}.{hint}")
+
+
+def _check_directory(files: ProjectFiles) -> None:
+    name = files.folder.relative_to(files.root)
+    if not is_inside(files.root, files.folder):
+        raise ProjectTrouble(f"its `directory`, {name}, leads outside it.")
+    if not os.path.isdir(files.folder):
+        others = ", ".join(find_contents(files.root).configured_folders[:10])
+        hint = f" These have an ansible.cfg: {others}." if others else ""
+        raise ProjectTrouble(f"there is no folder {name}, which its `directory` names.{hint}")
 
 
 def _remove(path: Path) -> None:

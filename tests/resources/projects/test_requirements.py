@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.git import write_files
 from webapp.worker.projects.programs import ProjectTrouble
-from webapp.worker.projects.requirements import content_key, requirement_files
+from webapp.worker.projects.requirements import ProjectFiles, galaxy_files, galaxy_key, python_key
 
 FILES = {
     "requirements.yml": "- src: vendor/role.tar.gz\n- include: more.yml\n",
@@ -16,7 +16,8 @@ FILES = {
 
 
 def key(folder):
-    return content_key(folder, requirement_files(folder))
+    project = ProjectFiles(folder, folder)
+    return galaxy_key(project, galaxy_files(project))
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -33,4 +34,24 @@ def test_a_requirements_file_cannot_be_a_link_to_elsewhere(tmp_path):
     (tmp_path / "project/requirements.yml").symlink_to("../elsewhere")
 
     with pytest.raises(ProjectTrouble, match="leads outside"):
-        requirement_files(tmp_path / "project")
+        galaxy_files(ProjectFiles(tmp_path / "project", tmp_path / "project"))
+
+
+PYTHON_FILES = {
+    "infra/requirements.txt": "-r ../shared/base.txt # site.yml\n./lib[a]\n-f wheels\nsix==1.16\n",
+    "shared/base.txt": "--constraint=pins.txt\n-r base.txt\n",
+    "shared/pins.txt": "six<2",
+    "infra/lib/module.py": "1",
+    "infra/wheels/a.whl": "1",
+    "infra/site.yml": "1",
+}
+
+
+@pytest.mark.parametrize("name", PYTHON_FILES)
+def test_a_runtimes_key_follows_what_its_file_includes_and_nothing_else(tmp_path, name):
+    project = ProjectFiles(write_files(tmp_path, PYTHON_FILES), tmp_path / "infra")
+    before = python_key(project, "requirements.txt")
+
+    write_files(tmp_path, {name: PYTHON_FILES[name] + "\n# changed"})
+
+    assert (python_key(project, "requirements.txt") == before) == name.endswith("site.yml")

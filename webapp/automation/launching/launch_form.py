@@ -3,9 +3,9 @@
 from typing import Any
 
 from webapp.automation.templates.typed_text import from_text
-from webapp.core.reading.fields import validate
+from webapp.core.reading.fields import validate, words
 from webapp.core.web.forms import Form
-from webapp.runs.request import RunRequest, words
+from webapp.runs.request import RunRequest
 
 Survey = list[dict[str, Any]]
 

@@ -9,9 +9,8 @@ from webapp.automation.templates.survey import Question
 from webapp.automation.templates.typed_text import from_text
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import parse_json
-from webapp.core.reading.fields import validate
+from webapp.core.reading.fields import validate, words
 from webapp.core.web.forms import Form, as_yaml
-from webapp.runs.request import words
 
 _FIELDS_OF = {
     "playbook": ("playbook", "project", "ref"),
@@ -22,6 +21,7 @@ _FIELDS_OF = {
 _NAMES = ("inventory", "credential")
 _SWITCHES = ("check", "diff", "become")
 _VARIABLES = ("extra_vars", "secret_vars")
+_PATHS = ("inventory_paths", "vars_files")
 _FILTERS = ("branches", "tags")
 
 
@@ -60,6 +60,8 @@ def _run_fields(run: dict[str, Any]) -> dict[str, Any]:
     fields |= {name: run.pop(name) for name in _NAMES if isinstance(run.get(name), str)}
     fields |= {name: as_yaml(run.pop(name, None)) for name in _VARIABLES}
     fields |= {name: ",".join(words(fields[name])) for name in {"hosts", "limit"} & fields.keys()}
+    if what == "playbook":
+        fields |= {name: "\n".join(words(run.pop(name, None))) for name in _PATHS}
     if isinstance(fields.get("args"), dict):
         fields["args"] = json.dumps(fields["args"], ensure_ascii=False)
     if is_list := isinstance(fields[what], list):
@@ -76,6 +78,9 @@ def _run(form: Form) -> dict[str, Any]:
     run = {field.removeprefix("run."): text for field, text in typed.items()}
     if what not in run:
         raise Invalid(f"run.{what}", "Say what to run.")
+    if what == "playbook":
+        paths = form.lines(*(f"run.{name}" for name in _PATHS))
+        run |= {field.removeprefix("run."): lines for field, lines in paths.items()}
     if what in ("tasks", "plays"):
         # In the form that it was saved in, where a masked password finds its stored value.
         read = form.data if form.initial.get("was_list") else form.text

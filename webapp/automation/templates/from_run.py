@@ -10,6 +10,7 @@ from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
+from webapp.common.vaulted import is_marked
 from webapp.core.problems import Conflict
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate
@@ -71,7 +72,7 @@ def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dic
 
 def _escaped(value: Any) -> Any:
     """A run's variables were data and a template's are templated, so `{{` must be escaped."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not is_marked(value):
         return {k: v if k in PASSWORD_VARIABLES else _escaped(v) for k, v in value.items()}
     if isinstance(value, list):
         return [_escaped(each) for each in value]

@@ -6,10 +6,11 @@ from typing import Any
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.survey import QuestionType
 from webapp.core.reading.documents import as_data
+from webapp.core.reading.fields import words
 from webapp.core.reading.passwords import is_reference, map_passwords
 from webapp.core.reading.secrets import Place, texts_of
 from webapp.runs.plan import Plan, plan_run
-from webapp.runs.request import RunRequest, words
+from webapp.runs.request import RunRequest
 
 _VARIABLE_OF_FIELD = {
     "limit": "ansible_limit",
@@ -48,7 +49,7 @@ def plan_template(
     job.guard_localhost, job.answered = True, _answered(template, answers, fields)
     if more_secrets := [*passwords, *texts_of(fallbacks)]:
         job.secrets = sorted({*job.secrets, *more_secrets})
-        job.secret_files = sorted({*job.secret_files, *job.vars_files})
+        job.secret_files = sorted({*job.secret_files, *(job.files.keys() & job.vars_files)})
     return whole, plan
 
 

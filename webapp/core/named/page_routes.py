@@ -25,6 +25,7 @@ def add_pages(
     context: Callable[[], dict[str, Any]] = dict,
     defaults: Mapping[str, Any] | None = None,
     read: Permission = Permission.EDIT_THINGS,
+    after_saving: str | None = None,
 ) -> None:
     """Add the endpoints `index`, `new`, `edit` and `delete`.
 
@@ -33,7 +34,7 @@ def add_pages(
     `to_body` turns the
     form into the body of a PUT, `to_fields` a saved thing into the form's values, and `context`
     gives the form's template whatever else it needs. A new thing's form starts from `defaults`
-    and the query string.
+    and the query string. A saved thing leads to the list, or to its endpoint `after_saving`.
     """
 
     folder = "/".join(pages.import_name.split(".")[1:-1])
@@ -45,7 +46,7 @@ def add_pages(
                 raise Invalid("name", f"Another {store.singular} has this name. Choose a new one.")
             store.save(name, validate(store.schema, to_body(form)), current_actor())
             flash(f"Saved the {store.singular} {name}.")
-            return url_for(".index")
+            return url_for(after_saving, name=name) if after_saving else url_for(".index")
 
         users = users_of(store.path(thing.name)) if thing else []
         more = {"store": store, "thing": thing, "used_by": users, **context()}

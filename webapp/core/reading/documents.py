@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from webapp.common.vaulted import UNSAFE_KEY, is_marked
 from webapp.core.problems import Invalid
 from webapp.core.settings import settings
 from webapp.core.storage.threads import off_loop
@@ -119,8 +120,8 @@ def as_data(value: Any) -> Any:
     """Mark every string so that Ansible never templates it. The result must be written as JSON:
     YAML's `!unsafe` would turn the text "007" into a number."""
     if isinstance(value, str):
-        return {"__ansible_unsafe": value}
-    if isinstance(value, dict):
+        return {UNSAFE_KEY: value}
+    if isinstance(value, dict) and not is_marked(value):
         return {key: as_data(each) for key, each in value.items()}
     if isinstance(value, list):
         return [as_data(each) for each in value]

@@ -14,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from webapp.common.text import tidy
+from webapp.common.vaulted import VAULT_KEY, is_marked, unindented
 from webapp.core.problems import FieldError, Invalid, suggestion
 
 S = TypeVar("S", bound=BaseModel)
@@ -73,9 +75,12 @@ def _plain_keys(value: Any) -> Any:
         for key in value:
             # Ansible's JSON reader would take such a key as an instruction.
             if key.startswith("__ansible_"):
-                raise ValueError(f"The name {key} is reserved by Ansible.")
+                raise ValueError(
+                    f"The name {key} is reserved by Ansible. A vaulted value is "
+                    f'{{"{VAULT_KEY}": "$ANSIBLE_VAULT;..."}}.'
+                )
     for each in value.values() if isinstance(value, dict) else value:
-        if isinstance(each, dict | list):
+        if isinstance(each, dict | list) and not is_marked(each):
             _plain_keys(each)
     return value
 
@@ -94,7 +99,9 @@ def _split_commas(values: Any) -> Any:
 
 Line = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_one_line)]
 LongLine = Annotated[str, Field(max_length=100_000), AfterValidator(_one_line)]
+Paths = Line | Annotated[list[Line], Field(max_length=100)]
 Data = Annotated[dict[str, Any], AfterValidator(_plain_keys)]
+FileText = Annotated[str, AfterValidator(tidy), AfterValidator(unindented)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 CommaSeparated = BeforeValidator(_split_commas)
 
@@ -147,3 +154,7 @@ def _most_telling(found: list[tuple[FieldError, bool]]) -> list[FieldError]:
         elif only_type and (kind := message.removeprefix("Input should be ")) not in kept[field]:
             kept[field] = f"{kept[field].removesuffix('.')} or {kind}"
     return [FieldError(*each) for each in kept.items()]
+
+
+def words(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []

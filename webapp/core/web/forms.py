@@ -10,6 +10,7 @@ from werkzeug.datastructures import MultiDict
 
 from webapp.common.masking import MASK
 from webapp.common.text import tidy
+from webapp.common.vaulted import KEY_OF_TAG
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text
@@ -42,6 +43,11 @@ class Form:
     def filled(self, *names: str) -> dict[str, Any]:
         """Those of these fields that are not blank, trimmed."""
         return {name: text for name in names if (text := self.text(name).strip())}
+
+    def lines(self, *names: str) -> dict[str, list[str]]:
+        """Those of these fields that are not blank, each as a list of its lines."""
+        texts = self.filled(*names).items()
+        return {name: list(filter(None, map(str.strip, text.split("\n")))) for name, text in texts}
 
     def secrets(self, *names: str) -> dict[str, Any]:
         """Secret fields as a PUT takes them: a blank one keeps what is stored."""
@@ -91,6 +97,10 @@ class Form:
         return [f"{field}: {message}" if field else message for field, message in left]
 
 
+def _construct_marked(loader: yaml.SafeLoader, node: Any) -> dict[str, Any]:
+    return {KEY_OF_TAG[node.tag]: loader.construct_scalar(node)}
+
+
 class _JsonValues(yaml.SafeLoader):
     """Keeps a date as the text that was typed, and a key as text, as JSON would."""
 
@@ -98,6 +108,7 @@ class _JsonValues(yaml.SafeLoader):
         "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
         "tag:yaml.org,2002:binary": yaml.SafeLoader.construct_undefined,
         "tag:yaml.org,2002:set": yaml.SafeLoader.construct_undefined,
+        **dict.fromkeys(KEY_OF_TAG, _construct_marked),
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:

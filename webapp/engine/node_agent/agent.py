@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from redis import RedisError
 
@@ -147,6 +148,8 @@ class Agent:
         self._relays[offer.token] = Relay(directory, len(events))
         log.info("job=%s starts", offer.token)
         job = replace(Job.from_json(offer.job), node_id=self._id, node_name=self._name)
+        if job.project and job.project.cache:
+            job.project.cache = str(settings().paths.project_caches / Path(job.project.cache).name)
         self._local.start(directory, job)
 
     def _send(self) -> None:

@@ -10,8 +10,9 @@ from pathlib import Path
 from webapp.core.instance import write_private
 from webapp.engine.broker.messages import Events, JobOffer, Orders, Seal
 from webapp.engine.executors import LocalExecutor
+from webapp.rundir.deferred import needed_by
 from webapp.rundir.events import Event, EventWriter, end_event, head, read_lines
-from webapp.rundir.job import Job, Source
+from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import BUNDLE, RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
 
@@ -127,8 +128,7 @@ class RemoteJob:
             self.waits_for = reason
 
     def offer(self) -> JobOffer:
-        # A node has no use for the way into the repository.
-        project = self.job.project and Source(self.job.project.name, cache="")
+        project = self.job.project and _for_a_node(self.job.project)
         job = replace(self.job, project=project, inventory_project=None, packed=bool(project))
         events = self.directory.events.read_bytes().decode()
         bundle = self._bundle.read_bytes() if project else b""
@@ -171,3 +171,14 @@ class RemoteJob:
                         return dict(json.loads(line))
                     self.writer.append_line(line)
         return None
+
+
+def _for_a_node(source: Source) -> Source:
+    """It has no use for the way into the repository, but a runtime needs the way into its index."""
+    kept = replace(
+        source, folder=None, git_url=None, login=Login(), env={}, secrets=[], deferred={}
+    )
+    if source.python_requirements:
+        kept.env, kept.deferred = source.env, needed_by(source.deferred, source.env)
+        kept.secrets = [each for each in source.env.values() if each not in source.deferred]
+    return kept

@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from webapp.common.vaulted import is_vaulted
 from webapp.core.reading import secrets
+from webapp.core.reading.fields import words
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.inventories.in_place import HostsInPlaceReader
@@ -24,11 +26,16 @@ class ResolvedInventory:
     """The passwords inside `files`."""
     uses: list[str] = field(default_factory=list)
     project: ResolvedProject | None = None
-    path: str = ""
+    paths: list[str] = field(default_factory=list)
     """Where the inventory is in `project`."""
+    notes: list[str] = field(default_factory=list)
+    """Lines for a run's log."""
 
 
 def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInventory:
+    if text is not None and is_vaulted(text):
+        # With no extension, Ansible tries it both as YAML and as INI.
+        return ResolvedInventory({"inventories/hosts": text})
     if text is not None:
         check_text(text)
         name = "inventories/hosts.yml" if is_yaml(text) else "inventories/hosts.ini"
@@ -47,9 +54,11 @@ def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInve
 def from_saved(saved: InventoryIn) -> ResolvedInventory:
     if saved.project and saved.path:
         project = resolve_project(saved.project)
-        check_path(project.source, saved.path, "path", "inventory")
+        paths = words(saved.path)
+        for path in paths:
+            check_path(project.source, path, "path", "inventory")
         inventory = ResolvedInventory(
-            project=project, path=saved.path, uses=[projects.path(saved.project)]
+            project=project, paths=paths, uses=[projects.path(saved.project)]
         )
     else:
         inventory = from_hosts(saved.inventory, saved.inventory_text)

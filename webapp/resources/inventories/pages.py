@@ -4,6 +4,7 @@ from flask import Blueprint
 
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid
+from webapp.core.reading.fields import words
 from webapp.core.web.forms import Form, as_yaml
 from webapp.resources.credentials.choice_field import (
     chosen_credential,
@@ -19,7 +20,8 @@ pages = Blueprint("inventories", __name__)
 def _to_body(form: Form) -> dict[str, Any]:
     body = chosen_credential(form)
     if form.text("source") == "project":
-        return body | form.filled("project", "path")
+        paths = form.lines("path").get("path", [])
+        return body | form.filled("project") | {"path": paths[0] if len(paths) == 1 else paths}
     if form.text("source") == "data":
         if (hosts := form.data("inventory")) is None:
             raise Invalid("inventory", "List some hosts.")
@@ -32,6 +34,7 @@ def _to_body(form: Form) -> dict[str, Any]:
 
 def _to_fields(thing: Any) -> dict[str, Any]:
     fields = dict(thing.shown, source="project" if "project" in thing.shown else "text")
+    fields["path"] = "\n".join(words(fields.get("path")))
     if "inventory" in fields:
         fields |= {"source": "data", "inventory": as_yaml(fields["inventory"])}
     return fields | credential_fields(thing.shown)

@@ -1,7 +1,10 @@
 """Turning an inventory, saved or given in place, into what a worker needs."""
 
+from dataclasses import replace
+
 from webapp.core.problems import Invalid
 from webapp.resources.inventories.building import ResolvedInventory, from_hosts, from_saved
+from webapp.resources.inventories.saved_names import check_for_saved_names
 from webapp.resources.inventories.schema import HostsInPlace
 from webapp.resources.inventories.store import inventories
 
@@ -15,4 +18,5 @@ def resolve(inventory: str | HostsInPlace | None, text: str | None) -> ResolvedI
             raise Invalid("inventory", f"Inventory {inventory}: {problem.detail}") from None
         resolved.uses.append(inventories.path(inventory))
         return resolved
-    return from_hosts(inventory, text)
+    notes = check_for_saved_names(inventory)
+    return replace(from_hosts(inventory, text), notes=notes)

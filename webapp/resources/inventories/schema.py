@@ -1,28 +1,27 @@
 """The ways to give an inventory, and which parts of each are secret."""
 
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from webapp.common.text import tidy
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import parse_json
-from webapp.core.reading.fields import Data, Line, Schema
+from webapp.core.reading.fields import Data, FileText, Line, Paths, Schema
 from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import SECRET_FIELDS, CredentialChoice, map_credential
 from webapp.resources.inventories.text import is_yaml
 
 HostsInPlace = Data | list[str | Data]
-InventoryText = Annotated[str, AfterValidator(tidy)]
 
 
 class WithInventory(Schema):
     """The fields that a run request and a saved inventory share."""
 
-    inventory_text: InventoryText | None = Field(
+    inventory_text: FileText | None = Field(
         None, description="The text of an INI, YAML or JSON inventory file."
     )
     credential: CredentialChoice | None = None
@@ -44,8 +43,9 @@ class InventoryIn(WithInventory, ThingIn):
 
     inventory: HostsInPlace | None = None
     project: Line | None = Field(None, description="The project that holds `path`.")
-    path: Line | None = Field(
-        None, description="A file, a folder, a script or a plugin's config in the project."
+    path: Paths | None = Field(
+        None,
+        description="A file, a folder, a script or a plugin's config in the project, or several.",
     )
 
     @model_validator(mode="after")

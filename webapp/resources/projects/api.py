@@ -1,12 +1,12 @@
 from webapp.core.named.api_routes import add_routes
 from webapp.core.named.schema import ThingOut, show_thing
-from webapp.core.web.api_blueprint import Api, Time
+from webapp.core.web.api_blueprint import Api, Out, Time
 from webapp.core.web.paging import AfterName, Page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.schema import SyncIn
 from webapp.resources.projects.store import projects
-from webapp.resources.projects.sync import playbooks_of, sync_project
+from webapp.resources.projects.sync import contents_of, playbooks_of, sync_project
 
 api = Api("projects")
 
@@ -34,8 +34,20 @@ add_routes(api, projects, show_project)
 @api.get("/projects/<name>/playbooks")
 @requires(Permission.EDIT_THINGS)
 def playbooks(name: str, query: AfterName) -> Page[str]:
-    """List the paths of a project's playbooks; for a git project, as of its last sync."""
+    """List the paths of a project's playbooks; for a git project, as of its newest fetch."""
     return page_of([each for each in playbooks_of(name) if each > query.after], query, str, str)
+
+
+class InventoryPath(Out):
+    path: str
+
+
+@api.get("/projects/<name>/inventories")
+@requires(Permission.EDIT_THINGS)
+def inventories(name: str, query: AfterName) -> Page[InventoryPath]:
+    """List the inventories found in a project; for a git project, as of its newest fetch."""
+    later = [each for each in contents_of(name).inventories if each > query.after]
+    return page_of(later, query, str, lambda path: InventoryPath(path=path))
 
 
 @api.post("/projects/<name>/sync")

@@ -2,11 +2,12 @@
 
 import hashlib
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from webapp.core.instance import bundled
+from webapp.core.instance import bundled, write_private
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.resources.projects.models import Project
@@ -14,6 +15,8 @@ from webapp.resources.projects.models import Project
 DEFAULT = "default"
 DEFAULT_BODY = {"path": f"projects/{DEFAULT}"}
 """Relative to the instance, which may be moved or restored elsewhere."""
+
+_GENERATION = "generation"
 
 
 def create_default_project() -> None:
@@ -36,4 +39,16 @@ def folder_at(path: str) -> Path:
 
 
 def cache_folder(name: str) -> Path:
-    return settings().paths.projects / ".cache" / hashlib.sha256(name.encode()).hexdigest()[:24]
+    return settings().paths.project_caches / hashlib.sha256(name.encode()).hexdigest()[:24]
+
+
+def read_generation(name: str) -> str:
+    """What the project's last reinstall was marked with."""
+    with suppress(FileNotFoundError):
+        return (cache_folder(name) / _GENERATION).read_text()
+    return ""
+
+
+def write_generation(name: str, generation: str) -> None:
+    cache_folder(name).mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_private(cache_folder(name) / _GENERATION, generation.encode())

@@ -12,5 +12,6 @@ class Project(NamedThing):
 
     commit: Mapped[str | None]
     playbooks: Mapped[list[str] | None] = mapped_column(deferred=True)
+    """From a sync by release 0.1. It is shown until the next fetch."""
     synced_at: Mapped[datetime | None]
     sync_error: Mapped[str | None]

@@ -1,6 +1,6 @@
 from typing import Any
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.core.named.page_routes import add_pages
@@ -16,7 +16,9 @@ from webapp.resources.credentials.choice_field import (
 from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.store import projects
-from webapp.resources.projects.sync import known_playbooks, sync_project
+from webapp.resources.projects.sync import contents_of, known_contents, sync_project
+
+_SUGGESTED = ("directory", "python_requirements")
 
 pages = Blueprint("projects", __name__)
 pages.add_app_template_global(project_names)
@@ -24,14 +26,17 @@ pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 
 
 def _to_body(form: Form) -> dict[str, Any]:
+    body = form.filled(*_SUGGESTED)
     if form.text("source") == "folder":
-        return {"path": form.text("path").strip()}
-    return {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
+        return body | {"path": form.text("path").strip()}
+    return body | {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
 
 
 def _to_fields(project: Project) -> dict[str, Any]:
     fields = project.shown | {"source": "folder" if project.shown.get("path") else "git"}
-    return fields | credential_fields(project.shown)
+    # The project's page suggests these, by a link to this form.
+    suggested = {name: request.args[name] for name in _SUGGESTED if name in request.args}
+    return fields | credential_fields(project.shown) | suggested
 
 
 add_pages(
@@ -39,8 +44,9 @@ add_pages(
     projects,
     _to_body,
     _to_fields,
-    context=lambda: {"credential_options": credential_options},
+    context=lambda: {"credential_options": credential_options, "known_contents": known_contents},
     defaults={"source": "git"},
+    after_saving=".show",
 )
 
 
@@ -48,8 +54,20 @@ add_pages(
 @requires(Permission.EDIT_THINGS)
 def show(name: str) -> str:
     project = projects.get(name)
-    found = {"playbooks": known_playbooks(project), "used_by": users_of(projects.path(name))}
+    found = {"contents": known_contents(project), "used_by": users_of(projects.path(name))}
     return render_template("resources/projects/show.html", project=project, **found)
+
+
+@pages.post("/projects/<name>/fetch")
+@requires(Permission.EDIT_THINGS)
+def fetch(name: str) -> ResponseReturnValue:
+    """For the page of a project that has not been fetched. It then shows what was found."""
+    try:
+        contents_of(name)
+    except (Invalid, TooBusy, Unavailable) as problem:
+        why = problem.errors[0].message if problem.errors else problem.detail
+        return render_template("resources/projects/_not_fetched.html", why=why)
+    return Response(headers={"HX-Refresh": "true"})
 
 
 @pages.post("/projects/<name>/sync")

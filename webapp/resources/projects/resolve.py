@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from webapp.common.project_files import climbs_out, is_inside, list_playbooks
+from webapp.common.project_contents import find_contents
+from webapp.common.project_files import climbs_out, is_collection_playbook, is_inside
 from webapp.core.problems import Invalid, suggestion
 from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
-from webapp.resources.projects.folders import cache_folder, folder_at
-from webapp.resources.projects.schema import check_ref
+from webapp.resources.projects.folders import cache_folder, folder_at, read_generation
+from webapp.resources.projects.schema import STAY_INSIDE, check_ref, working_folder
 from webapp.resources.projects.store import projects
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.job import Source
@@ -39,6 +40,10 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         folder=saved.path and str(folder_at(saved.path)),
         git_url=saved.git_url,
         ref=ref,
+        own_ref=saved.ref,
+        directory=working_folder(saved.directory),
+        python_requirements=saved.python_requirements,
+        generation=read_generation(name),
         login=login,
         env=access.env,
         secrets=access.secrets,
@@ -57,15 +62,15 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
 
 def check_path(source: Source, path: str, field: str, kind: str) -> None:
     """Refuse what can be seen to be wrong without a fetch. The worker checks its checkout again."""
-    folder = Path(source.folder) if source.folder else None
-    if climbs_out(path) or (folder and not is_inside(folder, path)):
-        raise Invalid(field, "The path must be relative, and stay inside the project.")
-    if folder is None:
+    root, from_top = Path(source.folder) if source.folder else None, source.path_of(path)
+    if climbs_out(from_top) or (root and not is_inside(root, from_top)):
+        raise Invalid(field, STAY_INSIDE)
+    if root is None:
         return
-    if not os.path.isdir(folder):
+    if not os.path.isdir(folder := root / source.directory):
         raise Invalid("project", f"The folder of project {source.name}, {folder}, is missing.")
-    if kind == "playbook" and not os.path.isfile(folder / path):
-        nearest = suggestion(path, list_playbooks(folder))
-        raise Invalid(field, f"The project has no playbook {path}.{nearest}")
-    if not os.path.exists(folder / path):
-        raise Invalid(field, f"The project has no {kind} {path}.")
+    is_there = os.path.exists if kind == "inventory" else os.path.isfile
+    if not is_there(root / from_top) and not (kind == "playbook" and is_collection_playbook(path)):
+        found = find_contents(folder)
+        known = {"playbook": found.playbooks, "inventory": found.inventories}.get(kind, [])
+        raise Invalid(field, f"The project has no {kind} {path}.{suggestion(path, known)}")

@@ -1,5 +1,6 @@
 """What a project holds, and which URLs and refs are safe to give to git."""
 
+import os
 import re
 from typing import Annotated, Any, Self
 from urllib.parse import unquote
@@ -7,11 +8,14 @@ from urllib.parse import unquote
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from webapp.common.git_urls import transport_of
+from webapp.common.project_files import climbs_out
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Line, Schema
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import CredentialChoice, map_credential
+
+STAY_INSIDE = "The path must be relative, and stay inside the project."
 
 _USER_PART = re.compile(r"\w+://([^/]*)@")
 _TOKEN = re.compile(r"gh[pousr]_|github_pat_|gl[a-z]+-|[0-9a-f]{40}$")
@@ -23,6 +27,12 @@ def check_ref(ref: str) -> str:
     if _NOT_IN_A_REF.search(ref) or not ref.isprintable():
         raise ValueError("Give a branch, a tag or a commit, such as `main` or `v1.2`.")
     return ref
+
+
+def working_folder(directory: str | None) -> str:
+    """A project's `directory` in its shortest spelling, which is empty for the top."""
+    folder = os.path.normpath(directory or ".")
+    return "" if folder == "." else folder
 
 
 def _check_url(url: str) -> str:
@@ -38,6 +48,12 @@ def _check_url(url: str) -> str:
             "git@example.com:team/ops.git, or the full path of a repository on the server."
         )
     return url
+
+
+def _check_directory(path: str) -> str:
+    if climbs_out(path):
+        raise ValueError(STAY_INSIDE)
+    return path
 
 
 _Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
@@ -56,6 +72,12 @@ class ProjectIn(ThingIn):
         None, description="For the fetch: its `ssh_key`, or its `password` as an HTTPS token."
     )
     path: Line | None = Field(None, description="A folder on the server. For admins only.")
+    directory: Annotated[Line, _Pasted, AfterValidator(_check_directory)] | None = Field(
+        None, description="The folder in which Ansible runs. Without it, the project's top."
+    )
+    python_requirements: Annotated[Line, _Pasted] | None = Field(
+        None, description="A pip requirements file, from which the project's runtime is built."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -63,6 +85,8 @@ class ProjectIn(ThingIn):
             raise Invalid("git_url", "Give exactly one of `git_url` and `path`.")
         if self.path and self.ref:
             raise Invalid("ref", "This goes only with `git_url`.")
+        if climbs_out(os.path.join(self.directory or "", self.python_requirements or ".")):
+            raise Invalid("python_requirements", STAY_INSIDE)
         return self
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from webapp.common.project_files import is_inside
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.settings import settings
@@ -11,7 +12,7 @@ from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.projects.folders import DEFAULT, DEFAULT_BODY, cache_folder
 from webapp.resources.projects.models import Project
-from webapp.resources.projects.schema import ProjectIn, map_project
+from webapp.resources.projects.schema import ProjectIn, map_project, working_folder
 
 _STAYS = "The project default is the folder projects/default in the instance, and always stays."
 
@@ -24,11 +25,12 @@ def _check(name: str, given: ProjectIn, by: Actor) -> CheckResult:
             raise Conflict(f"{_STAYS} Save yours under another name.")
     elif given.path:
         _check_folder(given.path)
+        _check_paths_in(Path(given.path), given)
     access = resolve_credential(given.credential, "credential")
     if "\n" in (access.login.password or "").strip():
         raise Invalid("credential", "A token for git cannot hold a line break.")
     before = projects.find(name)
-    place = ("git_url", "ref", "path")
+    place = ("git_url", "ref", "path", "directory")
     has_moved = before and any(before.shown.get(each) != getattr(given, each) for each in place)
     outdated = ("commit", "playbooks", "synced_at", "sync_error") if has_moved else ()
     return CheckResult(uses=access.uses, columns=dict.fromkeys(outdated))
@@ -42,6 +44,14 @@ def _check_folder(path: str) -> None:
     folder, instance = Path(path).resolve(), settings().paths
     if folder.is_relative_to(instance.root) and instance.projects not in folder.parents:
         raise Invalid("path", f"In the instance, a project's folder goes in {instance.projects}.")
+
+
+def _check_paths_in(root: Path, given: ProjectIn) -> None:
+    folder = root / working_folder(given.directory)
+    if not (is_inside(root, folder) and os.path.isdir(folder)):
+        raise Invalid("directory", f"{root} has no folder {given.directory}.")
+    if (name := given.python_requirements) and not os.path.isfile(folder / name):
+        raise Invalid("python_requirements", f"{folder} has no file {name}.")
 
 
 class _ProjectStore(NamedThingStore[Project, ProjectIn]):

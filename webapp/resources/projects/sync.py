@@ -1,20 +1,22 @@
 """Asking a project's repository what it has, outside any run."""
 
+import secrets
 from dataclasses import replace
 
 import sqlalchemy as sa
 
-from webapp.common.project_files import list_playbooks
+from webapp.common.project_contents import Contents, FetchedContents, find_contents
 from webapp.core import audit
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.side_jobs import run_side_job
 from webapp.core.storage.database import db, now
+from webapp.core.storage.threads import off_loop
 from webapp.core.web.permissions import Actor
-from webapp.resources.projects.folders import folder_at
+from webapp.resources.projects.folders import cache_folder, folder_at, write_generation
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.resolve import ResolvedProject, resolve_project
+from webapp.resources.projects.schema import working_folder
 from webapp.resources.projects.store import projects
-from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Source
 from webapp.rundir.vocabulary import Reason, Status
 
@@ -24,52 +26,69 @@ def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
     project = projects.get(name)
     opened = resolve_project(name)
     opened.source.requirements = "reinstall" if reinstall else "install"
+    if reinstall:
+        opened.source.generation = secrets.token_hex(8)
     audit.record(by, audit.Action.SYNC, projects.path(name))
     _fetch_and_note(project, opened)
+    if reinstall:
+        write_generation(name, opened.source.generation)
     return projects.get(name)
 
 
 def resolve_commit(source: Source) -> str:
     """Fetch a git project, and return the commit at its `ref`."""
-    return str(_fetch(replace(source, requirements="skip"))["commit"])
+    return str(_fetch(replace(source, requirements="skip")))
 
 
-def known_playbooks(project: Project) -> list[str] | None:
-    """None for a git project that has not been synced."""
-    if path := project.shown.get("path"):
-        return list_playbooks(folder_at(path))
-    return project.playbooks
+def known_contents(project: Project) -> Contents | None:
+    """None for a git project that has not been fetched."""
+    saved = project.shown
+    directory = working_folder(saved.get("directory"))
+    if path := saved.get("path"):
+        return off_loop(find_contents, folder_at(path) / directory)
+    cache = cache_folder(project.name)
+    return FetchedContents(cache, saved["git_url"], saved.get("ref"), directory).read()
+
+
+def contents_of(name: str) -> Contents:
+    """Like `known_contents`, but it fetches if it must."""
+    project = projects.get(name)
+    if (known := known_contents(project)) is not None:
+        return known
+    opened = resolve_project(name)
+    opened.source.requirements = "skip"
+    _fetch_and_note(project, opened)
+    return known_contents(project) or Contents()
 
 
 def playbooks_of(name: str) -> list[str]:
     project = projects.get(name)
-    if (known := known_playbooks(project)) is not None:
-        return known
-    opened = resolve_project(name)
-    opened.source.requirements = "skip"
-    return list(_fetch_and_note(project, opened)["playbooks"])
+    if project.playbooks is not None and known_contents(project) is None:
+        return project.playbooks
+    return contents_of(name).playbooks
 
 
-def _fetch_and_note(project: Project, opened: ResolvedProject) -> Event:
+def _fetch_and_note(project: Project, opened: ResolvedProject) -> None:
     # The project may be replaced meanwhile, and what is found here would not be true of it then.
     unchanged = sa.update(Project).filter_by(id=project.id, updated_at=project.updated_at)
     try:
-        found = _fetch(opened.source)
+        commit = _fetch(opened.source)
     except Invalid as problem:
         db.session.execute(unchanged.values(sync_error=problem.errors[0].message))
         db.session.commit()
         raise
-    state = {"commit": found["commit"], "playbooks": found["playbooks"]}
-    db.session.execute(unchanged.values(**state, synced_at=now(), sync_error=None))
+    db.session.execute(
+        unchanged.values(commit=commit, playbooks=None, synced_at=now(), sync_error=None)
+    )
     db.session.commit()
-    return found
 
 
-def _fetch(source: Source) -> Event:
+def _fetch(source: Source) -> str | None:
+    """Return the commit, which a folder has none of."""
     job = Job("", project=source, prepare_only=True)
     *events, end = run_side_job(job)
     if end["reason"] in (Reason.BAD_PROJECT, Reason.BAD_CREDENTIAL):
         raise Invalid("project", end["message"])
     if end["status"] != Status.SUCCESSFUL:
         raise Unavailable(f"Project {source.name} was not fetched. {end['message']}")
-    return next(event for event in events if "playbooks" in event)
+    return next((event["commit"] for event in events if "commit" in event), None)

@@ -102,20 +102,22 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         node_id = connection.get("node_id")  # A job on localhost is on that very machine.
     task = {"async_status": {"jid": "{{ playdeck_jid }}"}}
     play = {"hosts": "all", "gather_facts": False, "tasks": [task]}
+    playbook = original.project.path_of(_PLAYBOOK) if original.project else _PLAYBOOK
     return replace(
         original,
-        playbook=_PLAYBOOK,
+        playbook=playbook,
         # The project's settings and plugins may be the way to the host, but its git server is not.
         project=original.project and replace(original.project, ref=commit, offline=True),
         inventory_project=None,
         node_id=node_id,
         files={
-            f"{PROJECT}/{_PLAYBOOK}": json.dumps([play]),
+            f"{PROJECT}/{playbook}": json.dumps([play]),
             _INVENTORY: json.dumps({"all": {"hosts": hosts}}),
         },
         secret_files=[_INVENTORY],
         inventories=[_INVENTORY],
         vars_files=[],
+        notes=[],
         options=[],
         second_limit=None,
         guard_localhost=False,

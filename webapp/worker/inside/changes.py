@@ -25,7 +25,12 @@ class Row(NamedTuple):
     """Whether Ansible always calls the target before a play's first task. If it has not by then,
     it has found another way, and the change has had no effect."""
     since: tuple[int, int] = (0, 0)
-    """The first ansible-core that has the target. Only an optional change may set this."""
+    """The first ansible-core that needs the change."""
+    before: tuple[int, int] = (99, 0)
+    """The first that no longer does."""
+
+    def applies_to(self, version: tuple[int, int]) -> bool:
+        return self.since <= version < self.before
 
 
 class Change(Enum):
@@ -78,6 +83,18 @@ class Change(Enum):
     SOURCE_EXCERPTS = Row(
         "ansible._internal._errors._error_utils:SourceContext.__str__",
         "keep an error from quoting a line that may hold a secret",
+        since=(2, 19),
+    )
+    OFFENDING_LINES = Row(
+        "ansible.errors:AnsibleError._get_error_lines_from_file",
+        "keep an error from quoting a line that may hold a secret",
+        ("file_name", "line_number"),
+        before=(2, 19),
+    )
+    NO_WRAPPING = Row(
+        "ansible.utils.display:textwrap",
+        "keep a warning from breaking a secret into lines, which masking would miss",
+        before=(2, 19),
     )
     WARNINGS_AND_ERRORS = Row(
         f"{_DISPLAY}.display",
@@ -96,6 +113,17 @@ class Change(Enum):
         "ansible.parsing.dataloader:DataLoader._decrypt_if_vault_data",
         "keep ansible-core 2.22 from masking every word of a playbook that playdeck has vaulted",
         ("b_data",),
+        is_required=False,
+        since=(2, 19),
+    )
+    VAULT_PASSWORD_FILE = Row(
+        "ansible.constants:DEFAULT_VAULT_PASSWORD_FILE",
+        "stop looking for a missing password file when a credential gives the password",
+        is_required=False,
+    )
+    VAULT_IDENTITIES = Row(
+        "ansible.constants:DEFAULT_VAULT_IDENTITY_LIST",
+        "stop looking or asking for the password of a vault id that a credential gives",
         is_required=False,
     )
 
@@ -138,6 +166,13 @@ class Change(Enum):
         f"{_DISPLAY}.error_as_warning",
         "name what is wrong with an inventory without quoting it, since it may hold a password",
         ("msg", "exception"),
+        since=(2, 19),
+    )
+    BAD_INVENTORY_WARNING = Row(
+        f"{_DISPLAY}.warning",
+        "name what is wrong with an inventory without quoting it, since it may hold a password",
+        ("msg",),
+        before=(2, 19),
     )
 
     # What a request asks for.
@@ -162,6 +197,7 @@ class Change(Enum):
         "zip each built-in module once, not in every run",
         ("module_name",),
         is_required=False,
+        since=(2, 19),
     )
 
 

@@ -1,11 +1,11 @@
 """Naming the cause when Ansible cannot go on."""
 
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ansible._internal._datatag._tags import Origin
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
@@ -14,8 +14,13 @@ from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
 from webapp.worker.inside.quoting import without_inventory_text, without_secrets
+from webapp.worker.inside.versions import place_of, words_of
 
 _VAULT_TROUBLE = ("Decryption failed", "no vault secrets", "vault password file")
+_PARSING_FAILURE = re.compile(
+    r"\s*\* (?P<start>Failed to parse .*? plugin: )(?P<cause>.*)", re.DOTALL
+)
+_PLACE_IN_TEXT = re.compile(r"appears to be in '(.*?)': line (\d+)|^(/.*?):(\d+): ")
 
 
 class _BadInventory(AnsibleError):
@@ -35,20 +40,49 @@ def explain_bad_inventories() -> None:
         causes.append(describe(call["exception"], without_inventory_text))
         return display.warning(" ".join(filter(None, [call["msg"], causes[-1]])))
 
+    @around(Change.BAD_INVENTORY_WARNING)
+    def note_warning(original: Any, display: Display, msg: str, *more: Any, **keywords: Any) -> Any:
+        if is_parsing and (failure := _PARSING_FAILURE.match(str(msg))):
+            cause = _as_one_cause(failure["cause"])
+            causes.append(cause)
+            msg = f"{failure['start']}{cause}"
+        return original(display, msg, *more, **keywords)
+
     @around(Change.BAD_INVENTORY)
-    def parse_sources(original: Any, *arguments: Any, **keywords: Any) -> None:
+    def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         nonlocal is_parsing
         causes.clear()
         is_parsing = True
         try:
-            original(*arguments, **keywords)
+            original(inventory, *arguments, **keywords)
         except AnsibleError as error:
             cause = " ".join(causes) or describe(error, without_inventory_text)
             # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
             cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
-            raise _BadInventory(f"The inventory cannot be read. {cause}") from None
+            start = _stray_file_advice(error, inventory._sources) or "The inventory cannot be read."
+            raise _BadInventory(f"{start} {cause}") from None
         finally:
             is_parsing = False
+
+
+def _as_one_cause(warning: str) -> str:
+    """What `describe` makes of an error, for an Ansible that only warns of it."""
+    words = without_inventory_text(words_of(Exception(warning)))
+    place = _PLACE_IN_TEXT.search(warning)
+    return f"{words} ({place[1] or place[3]}, line {place[2] or place[4]})" if place else words
+
+
+def _stray_file_advice(error: AnsibleError, sources: list[str]) -> str | None:
+    """For a file that is only read because it lies in an inventory's folder."""
+    path = str(error).partition("parse inventory source ")[2].strip()
+    if not any(path.startswith(os.path.abspath(each) + "/") for each in sources):
+        return None
+    pattern = re.escape(os.path.basename(path))
+    return (
+        f"{path} is in an inventory's folder, and cannot be read as an inventory. If it is not "
+        f"one, move it, or add `inventory_ignore_patterns = ^{pattern}$` under [defaults] in "
+        "ansible.cfg."
+    )
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -58,12 +92,11 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def describe(error: BaseException, unquote: Callable[[str], str] = without_secrets) -> str:
-    message = unquote(without_colours(str(error)))
+    message = unquote(without_colours(words_of(error)))
     for each in _chain(error):
-        source = getattr(each, "obj", None)
-        origin = source if hasattr(source, "line_num") else _origin_of(source)
-        if origin and origin.path and (line := origin.line_num or _line_in_ini(each)):
-            return f"{message} ({origin.path}, line {line})"
+        path, line = place_of(getattr(each, "obj", None))
+        if path and (line := line or _line_in_ini(each)):
+            return f"{message} ({path}, line {line})"
     return message
 
 
@@ -85,10 +118,8 @@ def reason_for(error: AnsibleError, message: str) -> Reason:
         return Reason.BAD_CREDENTIAL
     if isinstance(error, _BadInventory):
         return Reason.BAD_INVENTORY
+    if message.startswith("the playbook:") and message.endswith("could not be found"):
+        return Reason.BAD_PROJECT
     if "leaves us with no hosts" in message:
         return Reason.NO_HOSTS_MATCHED
     return Reason.SYNTAX
-
-
-def _origin_of(value: Any) -> Any:
-    return None if value is None else Origin.get_tag(value)

@@ -10,6 +10,7 @@ from typing import Any
 from ansible.release import __version__
 
 from webapp.worker.inside.changes import TRACE_VARIABLE, Change
+from webapp.worker.inside.versions import VERSION
 
 Wrapper = Callable[..., Any]
 
@@ -82,7 +83,9 @@ def check_before_tasks() -> None:
 
 
 def _find(change: Change) -> tuple[Any, str] | None:
-    """What holds the target, and its name there. None for an optional change that gives way."""
+    """What holds the target, and its name there. None for a change that is not made."""
+    if not change.value.applies_to(VERSION):
+        return None
     module, _, path = change.value.target.partition(":")
     *parents, name = path.split(".")
     try:

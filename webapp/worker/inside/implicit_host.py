@@ -10,11 +10,12 @@ from collections.abc import Container, Iterator
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.template import Templar, is_trusted_as_template
+from ansible.template import Templar
 
 from webapp.common.ansible_names import LOCALHOST
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
+from webapp.worker.inside.versions import may_be_templated
 
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*%\}", re.DOTALL)
 _AS_A_HOST = re.compile(rf"(?<![\w.!-])(?<!hostvars\[['\"])(?:{LOCALHOST.pattern})(?![\w.-])")
@@ -76,7 +77,7 @@ def install(answered: dict[str, Any] | None) -> None:
 
 def _is_written(patterns: list[Any], variables: Any) -> bool:
     def names_server(text: Any) -> bool:
-        return bool(is_trusted_as_template(text) and _AS_A_HOST.search(text))
+        return bool(may_be_templated(text) and _AS_A_HOST.search(text))
 
     # Ansible also trusts its command line, and so a launch's limit.
     given = (variables.get(name) for name in _own_values)
@@ -116,7 +117,7 @@ def _computed(variables: Any, kept: Container[str]) -> Iterator[str]:
 def _has_untrusted_text(value: Any) -> bool:
     if isinstance(value, dict | list):
         return any(map(_has_untrusted_text, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and not is_trusted_as_template(value)
+    return isinstance(value, str) and not may_be_templated(value)
 
 
 def _text_names_server(variables: Any) -> bool:

@@ -26,8 +26,9 @@ def launch(arguments: list[str]) -> NoReturn:
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
     directory = RunDir(Path(briefing["directory"]))
-    os.environ.update(briefing["env"])
-    os.chdir(directory.project)
+    job = Job.from_json(briefing["job"])
+    _take_environment(briefing["env"], briefing.get("env_of_tasks", {}))
+    os.chdir(directory.path / job.working_folder)
     terminal.capture_output()
 
     try:
@@ -43,6 +44,16 @@ def launch(arguments: list[str]) -> NoReturn:
     else:
         gc.freeze()
         gc.enable()
-        rc = run_playbook(arguments, Job.from_json(briefing["job"]), directory, scratch, worker)
+        rc = run_playbook(arguments, job, directory, scratch, worker)
     terminal.report(Report.EXIT, rc=rc)
     os._exit(rc)
+
+
+def _take_environment(env: dict[str, str], of_tasks: dict[str, str | None]) -> None:
+    """Ansible reads `os.environ`, and a program that it starts inherits the process's own."""
+    os.environ.update(env)
+    for name, value in of_tasks.items():
+        if value is None:
+            os.unsetenv(name)
+        else:
+            os.putenv(name, value)

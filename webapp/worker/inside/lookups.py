@@ -21,29 +21,23 @@ def main() -> None:
     # Only now: Ansible reads its configuration as it is imported.
     from ansible.plugins.loader import init_plugin_loader
 
+    from webapp.worker.inside.versions import query
+
     init_plugin_loader()
     values: dict[str, str] = {}
     for placeholder, lookup in order["lookups"].items():
         before = dict(os.environ)
         os.environ.update({name: values.get(each, each) for name, each in lookup["env"].items()})
         try:
-            values[placeholder] = _one_secret(_ask(lookup))
+            values[placeholder] = _one_secret(
+                query(lookup["lookup"], lookup["terms"], lookup["options"])
+            )
         except Exception as error:
             print(json.dumps({"error": str(error)}), file=answers)
             return
         print(json.dumps({"value": values[placeholder]}), file=answers)
         os.environ.clear()
         os.environ.update(before)
-
-
-def _ask(lookup: dict[str, Any]) -> Any:
-    from ansible.parsing.dataloader import DataLoader
-    from ansible.template import Templar, trust_as_template
-
-    # The parts are passed as variables, which nothing marks as templates.
-    given = {"name_": lookup["lookup"], "terms_": lookup["terms"], "options_": lookup["options"]}
-    expression = trust_as_template("query(name_, *terms_, **options_)")
-    return Templar(DataLoader(), given).evaluate_expression(expression)
 
 
 def _one_secret(found: Any) -> str:

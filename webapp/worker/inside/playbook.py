@@ -31,6 +31,7 @@ from webapp.worker.inside import (
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.errors import describe, explain_bad_inventories, reason_for
 from webapp.worker.inside.hooks import CannotTakeEffect, assign
+from webapp.worker.inside.versions import show_error
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -47,11 +48,11 @@ def run_playbook(
         terminal.report(Report.FATAL, reason=Reason.INTERNAL, error=str(error))
         rc = 250
     except AnsibleError as error:
-        Display().error(error)
-        message = describe(error).replace(f"{directory.project}/", "")
-        message = message.replace(f"{directory.path}/", "")
+        rc = show_error(Display(), error)
+        message = describe(error)
+        for folder in (directory.path / job.working_folder, directory.project, directory.path):
+            message = message.replace(f"{folder}/", "")
         terminal.report(Report.FATAL, reason=reason_for(error, message), error=message)
-        rc = int(error._exit_code)
     except SystemExit as refusal:
         terminal.report(Report.FATAL, reason=Reason.SYNTAX, error=terminal.last_output())
         rc = refusal.code if isinstance(refusal.code, int) else 1
@@ -75,9 +76,9 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     logins.install(job, scratch)
     passwords.install()
     prompts.install(worker)
-    reporter.install(directory, scratch, job.project.folder if job.project else None)
+    reporter.install(directory, scratch, job.project)
     if job.strategy:
-        strategy.install(job.strategy)
+        strategy.install(job.strategy, scratch)
     if job.second_limit:
         narrowing.install(job.second_limit)
     if job.guard_localhost:

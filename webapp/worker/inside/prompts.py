@@ -5,13 +5,13 @@ import threading
 import time
 from typing import Any
 
-from ansible.template import is_trusted_as_template
 from ansible.utils.display import Display
 
 from webapp.common.sockets import receive_message
 from webapp.worker.inside import hooks, implicit_host, terminal
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
+from webapp.worker.inside.versions import may_be_templated
 from webapp.worker.reports import Report
 
 
@@ -37,7 +37,7 @@ def install(worker: socket.socket) -> None:
         call.arguments["unsafe"] = True
         answer = original(*call.args, **call.kwargs)
         name, default = call.arguments["varname"], call.arguments["default"]
-        if answer != default and is_trusted_as_template(answer):
+        if answer != default and may_be_templated(answer):
             raise hooks.CannotTakeEffect(Change.LITERAL_ANSWERS, "Ansible still trusts the answer")
         implicit_host.note_prompted_variable(name, answer, default)
         return answer

@@ -7,11 +7,12 @@ names the file and the line.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 from webapp.common.masking import MASK
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around, by_name
+from webapp.worker.inside.hooks import around, assign, by_name
 
 _NOT_SHOWN = "(not shown, since it may hold a secret)"
 _FROM_AN_INVENTORY = re.compile(
@@ -33,7 +34,7 @@ _SECRET_SETTING = re.compile(
 _SECRET_SOUNDING = re.compile(r"(?i)pass|pwd|secret|token|key|auth|credential|://[^/\s]*@")
 _NUMBERED_LINE = re.compile(r"( *\d+) (.*)")
 _STARTS_A_SETTING = re.compile(r"\s*(- |[\w.-]+:(\s|$)|#|$)")
-_COMPLAINTS = ("[WARNING]", "[ERROR]")
+_COMPLAINTS = ("[WARNING]", "[ERROR]", "ERROR!")
 _CUT_SHORT = "..."
 
 
@@ -41,7 +42,7 @@ def install() -> None:
     @around(Change.WARNINGS_AND_ERRORS)
     def display(original: Any, *arguments: Any, **keywords: Any) -> Any:
         call = by_name(original, *arguments, **keywords)
-        if isinstance(text := call.arguments["msg"], str) and text.startswith(_COMPLAINTS):
+        if isinstance(text := call.arguments["msg"], str) and text.lstrip().startswith(_COMPLAINTS):
             call.arguments["msg"] = without_secrets(text)
         return original(*call.args, **call.kwargs)
 
@@ -57,6 +58,18 @@ def install() -> None:
         if not _is_plays_or_tasks(path):
             return heading
         return "\n".join([heading, "", *_harmless(excerpt.split("\n"))])
+
+    @around(Change.OFFENDING_LINES)
+    def offending_lines(original: Any, error: Any, path: str, number: int) -> tuple[str, str]:
+        if not _is_plays_or_tasks(path):
+            return "", ""
+        line, before = original(error, path, number)
+        before, line = (
+            each[2:] for each in _harmless([f"1 {before.rstrip()}", f"2 {line.rstrip()}"])
+        )
+        return line, before
+
+    assign(Change.NO_WRAPPING, SimpleNamespace(wrap=lambda text, *_, **__: [text]))
 
 
 def without_secrets(message: str) -> str:

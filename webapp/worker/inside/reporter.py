@@ -1,14 +1,15 @@
 """The callback that reports what Ansible does, beside whichever callback prints the log."""
 
-import os
 import re
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import context
 from ansible.plugins.callback import CallbackBase
 
+from webapp.rundir.job import Source
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker.inside import connection, hooks, terminal
@@ -16,15 +17,17 @@ from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.terminal import report
+from webapp.worker.inside.versions import prepare_callback, task_result
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
 
-def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> None:
+def install(directory: RunDir, scratch: Scratch, project: Source | None) -> None:
     # Ansible follows a role's link to where the project really is.
+    roots = [directory.project]
+    roots += [Path(project.folder).resolve()] if project and project.folder else []
     folders = [
-        str(directory.project),
-        *([os.path.realpath(project_folder)] if project_folder else []),
+        str(root / part) for part in (project.directory if project else "", "") for root in roots
     ]
     reporter = Reporter(re.compile("|".join(f"^{re.escape(each)}/" for each in folders)), scratch)
 
@@ -33,7 +36,7 @@ def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> 
         original(manager)
         if reporter.manager is None:
             reporter.manager = manager
-            reporter._init_callback_methods()
+            prepare_callback(reporter)
             manager._callback_plugins.append(reporter)
 
     @around(Change.TEXT_OF_EVENTS)
@@ -50,7 +53,7 @@ def install(directory: RunDir, scratch: Scratch, project_folder: str | None) -> 
             outcome = original(manager, play)
         finally:
             if not outcome & manager.RUN_FAILED_BREAK_PLAY:
-                stopped = manager._failed_hosts.keys() | manager._unreachable_hosts.keys()
+                stopped = _stopped_hosts(manager)
                 reporter.progress.finish(play, [h for h in reporter.batch if h not in stopped])
         return outcome
 
@@ -102,7 +105,7 @@ class Reporter(CallbackBase):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         # A rescued task looks like any failure, but Ansible has just counted it.
-        host = result.host.name
+        host = task_result(result).host.name
         rescues = self.manager._stats.rescued.get(host, 0)
         if rescues > self._rescues.get(host, 0):
             self._rescues[host] = rescues
@@ -113,7 +116,7 @@ class Reporter(CallbackBase):
             )
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        ignored = result.host.name not in self.manager._unreachable_hosts
+        ignored = task_result(result).host.name not in self.manager._unreachable_hosts
         self._report_result(result, ResultStatus.IGNORED if ignored else ResultStatus.UNREACHABLE)
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
@@ -126,7 +129,7 @@ class Reporter(CallbackBase):
         self._report_item(result, ResultStatus.SKIPPED)
 
     def v2_runner_retry(self, result: Any) -> None:
-        counts = {name: result.result.get(name) for name in ("attempts", "retries")}
+        counts = {name: task_result(result).result.get(name) for name in ("attempts", "retries")}
         report(Report.RETRY, **self._result_fields(result), **counts)
 
     def v2_runner_on_async_poll(self, result: Any) -> None:
@@ -142,37 +145,40 @@ class Reporter(CallbackBase):
         recap = {host: stats.summarize(host) for host in sorted(stats.processed)}
         for counts in recap.values():
             counts["failed"] = counts.pop("failures")
-        report(Report.RECAP, recap=recap, **self.progress.news())
+        # The counts also hold the failures that the playbook has cleared.
+        stopped = sorted(_stopped_hosts(self.manager))
+        report(Report.RECAP, recap=recap, stopped_hosts=stopped, **self.progress.news())
         start_at = context.CLIARGS["start_at_task"]
         if start_at and recap == {} and self.batch and not self.manager._start_at_done:
             error = f'No task is named "{start_at}", so nothing ran. Check `start_at_task`.'
             report(Report.FATAL, reason=Reason.SYNTAX, error=error)
 
     def _report_result(self, result: Any, status: ResultStatus) -> None:
-        task = result.task
-        started = self._started.pop((result.host.name, task._uuid), None)
+        task, host, _ = parts = task_result(result)
+        started = self._started.pop((host.name, task._uuid), None)
         fields = self._result_fields(result)
-        _mark_failed_items(fields["result"], self._items.pop((result.host.name, task._uuid), []))
+        _mark_failed_items(fields["result"], self._items.pop((host.name, task._uuid), []))
         if task.async_val and status is not ResultStatus.SKIPPED:
             fields["async_seconds"] = _seconds(task.async_val)
             fields["connection"] = connection.describe(
-                self.manager, self._play, result, self._scratch
+                self.manager, self._play, parts, self._scratch
             )
         duration = round(time.monotonic() - started, 3) if started else 0.0
         report(Report.RESULT, **fields, status=status, duration=duration)
 
     def _report_item(self, result: Any, status: ResultStatus) -> None:
-        self._items.setdefault((result.host.name, result.task._uuid), []).append(status)
-        label = self._get_item_label(result.result)
+        task, host, body = task_result(result)
+        self._items.setdefault((host.name, task._uuid), []).append(status)
+        label = self._get_item_label(body)
         report(Report.ITEM, **self._result_fields(result), status=status, item=label)
 
     def _report_async(self, result: Any, status: AsyncStatus) -> None:
-        jid = result.result.get("ansible_job_id")
+        jid = task_result(result).result.get("ansible_job_id")
         report(Report.ASYNC, **self._result_fields(result), status=status, jid=jid)
 
     def _result_fields(self, result: Any) -> dict[str, Any]:
-        body = _public(result.result)
-        return self._task_fields(result.task) | {"host": result.host.name, "result": body}
+        task, host, body = task_result(result)
+        return self._task_fields(task) | {"host": host.name, "result": _public(body)}
 
     def _task_fields(self, task: Any) -> dict[str, Any]:
         return {
@@ -183,6 +189,10 @@ class Reporter(CallbackBase):
             "action": task.action,
             **_written_names(play=self._play, task=task),
         }
+
+
+def _stopped_hosts(manager: Any) -> set[str]:
+    return {*manager._failed_hosts, *manager._unreachable_hosts}
 
 
 def _written_names(**named: Any) -> dict[str, dict[str, str]]:

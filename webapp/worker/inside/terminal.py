@@ -104,6 +104,8 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_plain(each) for each in value]
+    if hasattr(value, "__ENCRYPTED__"):  # Before 2.19, a vaulted value that nothing has opened.
+        return MASK
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, float) and not math.isfinite(value):

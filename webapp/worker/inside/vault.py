@@ -2,16 +2,19 @@
 
 import os
 import secrets
+from collections.abc import Container
 from typing import Any
 
+from ansible import constants
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from webapp.common.masking import spellings
+from webapp.common.vaulted import is_vaulted
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.worker.inside import decrypted
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around
+from webapp.worker.inside.hooks import around, assign
 
 _OWN_VAULT_ID = "playdeck"
 
@@ -21,11 +24,14 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
     own_password = secrets.token_hex(32)
     passwords = list(job.vault_passwords.items())
     decrypted.install(own_password.encode())
+    if passwords:
+        _stand_in_for_missing_files(job.vault_passwords)
     secret_texts = {each for secret in job.secrets for each in spellings(secret)}
     vaulted = False
     for name, text in job.files.items():
         content = text.encode(errors="replace")
-        if name in job.secret_files or any(each in text for each in secret_texts):
+        has_secret = name in job.secret_files or any(each in text for each in secret_texts)
+        if has_secret and not is_vaulted(text):
             secret = VaultSecret(own_password.encode())
             content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
             vaulted = True
@@ -36,6 +42,22 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
         passwords.append((_OWN_VAULT_ID, own_password))
         _read_own_files_as_plain()
     return [f"--vault-id={vault_id}@{_pipe_with(password)}" for vault_id, password in passwords]
+
+
+def _stand_in_for_missing_files(given: Container[str]) -> None:
+    """ansible.cfg names password files that are kept out of git, and Ansible warns of each."""
+
+    def is_needed(identity: str) -> bool:
+        vault_id, _, source = identity.rpartition("@")
+        if source.startswith("prompt"):
+            return (vault_id or "default") not in given
+        is_given = not vault_id or vault_id in given
+        return not is_given or os.path.exists(os.path.expanduser(os.path.expandvars(source)))
+
+    file = constants.DEFAULT_VAULT_PASSWORD_FILE
+    assign(Change.VAULT_PASSWORD_FILE, file if file and os.path.exists(file) else None)
+    identities = constants.DEFAULT_VAULT_IDENTITY_LIST
+    assign(Change.VAULT_IDENTITIES, [each for each in identities if is_needed(each)])
 
 
 def _read_own_files_as_plain() -> None:

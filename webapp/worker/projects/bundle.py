@@ -34,13 +34,21 @@ def pack(directory: RunDir, originals: dict[str, Path]) -> None:
             for child in source.iterdir() if member.isdir() else ():
                 add(child, f"{name}/{child.name}", root)
 
+        def add_laid_out(name: str, original: Path, root: Path) -> None:
+            """A folder project is laid out as links to its files. Its .git stays behind."""
+            for entry in (directory.path / name).iterdir():
+                real, inside = original / entry.name, f"{name}/{entry.name}"
+                if entry.is_symlink():
+                    if entry.name != ".git":
+                        add(real, inside, root)
+                elif entry.is_dir() and entry != real:
+                    add_laid_out(inside, real, root)
+                else:
+                    add(entry, inside, root)
+
         try:
             for part, original in originals.items():
-                for entry in (directory.path / part).iterdir():
-                    source = original / entry.name if entry.is_symlink() else entry
-                    # A folder project's .git is its whole history; a checkout's is one commit.
-                    if entry.name != ".git" or not entry.is_symlink():
-                        add(source, f"{part}/{entry.name}", original.resolve())
+                add_laid_out(part, original, original.resolve())
                 if (installed := directory.path / REQUIREMENTS / part).exists():
                     add(installed.resolve(), f"{REQUIREMENTS}/{part}", installed.resolve())
         except OSError as error:

@@ -1,29 +1,26 @@
-"""Installing a project's requirements, once for each content.
+"""Installing a project's roles and collections."""
 
-An installation never changes. The link named by its key leads to the newest one, and a run holds
-a shared lock on the one that it uses, which keeps that one from being cleared away.
-"""
-
-import fcntl
 import importlib.metadata
 import io
+import json
 import os
 import re
 import shlex
 import shutil
 import sys
-import tempfile
-import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from webapp.rundir.job import Source
 from webapp.worker import ansible_config
 from webapp.worker.ansible_config import config_file
+from webapp.worker.projects.installations import GALAXY, provide
 from webapp.worker.projects.programs import Programs, ProjectTrouble
-from webapp.worker.projects.requirements import content_key, requirement_files
+from webapp.worker.projects.requirements import ProjectFiles, galaxy_files, galaxy_key, named_in
 from webapp.worker.projects.search_paths import COLLECTIONS
 
-_KEEP_UNUSED_SECONDS = 30 * 24 * 60 * 60
+_COLLECTION = re.compile(r"\w+\.\w+")
 _SAFE_OPTIONS = re.compile(r"server\w*|ignore_certs|disable_gpg_verify|required_valid_\w+")
 # ansible-galaxy gives git a requirement's source and version as they are, options and all.
 _GIT = """#!/bin/sh
@@ -41,46 +38,55 @@ exec {git} "$@"
 """
 
 
-def install(source: Source, project: Path, programs: Programs) -> Path | None:
-    """Return a folder with `roles` and `collections`, or None if the project needs none."""
-    if not (files := requirement_files(project)):
+def install(source: Source, project: ProjectFiles, programs: Programs, whole: bool) -> Path | None:
+    """Return a folder with `roles` and `collections`, or None if the project needs none.
+
+    ansible-galaxy leaves out a collection that the server has. With `whole`, the folder gets that
+    too, for an Ansible that cannot see the server's own.
+    """
+    if not (files := galaxy_files(project)):
         return None
-    settings = _galaxy_settings(project)
-    key = content_key(project, files, settings, importlib.metadata.version("ansible-core"))
-    link = Path(source.cache, "galaxy", key)
-    may_reuse = source.requirements != "reinstall"
-    if not (found := _hold(link) if may_reuse else None):
-        if source.offline:
-            return None
-        with programs.lock(link.parent.with_suffix(".lock")):
-            if not (found := _hold(link) if may_reuse else None):
-                _install_anew(link, files, project, settings, programs)
-                found = _hold(link)
-                _clear_unused(link.parent)
-                return found
-    programs.say(f"Using the cached roles and collections of {', '.join(files)}")
-    return found
+    settings = _galaxy_settings(project.folder)
+    version = importlib.metadata.version("ansible-core")
+    more = ["whole", source.generation] if whole else []
+    key = galaxy_key(project, files, settings, version, *more)
 
-
-def _install_anew(
-    link: Path, files: list[str], project: Path, settings: str, programs: Programs
-) -> None:
-    link.parent.mkdir(exist_ok=True)
-    target = Path(tempfile.mkdtemp(prefix=f"{link.name}-", dir=link.parent))
-    try:
-        env = _environment(target, project, settings, programs)
+    def install_into(target: Path) -> None:
+        env = _environment(target, settings, programs)
+        own = [target / "collections", project.folder / "collections"]
+        servers = COLLECTIONS.in_effect(programs.env, config_file(programs.env))
+        if whole:
+            places = [own[1], *servers, *map(Path, sys.path)]
+            _copy_collections(named_in(project, files), places, own[0])
+            env["ANSIBLE_COLLECTIONS_SCAN_SYS_PATH"] = "0"
+        # It installs into the first, and leaves out what it finds in any.
+        env[COLLECTIONS.variable] = os.pathsep.join(map(str, own if whole else own + servers))
         for name in files:
             programs.say(f"Installing {name} with ansible-galaxy")
             command = [sys.executable, "-P", "-m", "ansible.cli.galaxy", "install", "-r", name]
-            if not (done := programs.run(command, project, env, show=True)).ok:
-                cause = " ".join(done.output.strip().splitlines()[-6:])[-1000:]
-                raise ProjectTrouble(f"ansible-galaxy could not install {name}. {cause}")
-    except BaseException:
-        shutil.rmtree(target, ignore_errors=True)
-        raise
-    draft = target.with_suffix(".link")
-    draft.symlink_to(target.name)
-    draft.replace(link)
+            if not (done := programs.run(command, project.folder, env, show=True)).ok:
+                raise ProjectTrouble(f"ansible-galaxy could not install {name}. {done.last_words}")
+
+    found, is_new = provide(source, GALAXY, key, programs, install_into)
+    if found and not is_new:
+        programs.say(f"Using the cached roles and collections of {', '.join(files)}")
+    return found
+
+
+def _copy_collections(names: Iterable[str], places: list[Path], target: Path) -> None:
+    """With those that they depend on, so that a server with no way to Galaxy needs none.
+
+    The first place is the project's own, which goes along as it is.
+    """
+    for name in filter(_COLLECTION.fullmatch, names):
+        path = Path("ansible_collections", *name.split("."))
+        place = next((each for each in places if os.path.isdir(each / path)), None)
+        if place is None or place == places[0] or (target / path).exists():
+            continue
+        shutil.copytree(place / path, target / path, ignore_dangling_symlinks=True)
+        with suppress(OSError, ValueError, KeyError):
+            manifest = json.loads((place / path / "MANIFEST.json").read_bytes())
+            _copy_collections(manifest["collection_info"]["dependencies"] or [], places, target)
 
 
 def _galaxy_settings(project: Path) -> str:
@@ -99,16 +105,13 @@ def _galaxy_settings(project: Path) -> str:
     return text.getvalue()
 
 
-def _environment(target: Path, project: Path, settings: str, programs: Programs) -> dict[str, str]:
+def _environment(target: Path, settings: str, programs: Programs) -> dict[str, str]:
     folder, env = programs.folder / "galaxy", programs.env
     folder.mkdir()
     (folder / ansible_config.NAME).write_text(settings, errors="surrogateescape")
     if git := shutil.which("git"):
         (folder / "git").write_text(_GIT.format(folder=folder, git=shlex.quote(git)))
         (folder / "git").chmod(0o700)
-    # It installs into the first, and leaves out what the project or the server has already.
-    collections = [target / "collections", project / "collections"]
-    collections += COLLECTIONS.in_effect(env, config_file(env))
     return env | {
         "PATH": os.pathsep.join([str(folder), env.get("PATH", os.defpath)]),
         "PYTHONUNBUFFERED": "1",
@@ -118,36 +121,4 @@ def _environment(target: Path, project: Path, settings: str, programs: Programs)
         "ANSIBLE_LOCAL_TEMP": str(folder),
         "ANSIBLE_NOCOLOR": "1",
         "ANSIBLE_ROLES_PATH": str(target / "roles"),
-        "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(map(str, collections)),
     }
-
-
-def _hold(link: Path) -> Path | None:
-    """Keep the installation for as long as this process lives."""
-    try:
-        folder = link.resolve(strict=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        os.utime(folder)  # This fails if it was cleared away meanwhile.
-    except FileNotFoundError:
-        return None
-    return folder
-
-
-def _clear_unused(cache: Path) -> None:
-    links = [path for path in cache.iterdir() if path.is_symlink()]
-    current = {os.readlink(link) for link in links}
-    for folder in set(cache.iterdir()) - set(links):
-        if folder.name in current and time.time() - folder.stat().st_mtime < _KEEP_UNUSED_SECONDS:
-            continue
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(folder, ignore_errors=True)
-        except BlockingIOError:
-            continue
-        finally:
-            os.close(descriptor)
-    for link in links:
-        if not link.exists():
-            link.unlink()

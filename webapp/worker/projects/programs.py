@@ -1,4 +1,4 @@
-"""Running git and ansible-galaxy for one project: with its login, and within its time."""
+"""Running git, ansible-galaxy and uv for one project: with its login, and within its time."""
 
 import os
 import select
@@ -31,6 +31,12 @@ class Finished(NamedTuple):
     ok: bool
     output: str
     errors: str
+
+    @property
+    def last_words(self) -> str:
+        return " ".join(" ".join((self.errors or self.output).strip().splitlines()[-8:]).split())[
+            -1000:
+        ]
 
 
 class Programs:
@@ -89,7 +95,7 @@ class Programs:
                 start_new_session=True,
             )
         except FileNotFoundError as error:
-            raise ProjectTrouble(f"{error.filename} is missing on the server.") from None
+            raise ProjectTrouble(f"{error.filename} is not installed.") from None
         with process:
             try:
                 if show:

@@ -49,7 +49,8 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
     """The project's own folders come first, then its requirements, then the server's."""
     if job.project is None:
         return {}
-    installed, other = directory.path / REQUIREMENTS, directory.path / INVENTORY_PROJECT
+    installed, working = directory.path / REQUIREMENTS, directory.path / job.working_folder
+    other = directory.path / INVENTORY_PROJECT / job.inventory_directory
     has_inventory = any(name not in job.files for name in job.inventories)
     additions = {
         ROLES: [installed / PROJECT / "roles"],
@@ -61,7 +62,7 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
         ],
         _INVENTORY_PLUGINS: [
             *_INVENTORY_PLUGINS.set_in(other / ansible_config.NAME),
-            *([directory.project / "inventory_plugins"] if has_inventory else []),
+            *([working / "inventory_plugins"] if has_inventory else []),
             other / "inventory_plugins",
         ],
     }
@@ -69,7 +70,7 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
     chosen = {}
     for search, candidates in additions.items():
         added = [path for path in candidates if path.is_dir()]
-        configured = search.set_in(file) if file == directory.project / ansible_config.NAME else []
+        configured = search.set_in(file) if file and file.is_relative_to(directory.project) else []
         if added or configured:
             own = [path for path in configured if path.is_relative_to(directory.project)]
             # What the server has for all runs stays in reach of a project with paths of its own.

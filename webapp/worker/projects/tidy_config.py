@@ -3,17 +3,17 @@
 import os
 from pathlib import Path
 
-from webapp.common.project_files import is_inside
 from webapp.worker.ansible_config import NAME, text_of
 from webapp.worker.projects.programs import ProjectTrouble
+from webapp.worker.projects.requirements import ProjectFiles
 
 
-def tidy(project: Path, original: Path) -> None:
+def tidy(folder: Path, original: ProjectFiles) -> None:
     """Give the run a copy that Ansible can read, if an editor saved it with a BOM or CRLF."""
-    path = project / NAME
+    path = folder / NAME
     if not os.path.isfile(path):
         return
-    if project == original and not is_inside(project, NAME):
+    if folder == original.folder and not original.has(path):
         raise ProjectTrouble(f"{NAME} is a link that leads outside the project.")
     saved = path.read_bytes()
     try:

@@ -1,25 +1,19 @@
-// The form for a new run: the project's playbooks, the matching hosts, and the curl command.
+// The form for a new run: the project's files, the matching hosts, and the curl command.
 
-import { playbooksOf } from "../../api.js";
-import { debounced, h } from "../../dom.js";
+import { debounced } from "../../dom.js";
+import { offer } from "../../resources/projects/offers.js";
 
 const form = document.getElementById("form");
-const { hosts, inventory, project, what } = form.elements;
-const DECIDE_THE_HOSTS = ["what", "hosts", "limit", "inventory", "inventory_text", "inventory_file", "playbook", "plays_file"];
+const { hosts, inventory, inventory_paths: paths, playbook, project, what } = form.elements;
+const DECIDE_THE_HOSTS = [
+  "what", "hosts", "limit", "inventory", "inventory_text", "inventory_file", "inventory_paths",
+  "project", "ref", "playbook", "plays_file",
+];
 
-async function offerPlaybooks() {
-  if (what.value !== "playbook") return;
-  const [name, help] = [project.value, document.getElementById("playbook-help")];
-  const { items = [], message } = await playbooksOf(name).catch((error) => error);
-  if (name !== project.value) return;
-  form.elements.playbook.list.replaceChildren(...items.map((value) => h("option", { value })));
-  const choose = (path) => h("button", { type: "button", class: "quiet small", onclick: () => pick(path) }, path);
-  help.replaceChildren(message ?? h("span", { class: "actions" }, items.length <= 12 && items.map(choose)));
-}
-
-function pick(path) {
-  form.elements.playbook.value = path;
-  findHosts();
+function offerFiles() {
+  if (what.value === "playbook" && !project.value) project.value = "default";
+  if (what.value === "playbook") offer(playbook, project, "playbooks");
+  if (inventory.value === ":project") offer(paths, project, "inventories");
 }
 
 // Each look starts Ansible on the server, so wait for a pause in the typing.
@@ -29,7 +23,7 @@ form.addEventListener("input", ({ target }) => {
   if (target === inventory && ["localhost", "all"].includes(hosts.value)) {
     hosts.value = inventory.value ? "all" : "localhost";
   }
-  if (target === project || target.name === "what") offerPlaybooks();
+  if (["project", "what", "inventory"].includes(target.name)) offerFiles();
   if (DECIDE_THE_HOSTS.includes(target.name)) findHosts();
   document.getElementById("curl").replaceChildren();
 });
@@ -41,5 +35,5 @@ form.addEventListener("answered", ({ detail: page }) => {
   place.querySelector("[data-copy]").click();
 });
 
-offerPlaybooks();
+offerFiles();
 if (inventory.value) findHosts();

@@ -1,8 +1,8 @@
 // The form of a template: its survey's questions, and the project's playbooks.
 
-import { playbooksOf } from "../../api.js";
 import { h } from "../../dom.js";
 import { showChosenParts } from "../../forms.js";
+import { offer, pathsIn } from "../../resources/projects/offers.js";
 
 const form = document.getElementById("form");
 const questions = document.getElementById("questions");
@@ -19,8 +19,8 @@ function addQuestion() {
 
 async function offerPlaybooks() {
   const name = project.value;
-  const { items = [] } = await playbooksOf(name).catch(() => ({}));
-  if (name === project.value) playbook.list.replaceChildren(...items.map((value) => h("option", { value })));
+  const { paths } = await pathsIn(name, "playbooks");
+  if (name === project.value) playbook.list.replaceChildren(...paths.map((value) => h("option", { value })));
 }
 
 form.addEventListener("click", ({ target }) => {
@@ -29,5 +29,7 @@ form.addEventListener("click", ({ target }) => {
   if (target.dataset.question === "remove") question.remove();
   if (target.dataset.question === "up") question.after(question.previousElementSibling);
 });
+const offerInventories = () => offer(form.elements["run.inventory_paths"], project, "inventories");
+form.elements["run.inventory_paths"].addEventListener("focus", offerInventories);
 project.addEventListener("change", offerPlaybooks);
 playbook.addEventListener("focus", offerPlaybooks, { once: true });

@@ -1,0 +1,59 @@
+"""A cache of facts at a relative path. It would lie in the run's directory, and go with that."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.worker.ansible_config import config_file, setting
+from webapp.worker.environment import Environment
+
+_FACTS, _INVENTORY = "ANSIBLE_CACHE_PLUGIN_CONNECTION", "ANSIBLE_INVENTORY_CACHE_CONNECTION"
+# For the others, the setting is an address.
+_IN_FILES = ("jsonfile", "yaml", "pickle")
+
+
+def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environment, list[Path]]:
+    """The variables that move such caches to the project's own, and the folders there."""
+    if not (job.project and job.project.cache):
+        return {}, []
+    plugin = setting(env, "ANSIBLE_CACHE_PLUGIN", "defaults.fact_caching")
+    of_inventory = setting(env, "ANSIBLE_INVENTORY_CACHE_PLUGIN", "inventory.cache_plugin")
+    chosen, folders = {}, []
+    for variable, option, name in (
+        (_FACTS, "defaults.fact_caching_connection", plugin),
+        (_INVENTORY, "inventory.cache_connection", of_inventory or plugin),
+    ):
+        if not (value := setting(env, variable, option)):
+            continue
+        working, file = directory.path / job.working_folder, config_file(env)
+        base = working if variable in env or file is None else file.parent
+        path = Path(os.path.normpath(base / os.path.expanduser(os.path.expandvars(value))))
+        if (name or "").rpartition(".")[2] in _IN_FILES and _would_be_lost(path, directory, job):
+            folders.append(_kept_folder(path, directory, Path(job.project.cache)))
+            chosen[variable] = str(folders[-1])
+        elif chosen:  # Ansible would also apply the first variable to the inventory's cache.
+            chosen[variable] = value
+    return chosen, folders
+
+
+def _would_be_lost(path: Path, directory: RunDir, job: Job) -> bool:
+    # A folder project's own folder keeps it, unless the sandbox lets nothing be written there.
+    real = path.resolve() if job.hidden_paths is None else path
+    return path.is_relative_to(directory.path) and real.is_relative_to(directory.path)
+
+
+def _kept_folder(path: Path, directory: RunDir, cache: Path) -> Path:
+    name = os.fsencode(path.relative_to(directory.path))
+    kept = cache / "facts" / hashlib.sha256(name).hexdigest()[:24]
+    kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # The repository may bring some facts along.
+    if not path.resolve().is_relative_to(directory.path):
+        return kept
+    for file in path.glob("*"):
+        if file.is_file() and not file.is_symlink():
+            with suppress(FileExistsError), (kept / file.name).open("xb") as copy:
+                copy.write(file.read_bytes())
+    return kept

@@ -1,0 +1,199 @@
+"""The Python environment in which Ansible runs: the server's, or one built for a project."""
+
+import importlib.metadata
+import importlib.util
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from uv import find_uv_bin
+
+from webapp.common.ansible_versions import OLDEST, RANGE, REQUIREMENT, minor_version
+from webapp.common.project_files import is_inside
+from webapp.common.sandbox import sandbox_command
+from webapp.rundir.job import Source
+from webapp.rundir.vocabulary import Reason
+from webapp.worker.projects.installations import RUNTIMES, provide
+from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
+from webapp.worker.projects.requirements import ProjectFiles, python_key
+from webapp.worker.scratch import Scratch
+from webapp.worker.verdict import CannotRun
+
+# Before version 9, the package `ansible` brings an older Ansible, in part under other names.
+_CONSTRAINTS = f"ansible>={OLDEST[1] - 7}\nansible-base<2\n"
+_PINNED = re.compile(r"^ansible-core==(\d[\w.]*)", re.MULTILINE)
+_NEWEST_PYTHON = {(2, 16): 12, (2, 17): 12, (2, 18): 13, (2, 19): 13}
+_PYTHONS = (14, 13, 12, 11)
+_AS_UV_NAMES_IT = {"PIP_INDEX_URL": "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL"}
+
+
+class Runtime(NamedTuple):
+    python: str
+    ansible_version: str
+    folder: Path | None = None
+    """None for the server's own."""
+
+
+def servers_runtime() -> Runtime:
+    return Runtime(sys.executable, importlib.metadata.version("ansible-core"))
+
+
+def build(
+    source: Source, project: ProjectFiles, programs: Programs, hidden_paths: list[str] | None
+) -> Runtime | None:
+    """The project's runtime, from the cache if it has been built. None if it has none."""
+    if not (name := source.python_requirements):
+        return None
+    if not is_inside(project.root, project.folder / name):
+        raise ProjectTrouble(f"{name} leads outside the project.")
+    if not os.path.isfile(project.folder / name):
+        raise ProjectTrouble(f"there is no file {name}, which its `python_requirements` names.")
+    # An environment cannot be moved, nor outlast its Python.
+    machine = (source.cache, sys.version, sys.base_prefix, servers_runtime().ansible_version)
+    key = python_key(project, name, source.generation, *machine)
+
+    def build_in(target: Path) -> None:
+        programs.say(f"Building the runtime from {name} with uv")
+        _Builder(source, project, programs, hidden_paths, target).build(name)
+
+    folder, is_new = provide(source, RUNTIMES, key, programs, build_in)
+    if folder is None:
+        return None
+    version = _ansible_in(folder)
+    how = "Built the runtime" if is_new else "Using the cached runtime"
+    programs.say(f"{how} of {name}, with ansible-core {version}", ansible_version=version)
+    return Runtime(str(folder / "bin" / "python"), version, folder)
+
+
+def lend_mitogen(runtime: Runtime, scratch: Scratch) -> None:
+    """Mitogen is plain Python, so a runtime that has none can use the server's."""
+    if runtime.folder and any(runtime.folder.glob("lib/python*/site-packages/ansible_mitogen")):
+        return
+    scratch.lent_packages.mkdir()
+    for name in ("mitogen", "ansible_mitogen"):
+        if not (found := importlib.util.find_spec(name)) or not found.origin:
+            raise CannotRun(Reason.INTERNAL, "Mitogen is not installed where this run started.")
+        (scratch.lent_packages / name).symlink_to(Path(found.origin).parent)
+
+
+def _ansible_in(folder: Path) -> str:
+    """Read from a name, since the environment's own code may only run in the sandbox."""
+    for found in folder.glob("lib/python*/site-packages/ansible_core-*.dist-info"):
+        return found.stem.removeprefix("ansible_core-")
+    raise ProjectTrouble("its runtime has no ansible-core. Reinstall its requirements.")
+
+
+class _Builder:
+    """Building a package runs its code, so uv runs in the sandbox if that is on."""
+
+    def __init__(
+        self,
+        source: Source,
+        project: ProjectFiles,
+        programs: Programs,
+        hidden_paths: list[str] | None,
+        target: Path,
+    ) -> None:
+        self._project, self._programs, self._target = project, programs, target
+        self._work = target / ".work"
+        self._env = {
+            new: value
+            for old, new in _AS_UV_NAMES_IT.items()
+            if (value := source.env.get(old) or os.environ.get(old)) and new not in os.environ
+        }
+        self._env |= source.env | {
+            # No cache is shared: through it, one project could put its code into another.
+            "UV_CACHE_DIR": str(self._work / "cache"),
+            "TMPDIR": str(self._work),
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_SYSTEM_CERTS": "1",
+            "UV_NO_PROGRESS": "1",
+            "UV_NO_WRAP": "1",
+            "NO_COLOR": "1",
+        }
+        self._sandbox = []
+        if hidden_paths is not None:
+            writable = [target, programs.folder, *([] if source.folder else [project.root])]
+            binds = {str(each): str(each) for each in writable}
+            self._sandbox = sandbox_command(hidden_paths, [str(project.root)], binds)
+
+    def build(self, name: str) -> None:
+        self._work.mkdir()
+        wanted: list[str | Path] = ["--constraints", self._write("constraints.txt", _CONSTRAINTS)]
+        python, ansible = self._choose(name, wanted)
+        made = self._uv(
+            "venv", "--allow-existing", "--no-project", "--python", python, self._target
+        )
+        if made.ok:
+            # The checkout that an editable package would point to is gone after this run.
+            options = [*wanted, f"--python={self._target}", "--compile-bytecode", "--no-editable"]
+            made = self._uv(
+                "pip", "install", *options, f"--requirements={name}", ansible, show=True
+            )
+        if not made.ok:
+            raise ProjectTrouble(f"uv could not install {name}. {made.last_words}")
+        _ansible_in(self._target)
+        shutil.rmtree(self._work, ignore_errors=True)
+
+    def _choose(self, name: str, options: list[str | Path]) -> tuple[str, str]:
+        """A Python, and the ansible-core for it: the server's own, if the file allows that."""
+        ours = self._write("ansible.txt", REQUIREMENT)
+        fitting, failures = [], []
+        for minor, python in _pythons():
+            # uv prefers the versions that its output file has already.
+            pins = self._write("pins.txt", f"ansible-core=={servers_runtime().ansible_version}")
+            files = [f"--python={python}", f"--output-file={pins}", "--", str(ours), name]
+            done = self._uv("pip", "compile", "--quiet", *options, *files)
+            if not done.ok:
+                failures.append(done)
+                if "Python" not in failures[0].errors:
+                    break
+            elif pinned := _PINNED.search(pins.read_text(errors="replace")):
+                fitting.append((python, pinned[0]))
+                if minor <= _NEWEST_PYTHON.get(minor_version(pinned[1]), minor):
+                    return fitting[-1]
+            else:
+                return python, REQUIREMENT
+        if fitting:
+            return fitting[0]
+        raise ProjectTrouble(f"uv could not install {name}. {_explain(failures[0])}")
+
+    def _write(self, name: str, text: str) -> Path:
+        (path := self._work / name).unlink(missing_ok=True)
+        path.write_text(text)
+        return path
+
+    def _uv(self, *arguments: str | Path, show: bool = False) -> Finished:
+        command, folder = [find_uv_bin(), *arguments], self._project.folder
+        if not self._sandbox:
+            return self._programs.run(command, folder, self._programs.env | self._env, show)
+        # A credential's variables must act only inside, and be on no command line.
+        settings = "".join(f"--setenv\0{name}\0{value}\0" for name, value in self._env.items())
+        with os.fdopen(os.memfd_create("settings"), "w+b", buffering=0) as file:
+            file.write(os.fsencode(settings))
+            file.seek(0)
+            command = [*self._sandbox, "--args", "0", *command]
+            return self._programs.run(command, folder, show=show, stdin=file.fileno())
+
+
+def _pythons() -> Iterator[tuple[int, str]]:
+    """The server's own, then the others on the PATH, each with its minor version."""
+    yield sys.version_info.minor, os.path.realpath(sys.executable)
+    for minor in _PYTHONS:
+        if minor != sys.version_info.minor and (path := shutil.which(f"python3.{minor}")):
+            yield minor, path
+
+
+def _explain(failure: Finished) -> str:
+    cause = failure.last_words
+    if "No solution" not in failure.errors:
+        return cause
+    if "current Python version" in cause:
+        return f"It needs another Python. Install that one on the PATH. {cause}"
+    if re.search(r"\bansible(-core|-base)?\s?[<=>~]", cause):
+        return f"playdeck runs ansible-core {RANGE}. {cause}"
+    return cause
