@@ -1,11 +1,14 @@
 import signal
 import subprocess
 import sys
+import uuid
 
 import pytest
 
+from tests.support.client import expect
 from tests.support.light_server import LightServer
 from tests.support.machine import ROOT, free_port, is_listening
+from tests.support.packages import PackageIndex
 from tests.support.requests import Gate
 from tests.support.server import Server
 from tests.support.sshd import Sshd
@@ -20,6 +23,7 @@ _SLOW_FIRST = (
         "operations",
         "end_to_end",
         "projects",
+        "parity",
         "notifications",
         "history",
         "storage",
@@ -99,3 +103,21 @@ def provider(tmp_path_factory):
     finally:
         process.terminate()
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def save_project(server):
+    """Saves a project under a new name, and returns that."""
+
+    def save(**body):
+        return expect(server.put(f"/projects/p-{uuid.uuid4().hex[:8]}", json=body), 201)["name"]
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def index(tmp_path_factory):
+    """A package index that wants a token, and has this Ansible."""
+    running = PackageIndex(tmp_path_factory.mktemp("index"))
+    yield running
+    running.stop()

@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility
 from tests.support.git import Repository
+from tests.support.machine import CASES
 
 
 def test_add_a_git_project_and_sync_it(page, server, tmp_path):
@@ -16,7 +17,6 @@ def test_add_a_git_project_and_sync_it(page, server, tmp_path):
     page.get_by_label("Git URL").fill(repository.url)
     page.get_by_label("Branch, tag or commit").fill("later")
     page.get_by_role("button", name="Save").click()
-    page.get_by_role("row", name="from a page").get_by_role("button", name="Sync").click()
     expect(page.get_by_text("has no branch, tag or commit later")).to_be_visible()
 
     commit = repository.push({}, branch="later")
@@ -26,14 +26,50 @@ def test_add_a_git_project_and_sync_it(page, server, tmp_path):
     check_accessibility(page)
 
 
-def test_editing_keeps_a_credential_given_in_place(page, server):
+def test_editing_keeps_a_credential_given_in_place(page, server, tmp_path):
     credential = {"username": "deploy", "password": "s3cret-token"}
-    server.save("/projects/in-place", git_url="https://git.invalid/x", credential=credential)
+    server.save("/projects/in-place", git_url=str(tmp_path), credential=credential)
 
     page.goto("/projects/in-place/edit")
     page.get_by_label("Branch, tag or commit").fill("v2")
     page.get_by_role("button", name="Save").click()
-    page.wait_for_url("**/projects")
+    page.wait_for_url("**/projects/in-place/playbooks")
 
     saved = server.get("/projects/in-place").json()
     assert (saved["ref"], saved["credential"]) == ("v2", credential | {"password": "********"})
+
+
+def test_from_a_git_url_to_a_first_run_in_two_forms(page, server, tmp_path):
+    repository = Repository.copy_of(CASES / "layered", tmp_path / "r")
+    page.goto("/projects/new")
+    page.get_by_label("Name").fill("two forms")
+    page.get_by_label("Git URL").fill(repository.url)
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("row", name="common.yml").get_by_role("link", name="Run on it").click()
+
+    page.get_by_role("button", name="site.yml").click()
+    page.get_by_role("button", name="staging.ini").click()
+    expect(page.locator("#matching")).to_contain_text("web1")
+    page.get_by_text("Variables", exact=True).click()
+    page.get_by_label("Files of variables in the project").fill("vars/release.yml\n\n")
+    check_accessibility(page)
+    page.get_by_role("button", name="Run", exact=True).click()
+
+    expect(page.locator("#status")).to_have_text("successful")
+    expect(page.get_by_text("ansible-core 2.")).to_be_visible()
+    page.get_by_role("link", name="Edit and run").click()
+    expect(page.get_by_label("Inventory files")).to_have_value("common.yml\nstaging.ini")
+
+
+def test_the_page_suggests_a_folder_and_requirements_that_it_finds(page, server, tmp_path):
+    files = {"infra/ansible.cfg": "", "infra/requirements.txt": "", "infra/site.yml": "- hosts: a"}
+    server.save("/projects/suggested", git_url=Repository(tmp_path / "r", files).url)
+    page.goto("/projects/suggested/playbooks")
+
+    for suggestion in ("use infra", "build its runtime from requirements.txt"):
+        page.get_by_role("link", name=suggestion).click()
+        page.get_by_role("button", name="Save").click()
+
+    expect(page.get_by_role("rowheader", name="site.yml", exact=True)).to_be_visible()
+    saved = server.get("/projects/suggested").json()
+    assert (saved["directory"], saved["python_requirements"]) == ("infra", "requirements.txt")

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import threading
 from contextlib import contextmanager, suppress
 
@@ -13,7 +14,7 @@ import pytest
 from tests.support.buttons import new_template, unique
 from tests.support.client import Run
 from tests.support.git import vaulted, write_files
-from tests.support.machine import BIN, clean_environment, free_port
+from tests.support.machine import BIN, CASES, clean_environment, free_port
 from tests.support.receiver import Receiver
 from tests.support.users import new_token
 
@@ -222,3 +223,34 @@ def test_the_client_loads_nothing_of_the_server():
 
     assert "click" in loaded.split()
     assert {"flask", "sqlalchemy", "pydantic", "yaml"}.isdisjoint(loaded.split())
+
+
+def test_files_of_variables_keep_their_types_their_vaults_and_their_order(shell):
+    inline = textwrap.indent(vaulted("inline-value", "sesame"), "  ")
+    typed = "ports: {80: http}\nday: 2030-01-02\nraw: !unsafe '{{ 1 }}'\nzip: '007'\nlast: file\n"
+    files = {
+        "typed.yml": f"{typed}text: '{{{{ 2 }}}}'\ninline: !vault |\n{inline}",
+        "vault.yml": vaulted("whole: whole-file-value\n", "sesame"),
+        "templated.yml": "both: '{{ first }}-{{ last }}'\n",
+        "password": "sesame\n",
+        "broken.yml": "a: 1\nb: hush: hush\n",
+    }
+    write_files(shell.folder, files)
+    shown = "ports[80], day.year, raw, text, zip, inline | length, whole | length, both"
+    run = ["run", "localhost", "-m", "debug", "-a", f"msg={{{{ [{shown}] | join('|') }}}}"]
+    options = ["-e", "first=1 last=option", "-e", "@typed.yml", "-e", "@vault.yml"]
+    options += ["--vars-file", "templated.yml", "--vault-password-file", "password"]
+
+    done, refused = shell(*run, *options), shell(*run, "-e", "@broken.yml")
+
+    assert "http|2030|{{ 1 }}|{{ 2 }}|007|12|16|1-file" in done.stdout, done.stdout + done.stderr
+    assert "use --vars-file" in done.stderr
+    assert "broken.yml, line 2," in refused.stderr and "hush" not in refused.stderr
+
+
+def test_a_projects_own_inventories_and_variables(shell, save_project):
+    project = save_project(path=str(CASES / "layered"))
+    options = ["--inventory-path", "common.yml", "--inventory-path", "staging.ini"]
+    options += ["--vars-file", "vars/release.yml", "--force-handlers", "--flush-cache"]
+
+    assert "common-east-1.10" in shell("run", "site.yml", "--project", project, *options).stdout

@@ -7,7 +7,7 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.machine import program
+from tests.support.machine import files_under, program
 
 _ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -43,14 +43,21 @@ def vaulted(text, password):
 class Repository:
     """A bare repository at `url`, whose default branch is main, and a working copy that pushes."""
 
-    def __init__(self, folder, files=None):
+    def __init__(self, folder, files=None, hash_name="sha1"):
         self.work = folder
         self.bare = folder.with_name(f"{folder.name}.git")
         self.url = f"file://{self.bare}"
         folder.mkdir(parents=True)
-        self.git("init", "--bare", "--initial-branch=main", self.bare)
-        self.git("init", "--initial-branch=main")
+        self.git(
+            "init", "--bare", "--initial-branch=main", f"--object-format={hash_name}", self.bare
+        )
+        self.git("init", "--initial-branch=main", f"--object-format={hash_name}")
         self.commit = self.push(files) if files else None
+
+    @classmethod
+    def copy_of(cls, source, folder):
+        files = {path.relative_to(source): data for path, data in files_under(source).items()}
+        return cls(folder, files)
 
     def git(self, *arguments):
         command = [program("git"), "-c", "protocol.file.allow=always", *arguments]

@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
+CASES = ROOT / "tests" / "cases"
 PLAYBOOKS = ROOT / "tests" / "playbooks"
 BIN = Path(sys.executable).parent
 

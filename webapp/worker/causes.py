@@ -9,7 +9,7 @@ LONGEST_CAUSE = 400
 
 _NOISE = re.compile(
     r"Warning: Permanently added .*|Shared connection to \S+ closed\."
-    r"|^(Task|Module|Action) failed: ",
+    r"|^((Task|Module|Action) failed: )+(Unknown error\.$)?",
     re.MULTILINE,
 )
 _ONLY_A_WARNING = re.compile(r"(?i)\W*(\w*warn|deprecat|notice|note\b)")

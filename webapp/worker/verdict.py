@@ -10,7 +10,7 @@ from webapp.worker.missing_library import MissingLibrary
 
 _MOST_NAMED = 20
 _COUNTED_AS = {ResultStatus.FAILED: "failed", ResultStatus.UNREACHABLE: "unreachable"}
-_COMPLAINT = re.compile(r"\[WARNING\]|\[ERROR\]|ERROR!")
+_WARNING = re.compile(r"\[WARNING\].*")
 _PLUGIN_NOT_FOUND = re.compile(r"No (filter|test) named|not found|Could not load|[Uu]nknown plugin")
 _NO_TASKS = "No task ran. Check `tags` and `skip_tags` against the playbook."
 _NO_HOSTS = (
@@ -52,6 +52,8 @@ class Verdict:
         self._plugin_lacks_library = False
 
     def observe(self, event: Event) -> None:
+        for warning in _WARNING.findall(event.get("text", ""), 0, 10 * LONGEST_CAUSE):
+            self._plugin_lacks_library |= self._lacks_library(warning)
         match event["type"]:
             case EventType.PLAY:
                 self._matched_hosts |= bool(event["hosts"])
@@ -64,9 +66,8 @@ class Verdict:
                 self._matched_hosts = self._complete = True
             case EventType.OUTPUT if event["text"].strip():
                 self._last_words = one_line(event["text"][-LONGEST_CAUSE:])
-                if _COMPLAINT.match(start := one_line(event["text"])):
-                    self._last_error = start if "ERROR" in start[:10] else self._last_error
-                    self._plugin_lacks_library |= self._lacks_library(event["text"][:2000])
+                if (start := one_line(event["text"])).startswith(("[ERROR]", "ERROR!")):
+                    self._last_error = start
 
     def fail(self, reason: Reason, message: str) -> None:
         """Note an error that stopped Ansible itself."""

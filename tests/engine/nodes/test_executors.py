@@ -1,5 +1,6 @@
 """What every executor does alike. Each test runs on the server, and again on a node."""
 
+import json
 from functools import partial
 
 import pytest
@@ -157,3 +158,56 @@ def test_a_killed_worker_is_lost(cluster, start, queue, gate):
 
     assert run.wait().outcome == ("error", "worker_lost")
     assert run.events("task")
+
+
+def test_a_subfolder_a_runtime_the_history_and_a_fact_cache(cluster, start, queue, index, tmp_path):
+    index.add("on_nodes", code="WORD = 'built'")
+    config = "[defaults]\nfact_caching = jsonfile\nfact_caching_connection = .facts\n"
+    repository = Repository(tmp_path / "r", {"infra/ansible.cfg": config, "pip.txt": "on_nodes"})
+    repository.tag("v7")
+    body = {
+        "directory": "infra",
+        "python_requirements": "../pip.txt",
+        "credential": index.credential,
+    }
+    name = cluster.server.save(f"/projects/own-{queue}", git_url=repository.url, **body)["name"]
+    tasks = [
+        {"raw": "git describe; basename $PWD; python -c 'import on_nodes; print(on_nodes.WORD)'"},
+        {"set_fact": {"kept": "a fact", "cacheable": True}},
+    ]
+
+    first = start(**LOCAL, project=name, tasks=tasks).wait()
+    second = start(**LOCAL, project=name, module="debug", args="var=kept").wait()
+
+    assert first.returned("stdout")[0].split() == ["v7", "infra", "built"], first.log()
+    assert second.returned("kept") == ["a fact"] and "Using the cached runtime" in second.log()
+    assert first["ansible_version"] == second["ansible_version"] is not None
+    machine = cluster.node if queue else cluster.server
+    assert any(machine.instance.glob("projects/.cache/*/runtimes/*/bin/python"))
+
+
+def test_a_required_collection_that_only_the_server_has_is_there(cluster, start, queue, tmp_path):
+    def collection(name, needs, task):
+        about = {"namespace": "team", "name": name, "version": "1.0.0", "dependencies": needs}
+        manifest = json.dumps({"collection_info": about})
+        return {f"team/{name}/MANIFEST.json": manifest, f"team/{name}/roles/r/tasks/main.yml": task}
+
+    files = collection("outer", {"team.inner": "*"}, "- import_role: {name: team.inner.r}")
+    files |= collection("inner", {}, "- debug: {msg: found}")
+    write_files(cluster.server.folder / ".ansible/collections/ansible_collections", files)
+    site = "- {hosts: localhost, gather_facts: false, roles: [team.outer.r]}"
+    # Nothing listens there, so it must not be asked.
+    config = "[galaxy]\nserver = http://127.0.0.1:1/\n"
+    files = {
+        "requirements.yml": "collections: [team.outer]",
+        "site.yml": site,
+        "ansible.cfg": config,
+    }
+    write_files(tmp_path, {f"ops/{name}": text for name, text in files.items()})
+    name = cluster.server.save(f"/projects/lent-{queue}", path=str(tmp_path), directory="ops")[
+        "name"
+    ]
+
+    run = start(project=name, playbook="site.yml").wait()
+
+    assert run.returned("msg") == ["found"], run.log()

@@ -152,3 +152,15 @@ def test_read_edit_and_write_keeps_each_hosts_password(server, body, edit):
     )
     backwards = {each["host"]: each["result"]["msg"] for each in run.results()}
     assert backwards == {"a": "tsrif", "b": "eno dn2"}
+
+
+def test_a_list_of_saved_inventories_does_not_silently_become_hosts(server):
+    for name in ("listed-prod", "listed-lab"):
+        server.save(f"/inventories/{name}", inventory=[name])
+    names, request = ["listed-prod", "listed-lab"], {"module": "debug", "hosts": "all"}
+
+    with_a_typo = server.run(**request, inventory=["listed-prod", "listed-lba"])
+
+    assert "saved inventories are named" in server.refusal(**request, inventory=names)["inventory"]
+    assert "inventory" in server.refusal("/inventories/both", "PUT", inventory=names)
+    assert "listed-prod is taken as a host's name" in with_a_typo.log()

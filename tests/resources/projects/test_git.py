@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.client import expect
 from tests.support.git import Repository
-from tests.support.machine import files_under
+from tests.support.machine import files_under, program
 from tests.support.sshd import USER, make_key
 from tests.support.waiting import wait_for
 from webapp.worker.projects.git import submodule_url
@@ -256,3 +256,100 @@ def test_async_jobs_are_polled_while_the_git_server_is_away(
 )
 def test_a_submodules_url_may_be_relative(parent, url, resolved):
     assert submodule_url(parent, url) == resolved
+
+
+def test_a_sha256_repository_with_a_submodule(server, save_project, tmp_path):
+    inner = Repository(tmp_path / "inner", {"version": "inner"}, hash_name="sha256")
+    files = {"site.yml": PLAY + READ.replace("version", "sub/version")}
+    repository = Repository(tmp_path / "r", files, hash_name="sha256")
+    commit = repository.add_submodule("sub", inner)
+
+    run = server.run(project=save_project(git_url=repository.url), playbook="site.yml")
+
+    assert (run["commit"], len(commit), run.returned("msg")) == (commit, 64, ["inner"])
+    assert run.rerun().returned("msg") == ["inner"]
+
+
+def test_an_lfs_file_is_fetched_or_the_run_fails(server, new_server, save_project, tmp_path):
+    program("git-lfs")
+    repository = Repository(tmp_path / "r")
+    repository.git("remote", "add", "origin", repository.url)
+    repository.git("lfs", "install", "--local", "--skip-repo")
+    repository.git("lfs", "track", "version")
+    repository.push(FILES)
+    request = {"project": save_project(git_url=repository.url), "playbook": "site.yml"}
+
+    never_uploaded = server.run(**request)
+    repository.git("lfs", "push", "--all", "origin")
+    uploaded = server.run(**request)
+
+    assert never_uploaded.outcome == ("error", "bad_project")
+    assert "version is in Git LFS, and cannot be fetched" in never_uploaded["message"]
+    assert uploaded.returned("msg") == ["one"]
+
+    (tmp_path / "bin").mkdir()
+    for name in ("git", "sh"):
+        (tmp_path / "bin" / name).symlink_to(program(name))
+    without = new_server(env={"PATH": str(tmp_path / "bin")}).up()
+    without.save(f"/projects/{request['project']}", git_url=repository.url)
+    assert "Install git-lfs on the server" in without.run(**request)["message"]
+
+
+def test_the_lists_follow_the_newest_fetch_of_the_projects_own_ref(server, save_project, tmp_path):
+    repository = Repository(tmp_path / "r", FILES)
+    name, nothing = save_project(git_url=repository.url), {"module": "debug", "hosts": "localhost"}
+
+    def listed():
+        return [server.all_of(f"/projects/{name}/{kind}") for kind in ("playbooks", "inventories")]
+
+    assert listed() == [["site.yml"], []]
+    repository.push({"hosts.yml": "all:\n  hosts:\n    web1:\n"})
+    first = server.run(project=name, **nothing)
+    assert listed() == [["site.yml"], [{"path": "hosts.yml"}]]
+
+    pushed = repository.push({"site.yml": None})
+    repository.push({"draft.yml": PLAY}, branch="draft")
+    server.run(project=name, ref=pushed, **nothing)
+    for other in ("draft", first["commit"]):
+        server.run(project=name, ref=other, **nothing)
+    assert listed() == [[], [{"path": "hosts.yml"}]]
+
+
+@pytest.mark.parametrize(
+    ("fields", "request_", "cause"),
+    [
+        (
+            {"directory": "infar"},
+            {},
+            "no folder infar, which its `directory` names. These have an ansible.cfg: infra",
+        ),
+        ({"directory": "out"}, {}, "leads outside"),
+        ({"python_requirements": "pip.txt"}, {}, "there is no file pip.txt"),
+        ({"directory": "infra"}, {"vars_files": "x.yml"}, "has no file of variables x.yml"),
+        ({"directory": "infra"}, {"vars_files": "../out/passwd"}, "../out/passwd leads outside"),
+        ({"directory": "infra"}, {"inventory_paths": "host"}, "no inventory host. It has hosts."),
+        ({}, {"playbook": "team.ops.nothing"}, "team.ops.nothing could not be found"),
+    ],
+)
+def test_a_wrong_path_is_named(server, save_project, tmp_path, fields, request_, cause):
+    repository = Repository(tmp_path / "r")
+    (repository.work / "out").symlink_to("/etc")
+    repository.push({"infra/ansible.cfg": "", "infra/hosts": "web1\n", "infra/site.yml": PLAY})
+    name = save_project(git_url=repository.url, **fields)
+
+    run = server.run(project=name, **{"playbook": "site.yml"} | request_)
+
+    assert run["status"] == "error" and run["reason"] in ("bad_project", "bad_inventory")
+    assert cause in run["message"]
+
+
+def test_a_path_that_climbs_out_is_refused_at_once(server, save_project):
+    body = {"git_url": "https://git.invalid/x"}
+    name = save_project(**body, directory="infra")
+
+    for field in ("directory", "python_requirements"):
+        assert field in server.refusal("/projects/x", "PUT", **body, **{field: "../x"})
+    for field in ("inventory_paths", "vars_files"):
+        for path in ("../../x", "/etc/passwd"):
+            assert field in server.refusal(project=name, playbook="a.yml", **{field: path})
+        assert "Say which" in server.refusal(module="ping", hosts="all", **{field: "x"})[field]

@@ -171,7 +171,6 @@ class Change(Enum):
     BAD_INVENTORY_WARNING = Row(
         f"{_DISPLAY}.warning",
         "name what is wrong with an inventory without quoting it, since it may hold a password",
-        ("msg",),
         before=(2, 19),
     )
 

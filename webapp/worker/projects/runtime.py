@@ -192,7 +192,8 @@ def _explain(failure: Finished) -> str:
     cause = failure.last_words
     if "No solution" not in failure.errors:
         return cause
-    if "current Python version" in cause:
+    cause = cause.partition("cause: ")[2] or cause
+    if re.search(r"(requires|depends on) Python ?[<>]", cause):
         return f"It needs another Python. Install that one on the PATH. {cause}"
     if re.search(r"\bansible(-core|-base)?\s?[<=>~]", cause):
         return f"playdeck runs ansible-core {RANGE}. {cause}"

@@ -1,0 +1,6 @@
+- hosts: all
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - raw: 'true'
+    - debug:

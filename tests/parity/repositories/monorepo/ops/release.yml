@@ -1,0 +1,3 @@
+zone: east
+label: "{{ tier }}-{{ zone }}"
+ports: {443: https}

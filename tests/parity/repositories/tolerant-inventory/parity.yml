@@ -1,0 +1,3 @@
+# ansible.cfg lets a source that cannot be read pass.
+terminal: ansible-playbook site.yml
+request: {playbook: site.yml}

@@ -1,0 +1,4 @@
+- hosts: web
+  gather_facts: false
+  tasks:
+    - debug:
