@@ -99,7 +99,6 @@ class Change(Enum):
     WARNINGS_AND_ERRORS = Row(
         f"{_DISPLAY}.display",
         "hide a password that a warning or an error repeats, as in `password=...`",
-        ("msg",),
     )
     SHARED_MEMORY_PREFIX = Row(
         "multiprocessing.shared_memory:_SHM_NAME_PREFIX",

@@ -12,7 +12,7 @@ from typing import Any
 
 from webapp.common.masking import MASK
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around, assign, by_name
+from webapp.worker.inside.hooks import around, assign
 
 _NOT_SHOWN = "(not shown, since it may hold a secret)"
 _FROM_AN_INVENTORY = re.compile(
@@ -40,11 +40,10 @@ _CUT_SHORT = "..."
 
 def install() -> None:
     @around(Change.WARNINGS_AND_ERRORS)
-    def display(original: Any, *arguments: Any, **keywords: Any) -> Any:
-        call = by_name(original, *arguments, **keywords)
-        if isinstance(text := call.arguments["msg"], str) and text.lstrip().startswith(_COMPLAINTS):
-            call.arguments["msg"] = without_secrets(text)
-        return original(*call.args, **call.kwargs)
+    def show(original: Any, display: Any, msg: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(msg, str) and msg.lstrip().startswith(_COMPLAINTS):
+            msg = without_secrets(msg)
+        return original(display, msg, *arguments, **keywords)
 
     @around(Change.SOURCE_EXCERPTS)
     def as_text(original: Any, context: Any) -> str:
