@@ -72,8 +72,6 @@ def add_project(page):
     _fill(page, {"Name": "ops", "Git URL": GIT_URL})
     field(page, "Credential").select_option("deploy-key")
     _save(page)
-    _follow(page, "ops")
-    press(page, "Sync")
     expect(page.get_by_role("rowheader", name="site.yml")).to_be_visible()
     _shoot(page, "project")
 

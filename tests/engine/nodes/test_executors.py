@@ -1,6 +1,7 @@
 """What every executor does alike. Each test runs on the server, and again on a node."""
 
 import json
+import os
 from functools import partial
 
 import pytest
@@ -211,3 +212,16 @@ def test_a_required_collection_that_only_the_server_has_is_there(cluster, start,
     run = start(project=name, playbook="site.yml").wait()
 
     assert run.returned("msg") == ["found"], run.log()
+
+
+def test_a_node_gets_no_large_history(cluster, tmp_path):
+    repository = Repository(tmp_path / "r", {"large": os.urandom(33 << 20)})
+    repository.push({"large": None, "README": ""})
+    cluster.server.save("/projects/large", git_url=repository.url)
+
+    run = cluster.server.run(
+        **LOCAL, project="large", queue="far", module="raw", args="git rev-list --count HEAD"
+    )
+
+    assert run.returned("stdout_lines") == [["1"]]
+    assert "is larger than 32 MB, so the node gets one commit and no tags" in run.log()

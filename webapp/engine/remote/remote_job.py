@@ -128,7 +128,7 @@ class RemoteJob:
             self.waits_for = reason
 
     def offer(self) -> JobOffer:
-        project = self.job.project and _for_a_node(self.job.project)
+        project = self.job.project and for_a_node(self.job.project)
         job = replace(self.job, project=project, inventory_project=None, packed=bool(project))
         events = self.directory.events.read_bytes().decode()
         bundle = self._bundle.read_bytes() if project else b""
@@ -173,7 +173,7 @@ class RemoteJob:
         return None
 
 
-def _for_a_node(source: Source) -> Source:
+def for_a_node(source: Source) -> Source:
     """It has no use for the way into the repository, but a runtime needs the way into its index."""
     kept = replace(
         source, folder=None, git_url=None, login=Login(), env={}, secrets=[], deferred={}
