@@ -32,9 +32,11 @@ def write_sudo(path, password):
 
 
 class PasswordHost:
-    def __init__(self, folder, passwords):
+    def __init__(self, folder, passwords, **more_options):
+        self._more_options = more_options
         self.port = free_port()
         self.offered = []
+        self.connections = []
         self._folder = folder
         self._passwords = passwords
         self._ready = threading.Event()
@@ -54,7 +56,7 @@ class PasswordHost:
         self._thread.join()
 
     async def _serve(self):
-        owner, connections = self, []
+        owner, connections = self, self.connections
 
         class Login(asyncssh.SSHServer):
             def connection_made(self, connection):
@@ -75,6 +77,7 @@ class PasswordHost:
             server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")],
             process_factory=self._execute,
             encoding=None,
+            **self._more_options,
         ):
             self._ready.set()
             await self._stopping.wait()

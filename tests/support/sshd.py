@@ -22,6 +22,13 @@ def make_key(path, kind="ed25519", passphrase="", form=None):
     return path.read_text()
 
 
+def sign(authority, key_file, *options, principal=USER):
+    """Write KEY-cert.pub, and return its text."""
+    command = [program("ssh-keygen"), "-q", "-s", authority, "-I", key_file.name, "-n", principal]
+    subprocess.run([*command, *options, f"{key_file}.pub"], check=True)
+    return key_file.with_name(f"{key_file.name}-cert.pub").read_text()
+
+
 class Sshd:
     def __init__(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -30,6 +37,9 @@ class Sshd:
         self.key_file = folder / "client_key"
         self.key = make_key(self.key_file)
         self.authorize(self.key_file)
+        self.authority = folder / "authority"
+        """It lets in any key that this one has signed."""
+        make_key(self.authority)
         self.new_host_key()
         self._process = None
 
@@ -62,6 +72,12 @@ class Sshd:
     def logins(self):
         return (self.folder / "log").read_text().count("Accepted publickey")
 
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
     def start(self):
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)  # As root it insists on this folder.
@@ -69,6 +85,7 @@ class Sshd:
             "ListenAddress": f"127.0.0.1:{self.port}",
             "HostKey": self.folder / "host_key",
             "AuthorizedKeysFile": self.folder / "authorized_keys",
+            "TrustedUserCAKeys": f"{self.authority}.pub",
             "PidFile": "none",
             "StrictModes": "no",
             "UsePAM": "no",

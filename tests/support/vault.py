@@ -12,6 +12,14 @@ _TOOLS = ROOT / ".venv" / "tools"
 _COLLECTIONS = _TOOLS / "collections"
 
 
+def with_collections(*names):
+    """The environment in which a run finds these collections of PyPI's `ansible`."""
+    for name in names:
+        if not _COLLECTIONS.joinpath("ansible_collections", *name.split(".")).exists():
+            lacking(f"the collection {name} is missing; .ci/run installs it")
+    return {"ANSIBLE_COLLECTIONS_PATH": str(_COLLECTIONS)}
+
+
 class Vault:
     token = "the-root-token-of-the-tests"
 

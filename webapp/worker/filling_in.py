@@ -7,6 +7,7 @@ from webapp.common.masking import Reach, reach_of
 from webapp.rundir.deferred import PLACEHOLDER, Deferred, LockedKey
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.vocabulary import Reason
+from webapp.worker import certificates
 from webapp.worker.verdict import CannotRun
 
 Values = dict[str, str]
@@ -60,6 +61,9 @@ def _fill_in_logins(logins: list[Login], deferred: Deferred, values: Values) -> 
             login.ssh_key, login.public_key, used_as_passphrase = keys[placeholder]
             if login.password == used_as_passphrase:
                 login.password = None
+        if (placeholder := login.certificate or "") in deferred:
+            label = deferred[placeholder]["label"]
+            login.certificate = certificates.checked(values[placeholder], login, label)
         for field in ("password", "become_password"):
             if (placeholder := getattr(login, field)) in deferred:
                 if len(values[placeholder]) > _LONGEST_PASSWORD:

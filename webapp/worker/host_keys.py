@@ -10,12 +10,16 @@ _CHANGED = re.compile(r"[Hh]ost key for ([\w.:\[\]%-]+) has changed")
 
 def changed_key_advice(ssh_output: str, job: Job | None = None) -> str | None:
     """Without a job, it is for the server's own keys."""
-    if not (changed := _CHANGED.search(ssh_output)):
-        return None
-    address = changed[1].replace("[", "").replace("]", "")
+    changed = _CHANGED.search(ssh_output)
+    return advice_for(changed[1], job) if changed else None
+
+
+def advice_for(name: str, job: Job | None) -> str:
+    """`name` is the host as `known_hosts` has it."""
+    address = name.replace("[", "").replace("]", "")
     how = f"`playdeck known-hosts forget {address}`, or DELETE /api/v1/known-hosts/{address}"
     if job and job.node_name:
-        command = shlex.join(["ssh-keygen", "-R", changed[1], "-f", str(job.known_hosts)])
+        command = shlex.join(["ssh-keygen", "-R", name, "-f", str(job.known_hosts)])
         how = f"on node {job.node_name}, `{command}`"
     return (
         f"The host key of {address} has changed. If you expected that, an admin accepts the new "

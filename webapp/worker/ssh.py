@@ -10,60 +10,95 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from webapp.common.spawning import python_command
 from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason
+from webapp.worker import certificates, notices, own_ssh_config
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.scratch import Scratch
+from webapp.worker.ssh_policy import config_text, write_config
 from webapp.worker.verdict import CannotRun
 
+# It reads the options as ssh does: they may be bundled, and may follow the host but not a command.
 _SSH = """#!/bin/sh
-own_socket=
-for argument; do
-    case $argument in
-        'IdentityFile="{scratch}'/*)
-            key=${{argument#*\\"}}
-            export PLAYDECK_SSH_CONFIG="${{key%.pub\\"}}.config" ;;
-        'ControlPath="{scratch}'/*) own_socket=1 ;;
-        {scratch}/key-*.pub) export PLAYDECK_SSH_CONFIG="${{argument%.pub}}.config" ;;
-        # Mitogen always says this, in these words, and so would refuse every first contact.
-        'StrictHostKeyChecking yes') set -- -o StrictHostKeyChecking=accept-new "$@" ;;
+letter= operands=0 own_config= own_socket= is_ansibles= is_mitogens=
+for word; do
+    shift
+    if [ -z "$letter" ]; then
+        case $operands$word in
+            [01]--) operands=2; set -- "$@" --; continue ;;
+            [01]-?*) ;;
+            *) operands=$((operands + 1)); set -- "$@" "$word"; continue ;;
+        esac
+        flags=${{word%%[BbcDEeFIiJLlmOoPpQRSWw]*}}
+        [ "$flags" = - ] || set -- "$@" "$flags"
+        rest=${{word#"$flags"}}
+        word=${{rest#?}}
+        letter=${{rest%"$word"}}
+        [ "$word" ] || continue
+    fi
+    case $letter$word in
+        F*) own_config=$word letter=; continue ;;
+        # Mitogen always says these two, in these words, and so would refuse every first contact.
+        'oServerAliveCountMax '*) is_mitogens=1 ;;
+        'oStrictHostKeyChecking yes') [ "$is_mitogens" ] && letter= is_mitogens= && continue ;;
+        'oIdentityFile="{scratch}'/key-*|i{scratch}/key-*)
+            key=${{word##*/}}
+            export PLAYDECK_SSH_KEY="${{key%.pub*}}" ;;
+        'oControlPath="{scratch}'/*) own_socket=1 ;;
+        oConnectTimeout=*) is_ansibles=1 ;;
     esac
+    set -- "$@" "-$letter" "$word"
+    letter=
 done
-case "$*" in *ConnectTimeout=*) set -- {only_named_keys} "$@" ;; esac
+[ -z "$letter" ] || set -- "$@" "-$letter"
+[ -z "$is_ansibles" ] || set -- {only_named_keys} "$@"
 [ "$own_socket" ] || set -- -o 'ControlPath={connections}/%C' "$@"
-exec {program} -F "${{PLAYDECK_SSH_CONFIG:-{scratch}/ssh.config}}" "$@"
+
+config={scratch}/${{PLAYDECK_SSH_KEY:-ssh}}.config
+if [ "$own_config" ]; then
+    case $own_config in
+        [Nn][Oo][Nn][Ee]) own_config=/dev/null ;;
+        '~/'*) own_config=$HOME/${{own_config#??}} ;;
+    esac
+    # Named by its content, since a play may write the file that the next one uses.
+    sum=$(cksum 2>/dev/null <"$own_config")
+    config={scratch}/own-${{sum% *}}-${{sum#* }}-$PLAYDECK_SSH_KEY.config
+    [ -e "$config{lasting}" ] || {adopt} "$own_config" "$config" "$PLAYDECK_SSH_KEY" || exit 255
+fi
+exec {program} -F "$config" "$@"
 """
 _COPIER = """#!/bin/sh
 exec {program} -S {scratch}/bin/ssh "$@"
 """
 
 
-def public_key_file(scratch: Scratch, public_key: str) -> Path:
-    return scratch.path / f"key-{hashlib.sha256(public_key.encode()).hexdigest()[:16]}.pub"
+def public_key_file(scratch: Scratch, login: Login) -> Path:
+    """It stands for the login's key, which is in the agent, and for its certificate."""
+    digest = hashlib.sha256(f"{login.public_key}{login.certificate}".encode()).hexdigest()
+    return scratch.path / f"key-{digest[:16]}.pub"
 
 
 def write_client_config(
     scratch: Scratch, logins: list[Login], known_hosts: str | None, use_machines_config: bool = True
 ) -> None:
     """Put `ssh`, `scp` and `sftp` commands that follow our policy in `scratch.bin`."""
-    policy = ["StrictHostKeyChecking accept-new", f"ControlPath {scratch.connections}/%C"]
-    if known_hosts:
-        quoted = known_hosts.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
-        policy += [f'UserKnownHostsFile "{quoted}"', "HashKnownHosts no", "UpdateHostKeys no"]
-    if use_machines_config:
-        policy += ["Include ~/.ssh/config", "Include /etc/ssh/ssh_config"]
-    policy.append("")
-    (scratch.path / "ssh.config").write_text("\n".join(policy))
-    public_keys = {login.public_key for login in logins if login.public_key}
-    for public_key in public_keys:
-        path = public_key_file(scratch, public_key)
-        path.touch(mode=0o600)
-        path.write_text(public_key + "\n")
-        # A jump host is offered its target's key first, before the agent's others use up its tries.
-        path.with_suffix(".config").write_text("\n".join([f"IdentityFile {path}", *policy]))
+    write_config(
+        scratch.path / "ssh.config", config_text(scratch, known_hosts, None, use_machines_config)
+    )
+    with_key = {public_key_file(scratch, each): each for each in logins if each.public_key}
+    for path, login in with_key.items():
+        write_config(path, f"{login.public_key}\n")
+        if login.certificate:
+            write_config(certificates.file_beside(path), f"{login.certificate}\n")
+            if lapse := certificates.lapse(login.certificate):
+                notices.leave(scratch, lapse)
+        text = config_text(scratch, known_hosts, path, use_machines_config)
+        write_config(path.with_suffix(".config"), text)
 
     scratch.bin.mkdir()
     scratch.connections.mkdir()
+    adopt = python_command(own_ssh_config.__name__, known_hosts or "")
     for name, script in (("ssh", _SSH), ("scp", _COPIER), ("sftp", _COPIER)):
         if program := shutil.which(name):
             wrapper = scratch.bin / name
@@ -73,7 +108,9 @@ def write_client_config(
                     scratch=scratch.path,
                     connections=scratch.connections,
                     # An agent with many keys would trip the host's MaxAuthTries.
-                    only_named_keys="-o IdentitiesOnly=yes" if public_keys else "",
+                    only_named_keys="-o IdentitiesOnly=yes" if with_key else "",
+                    adopt=shlex.join(adopt),
+                    lasting=own_ssh_config.LASTING,
                 )
             )
             wrapper.chmod(0o700)
@@ -81,7 +118,8 @@ def write_client_config(
 
 def start_agent(scratch: Scratch, job: Job) -> subprocess.Popen[bytes] | None:
     """Start an agent that holds the job's keys, which so never touch the disk."""
-    keys = list(dict.fromkeys(login.ssh_key for login in job.logins if login.ssh_key))
+    certificates.check_logins(job)
+    keys = {public_key_file(scratch, each): each.ssh_key for each in job.logins if each.ssh_key}
     if not keys:
         return None
     env = {
@@ -98,9 +136,19 @@ def start_agent(scratch: Scratch, job: Job) -> subprocess.Popen[bytes] | None:
         raise CannotRun(Reason.BAD_CREDENTIAL, message) from error
     if agent.stdout:
         agent.stdout.readline()  # It prints its address once it listens.
-    for key in keys:
-        added = subprocess.run(["ssh-add", "-"], input=key, text=True, env=env, capture_output=True)
-        if added.returncode:
+    for public_file, key in keys.items():
+        if refusal := _add_key(key, public_file, env):
             agent.kill()
-            raise CannotRun(Reason.BAD_CREDENTIAL, f"ssh-add refused a key: {added.stderr.strip()}")
+            raise CannotRun(Reason.BAD_CREDENTIAL, f"ssh-add refused a key: {refusal}")
     return agent
+
+
+def _add_key(key: str, public_file: Path, env: dict[str, str]) -> str | None:
+    """Return why that failed, if it did."""
+    # ssh-add takes a certificate only from beside a key's file, so its input gets that name.
+    name = public_file.with_suffix("")
+    name.symlink_to("/dev/stdin")
+    source = name if certificates.file_beside(public_file).exists() else "-"
+    added = subprocess.run(["ssh-add", source], input=key, text=True, env=env, capture_output=True)
+    name.unlink()
+    return added.stderr.strip() if added.returncode else None

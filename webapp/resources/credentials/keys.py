@@ -1,10 +1,12 @@
 """Opening a private key when it is given, so that nothing waits for its passphrase later."""
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from webapp.common.private_keys import KeyTrouble, OpenKey, as_pem, is_path, open_pem
+from webapp.common.ssh_certificates import read_certificate
 from webapp.common.text import tidy
 from webapp.core.problems import Invalid
 from webapp.core.reading.text import read_text
@@ -15,34 +17,50 @@ _LARGEST_FILE = 64 << 10
 
 
 def key_text(text_or_path: str) -> str:
-    text = tidy(text_or_path).strip()
-    return _read_file(text) if is_path(text) else text
+    return _text(text_or_path, "ssh_key", "key")
 
 
 def open_key(text: str, passphrase: str | None) -> OpenKey:
     return _open_cached(as_pem(text), passphrase or None)
 
 
-def _read_file(name: str) -> str:
+def open_certificate(text_or_path: str, public_key: str | None) -> str:
+    return read_certificate(_text(text_or_path, "ssh_certificate", "certificate"), public_key)
+
+
+def certificate_beside(key: str, public_key: str | None) -> str | None:
+    """As ssh does, use KEY-cert.pub with a key's file, unless it is missing or does not fit."""
+    if is_path(path := tidy(key).strip()):
+        with suppress(KeyTrouble):
+            return open_certificate(f"{path}-cert.pub", public_key)
+    return None
+
+
+def _text(text_or_path: str, field: str, noun: str) -> str:
+    text = tidy(text_or_path).strip()
+    return _read_file(text, field, noun) if is_path(text) else text
+
+
+def _read_file(name: str, field: str, noun: str) -> str:
     folders = settings().key_folders
     # The text is not repeated in messages: it may be a secret in the wrong field.
     path = Path(os.path.realpath(folders[0] / os.path.expanduser(name)))
     if not any(path.is_relative_to(folder) for folder in folders):
         raise KeyTrouble(
-            "the key file is outside PLAYDECK_KEY_DIRS. Move it there, add its folder to that "
-            "setting, or send the key's text."
+            f"the {noun} file is outside PLAYDECK_KEY_DIRS. Move it there, add its folder to that "
+            f"setting, or send the {noun}'s text.",
+            field,
         )
     if not os.path.isfile(path):
-        raise KeyTrouble(
-            "this is neither a key's text nor the path of a file under PLAYDECK_KEY_DIRS."
-        )
+        message = f"this is neither a {noun}'s text nor the path of a file under PLAYDECK_KEY_DIRS."
+        raise KeyTrouble(message, field)
     try:
         with path.open("rb") as file:
-            return tidy(read_text(file.read(_LARGEST_FILE), "ssh_key"))
+            return tidy(read_text(file.read(_LARGEST_FILE), field))
     except OSError as error:
-        raise KeyTrouble(f"the key file cannot be read: {error.strerror}.") from None
+        raise KeyTrouble(f"the {noun} file cannot be read: {error.strerror}.", field) from None
     except Invalid:
-        raise KeyTrouble("the key file is not text. Save it in OpenSSH or PEM form.") from None
+        raise KeyTrouble(f"the {noun} file is not text. Save it in OpenSSH form.", field) from None
 
 
 @lru_cache(maxsize=256)

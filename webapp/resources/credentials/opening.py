@@ -6,7 +6,12 @@ from webapp.common.private_keys import KeyTrouble
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import join
 from webapp.core.reading.secrets import texts_of
-from webapp.resources.credentials.keys import key_text, open_key
+from webapp.resources.credentials.keys import (
+    certificate_beside,
+    key_text,
+    open_certificate,
+    open_key,
+)
 from webapp.resources.credentials.schema import (
     SECRET_FIELDS,
     CredentialIn,
@@ -30,6 +35,8 @@ class ResolvedCredential:
 
     def __or__(self, later: "ResolvedCredential") -> "ResolvedCredential":
         given = {name: value for name, value in asdict(later.login).items() if value}
+        if self.login.public_key and later.login.public_key not in (None, self.login.public_key):
+            given["certificate"] = later.login.certificate  # The earlier one goes with its key.
         return ResolvedCredential(
             Login(**asdict(self.login) | given),
             self.vault_passwords | later.vault_passwords,
@@ -78,11 +85,13 @@ def open_credential(given: CredentialIn, place: str, owner: str) -> ResolvedCred
         become_user=given.become_user,
         become_password=texts.get("become_password"),
     )
-    if key := texts.pop("ssh_key", None):
-        try:
+    key, certificate = texts.pop("ssh_key", None), texts.pop("ssh_certificate", None)
+    try:
+        if key:
             _add_key(opened, key, texts.get("passphrase"), owner)
-        except KeyTrouble as trouble:
-            raise Invalid(join(place, trouble.field), f"{owner}: {trouble}") from None
+        opened.login.certificate = _certificate(opened, certificate, key)
+    except KeyTrouble as trouble:
+        raise Invalid(join(place, trouble.field), f"{owner}: {trouble}") from None
     secrets = [*texts.values(), *opened.vault_passwords.values(), *opened.env.values()]
     secrets += [key] if key and "PRIVATE KEY" in key else []
     opened.secrets = [each for each in secrets if each and each not in opened.deferred]
@@ -110,3 +119,13 @@ def _add_key(opened: ResolvedCredential, key: str, passphrase: str | None, owner
     login.ssh_key = placeholder_for(locked)
     login.public_key = public_half(login.ssh_key)
     opened.deferred[login.ssh_key] = locked
+
+
+def _certificate(opened: ResolvedCredential, given: str | None, key: str | None) -> str | None:
+    """The worker checks what cannot be checked until a secret store has answered."""
+    if given in opened.deferred:
+        return given
+    public_key = None if opened.login.ssh_key in opened.deferred else opened.login.public_key
+    if given:
+        return open_certificate(given, public_key)
+    return certificate_beside(key, public_key) if key and key not in opened.deferred else None

@@ -10,7 +10,7 @@ from webapp.core.reading.fields import Data, Line, LongLine, Schema
 from webapp.core.reading.passwords import ListItem
 from webapp.core.reading.secrets import Change, Place
 
-SECRET_FIELDS = ("password", "ssh_key", "passphrase", "become_password")
+SECRET_FIELDS = ("password", "ssh_key", "passphrase", "ssh_certificate", "become_password")
 SECRET_OBJECTS = ("vault_passwords", "env")
 _SECRET_OPTION = re.compile(
     r"(?i)(.*_)?(token|password|passphrase|secret|secret_id|(secret|access|api)_key|jwt)"
@@ -70,6 +70,9 @@ class CredentialIn(ThingIn):
         None, description="A private key's text, or the path of a file under PLAYDECK_KEY_DIRS."
     )
     passphrase: Password | Reference | None = None
+    ssh_certificate: LongSecret | Reference | None = Field(
+        None, description="The key's certificate: its text, or a path under PLAYDECK_KEY_DIRS."
+    )
     become_method: Word | None = None
     become_user: Word | None = None
     become_password: Password | Reference | None = None

@@ -25,7 +25,7 @@ from webapp.resources.inventories.text import check_host_count
 DEFAULT_GROUP = "default_group"
 
 _GROUP_PARTS = ("hosts", "vars", "children")
-_LOGIN_FIELDS = {"username", "password", "ssh_key", "passphrase", "become_password"}
+_LOGIN_FIELDS = {"username", *SECRET_FIELDS}
 _HOST_NAME = re.compile(r"[^\s,{}\x00-\x1f-][^\s,{}\x00-\x1f]{0,254}")
 _NOT_ONE_NAME = re.compile(r".*\[.*|[^:]+:\d+")
 
@@ -50,6 +50,7 @@ class HostIn(Schema):
     password: Password | None = None
     ssh_key: LongSecret | None = None
     passphrase: Password | None = None
+    ssh_certificate: LongSecret | None = None
     become_password: Password | None = None
     credential: CredentialChoice | None = None
 

@@ -14,7 +14,7 @@ from webapp.worker.scratch import Scratch
 _CONNECTION_VARIABLE = re.compile(
     r"ansible_(connection|host|port|user|timeout|pipelining|private_key_file|remote_tmp|executable"
     r"|admin_users|python_interpreter|become(_\w+)?"
-    r"|(ssh(?!_host_key_)|sudo|su|shell|scp|sftp|winrm|psrp|docker)_\w+)"
+    r"|(ssh(?!_host_key_)|sudo|su|shell|scp|sftp|paramiko|libssh|winrm|psrp|docker)_\w+)"
 )
 _KEYWORDS = (
     "connection",

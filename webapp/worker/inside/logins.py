@@ -9,6 +9,7 @@ from ansible.inventory.helpers import get_group_vars
 
 from webapp.common.ansible_names import BECOME_PASSWORD_VARIABLES, LOGIN_PASSWORD_VARIABLES
 from webapp.rundir.job import Job, Login
+from webapp.worker.inside import ssh_setup
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.scratch import Scratch
@@ -17,10 +18,12 @@ from webapp.worker.ssh import public_key_file
 # Each setting's usual name, then its other names.
 Settings = dict[tuple[str, ...], str]
 
-_login_numbers: dict[tuple[str | None, str | None], int] = {}
+_login_numbers: dict[tuple[str | None, ...], int] = {}
 
 
 def install(job: Job, scratch: Scratch) -> None:
+    ssh_setup.install(job, scratch)
+
     @around(Change.LOGINS)
     def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         original(inventory, *arguments, **keywords)
@@ -48,7 +51,7 @@ def _apply(inventory: Any, job: Job, scratch: Scratch) -> None:
 
 
 def _settings(login: Login, scratch: Scratch) -> Settings:
-    key_file = login.public_key and str(public_key_file(scratch, login.public_key))
+    key_file = login.public_key and str(public_key_file(scratch, login))
     settings = {
         ("ansible_user", "ansible_ssh_user"): login.username,
         LOGIN_PASSWORD_VARIABLES: login.password,
@@ -66,6 +69,7 @@ def _own_settings(login: Login, scratch: Scratch) -> Settings:
         settings["ansible_become_user",] = login.become_user
     if login.public_key or login.password:
         # Two hosts at one address must not get in through each other's connection.
-        number = _login_numbers.setdefault((login.public_key, login.password), len(_login_numbers))
+        way_in = (login.public_key, login.certificate, login.password)
+        number = _login_numbers.setdefault(way_in, len(_login_numbers))
         settings["ansible_control_path_dir",] = str(scratch.connections / str(number))
     return settings

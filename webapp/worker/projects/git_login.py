@@ -13,9 +13,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from webapp.common.git_urls import TRANSPORTS, transport_of
-from webapp.rundir.job import Job, Source
+from webapp.rundir.job import Job, Login, Source
+from webapp.worker import certificates, ssh
 from webapp.worker import scratch as scratch_folder
-from webapp.worker import ssh
 from webapp.worker.scratch import Scratch
 
 # Others, such as GIT_SSH_COMMAND or LD_PRELOAD, would run an editor's code outside the sandbox.
@@ -71,7 +71,7 @@ def git_environment(
     env["GIT_CONFIG_COUNT"] = str(inherited + len(settings))
 
     own = Scratch(folder)
-    env["GIT_SSH_COMMAND"] = _ssh_command(source, own, known_hosts)
+    env["GIT_SSH_COMMAND"] = _ssh_command(Login() if source.offline else login, own, known_hosts)
     env["GIT_SSH_VARIANT"] = "ssh"
     agent = None if source.offline else ssh.start_agent(own, Job("", run_login=login))
     try:
@@ -82,15 +82,20 @@ def git_environment(
             agent.communicate()
 
 
-def _ssh_command(source: Source, own: Scratch, known_hosts: str | None) -> str:
-    login = source.login
+def _ssh_command(login: Login, own: Scratch, known_hosts: str | None) -> str:
     ssh.write_client_config(own, [login], known_hosts)
     # In the file, the credential's user gives way to one in the URL.
     lines = [f"User {login.username}"] if re.fullmatch(r"[\w.@+-]+", login.username or "") else []
     lines += ["BatchMode yes", "ControlPath none", "ConnectTimeout 30", "ServerAliveInterval 30"]
     if login.public_key:
-        key_file = ssh.public_key_file(own, login.public_key)
-        lines += [f"IdentityFile {key_file}", "IdentitiesOnly yes", "IdentityAgent SSH_AUTH_SOCK"]
+        with_key = ssh.public_key_file(own, login).with_suffix(".config")
+        lines += ["IdentitiesOnly yes", f"Include {with_key}"]
+    else:
+        lines.append(f"Include {own.path}/ssh.config")
     config = own.path / "git.config"
-    config.write_text("\n".join([*lines, f"Include {own.path}/ssh.config", ""]))
-    return shlex.join(["ssh", "-F", str(config)])
+    config.write_text("\n".join([*lines, ""]))
+    command = shlex.join(["ssh", "-F", str(config)])
+    if lapse := certificates.lapse(login.certificate):
+        # Among git's errors, it explains a refusal.
+        return f"printf '%s\\n' {shlex.quote(lapse)} >&2; {command}"
+    return command
