@@ -36,7 +36,6 @@ class PasswordHost:
         self._more_options = more_options
         self.port = free_port()
         self.offered = []
-        self.connections = []
         self._folder = folder
         self._passwords = passwords
         self._ready = threading.Event()
@@ -56,7 +55,7 @@ class PasswordHost:
         self._thread.join()
 
     async def _serve(self):
-        owner, connections = self, self.connections
+        owner, connections = self, []
 
         class Login(asyncssh.SSHServer):
             def connection_made(self, connection):

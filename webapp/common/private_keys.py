@@ -36,8 +36,9 @@ def fingerprint(public_key: str) -> str:
 
 
 def is_path(text: str) -> bool:
-    """Whether this names a file, and is not a key's own text."""
-    return "\n" not in text and "-----" not in text and not _PUBLIC.match(text)
+    """Whether this names a file, and is not a key's or a certificate's own text."""
+    signs_of_text = ("\n", "-----", "-cert-v01@")
+    return not any(sign in text for sign in signs_of_text) and not _PUBLIC.match(text)
 
 
 def as_pem(text: str) -> bytes:

@@ -10,10 +10,10 @@ from cryptography.hazmat.primitives import serialization as formats
 
 from webapp.common.private_keys import KeyTrouble, fingerprint
 
-FIELD = "ssh_certificate"
-
-_START = re.compile(r"((?:ssh|ecdsa|sk)-[\w-]+-cert-v01@openssh\.com)\s+(.*)", re.DOTALL)
+_FIELD = "ssh_certificate"
+_START = re.compile(r"((?:ssh|ecdsa|sk)-[\w-]{1,30}-cert-v01@openssh\.com)\s+(.*)", re.DOTALL)
 _WHERE_IT_IS = "Give the file that `ssh-keygen -s` wrote, whose name ends in -cert.pub."
+_MOST_LINES = 500
 _LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -22,14 +22,14 @@ def read_certificate(text: str, public_key: str | None = None) -> str:
     certificate = _load(text)
     if certificate.type is not formats.SSHCertificateType.USER:
         message = "this is a host's certificate. Give a user's, which is signed without -h."
-        raise KeyTrouble(message, FIELD)
+        raise KeyTrouble(message, _FIELD)
     form = (formats.Encoding.OpenSSH, formats.PublicFormat.OpenSSH)
     own_key = certificate.public_key().public_bytes(*form).decode()
     if public_key and own_key != public_key:
         raise KeyTrouble(
             f"the certificate is for another key ({fingerprint(own_key)}) than `ssh_key` "
             f"({fingerprint(public_key)}). Have this key signed, or give that one.",
-            FIELD,
+            _FIELD,
         )
     return certificate.public_bytes().decode()
 
@@ -49,10 +49,10 @@ def _load(text: str) -> formats.SSHCertificate:
     if found is None:
         # The text is not repeated: it may be a secret in the wrong field.
         what = "a private key, and not" if "PRIVATE KEY" in text else "not"
-        raise KeyTrouble(f"this is {what} an SSH certificate. {_WHERE_IT_IS}", FIELD)
+        raise KeyTrouble(f"this is {what} an SSH certificate. {_WHERE_IT_IS}", _FIELD)
     # Wrapping splits the body into words, and only reading tells its last one from a comment.
     body = ""
-    for word in found[2].split():
+    for word in found[2].split()[:_MOST_LINES]:
         body += word.strip("\"'")
         try:
             base64.b64decode(body, validate=True)
@@ -60,13 +60,13 @@ def _load(text: str) -> formats.SSHCertificate:
         except ValueError:
             continue
         except UnsupportedAlgorithm as error:
-            raise KeyTrouble(f"this certificate is not supported ({error}).", FIELD) from None
+            raise KeyTrouble(f"this certificate is not supported ({error}).", _FIELD) from None
         if isinstance(certificate, formats.SSHCertificate):
             return certificate
     raise KeyTrouble(
         "the certificate is damaged or cut short. In a form, send it with --data-urlencode or -F, "
         "since -d turns its + signs into spaces.",
-        FIELD,
+        _FIELD,
     )
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shlex
 from contextlib import suppress
+from pathlib import Path
 
 from webapp.worker.scratch import Scratch
 
@@ -11,11 +13,20 @@ _FOLDER = "notices"
 
 def leave(scratch: Scratch, text: str) -> None:
     """However many processes leave the same text, there is one notice."""
-    folder = scratch.path / _FOLDER
-    folder.mkdir(exist_ok=True)
     draft = scratch.path / f".notice-{os.getpid()}"
     draft.write_text(text, errors="replace")
-    draft.replace(folder / hashlib.sha256(os.fsencode(text)).hexdigest())
+    draft.replace(_file_for(scratch, text))
+
+
+def leaving_command(scratch: Scratch, text: str) -> str:
+    """`leave`, for a shell script."""
+    file, draft = _file_for(scratch, text), f"{scratch.path}/.notice-$$"
+    return f"[ -e {file} ] || {{ printf %s {shlex.quote(text)} >{draft} && mv {draft} {file}; }}"
+
+
+def _file_for(scratch: Scratch, text: str) -> Path:
+    (scratch.path / _FOLDER).mkdir(exist_ok=True)
+    return scratch.path / _FOLDER / hashlib.sha256(os.fsencode(text)).hexdigest()
 
 
 class Reader:

@@ -14,7 +14,13 @@ from pathlib import Path
 
 from webapp.worker import notices
 from webapp.worker.scratch import Scratch
-from webapp.worker.ssh_policy import fixed_lines, host_key_lines, known_hosts_line, write_config
+from webapp.worker.ssh_policy import (
+    WHY_OWN_SOCKETS,
+    fixed_lines,
+    host_key_lines,
+    known_hosts_line,
+    write_config,
+)
 
 LASTING = ".lasting"
 """Marks a result that holds for as long as the project's file stays the same."""
@@ -94,7 +100,7 @@ class _Copier:
             case "hashknownhosts" | "updatehostkeys" if word not in _NO:
                 return "playdeck keeps each key as it learned it, so that it can list and forget it"
             case "controlpath" if word != "none":
-                return "each run has its own sockets, so that none uses another's login"
+                return WHY_OWN_SOCKETS
             case "identityagent" if self._has_key and word.strip("${}") != "ssh_auth_sock":
                 return "the credential's key is in the run's own agent"
             case "identitiesonly" if self._has_key and word in _NO:

@@ -16,7 +16,7 @@ from webapp.rundir.vocabulary import Reason
 from webapp.worker import certificates, notices, own_ssh_config
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.scratch import Scratch
-from webapp.worker.ssh_policy import config_text, write_config
+from webapp.worker.ssh_policy import WHY_OWN_SOCKETS, config_text, write_config
 from webapp.worker.verdict import CannotRun
 
 # It reads the options as ssh does: they may be bundled, and may follow the host but not a command.
@@ -46,6 +46,8 @@ for word; do
             key=${{word##*/}}
             export PLAYDECK_SSH_KEY="${{key%.pub*}}" ;;
         'oControlPath="{scratch}'/*) own_socket=1 ;;
+        # One in quotes comes from Ansible's `control_path`, of which the log has told already.
+        oControlPath[=\\ ][/~]*) {mention_socket} ;;
         oConnectTimeout=*) is_ansibles=1 ;;
     esac
     set -- "$@" "-$letter" "$word"
@@ -71,6 +73,7 @@ exec {program} -F "$config" "$@"
 _COPIER = """#!/bin/sh
 exec {program} -S {scratch}/bin/ssh "$@"
 """
+_SOCKET_OVERRULED = f"`-o ControlPath` among ssh's arguments is overruled: {WHY_OWN_SOCKETS}."
 
 
 def public_key_file(scratch: Scratch, login: Login) -> Path:
@@ -109,6 +112,7 @@ def write_client_config(
                     connections=scratch.connections,
                     # An agent with many keys would trip the host's MaxAuthTries.
                     only_named_keys="-o IdentitiesOnly=yes" if with_key else "",
+                    mention_socket=notices.leaving_command(scratch, _SOCKET_OVERRULED),
                     adopt=shlex.join(adopt),
                     lasting=own_ssh_config.LASTING,
                 )

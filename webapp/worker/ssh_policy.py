@@ -6,6 +6,7 @@ from pathlib import Path
 from webapp.worker import certificates
 from webapp.worker.scratch import Scratch
 
+WHY_OWN_SOCKETS = "each run has its own sockets, so that none uses another's login"
 _MACHINES_CONFIG = ("Include ~/.ssh/config", "Include /etc/ssh/ssh_config")
 
 

@@ -4,6 +4,9 @@ import textwrap
 from tests.support.client import expect
 from tests.support.git import Repository
 from tests.support.sshd import USER, Sshd, make_key, sign
+from tests.support.users import PASSWORD, new_user
+from tests.support.visitor import Visitor
+from webapp.common.masking import MASK
 
 EXPIRED = ("-V", "20200101Z:20200102Z")
 ECHO = {"hosts": "all", "module": "raw", "args": "echo in"}
@@ -51,18 +54,21 @@ def test_a_certificate_logs_in_however_it_is_given(server, sshd, tmp_path):
     statuses = {each["host"]: each["status"] for each in run.results()}
     assert statuses == dict.fromkeys(logins, "changed") | {"expired": "unreachable"}
     log = " ".join(run.log().split())
-    assert log.count('certificate "rsa" expired at 2020-01-02 00:00:00 UTC') >= 1
+    assert log.count('certificate "rsa" expired at 2020-01-02 00:00:00 UTC') == 1
 
 
-def test_a_fetch_and_the_polls_of_an_async_job_use_the_certificate(server, sshd, tmp_path):
+def test_a_fetch_and_the_polls_of_an_async_job_use_the_certificate_and_the_ssh_file(
+    server, sshd, tmp_path
+):
     play = "- {hosts: all, gather_facts: no, tasks: [{command: echo done, async: 60, poll: 0}]}"
-    repository = Repository(tmp_path / "r", {"site.yml": play})
+    repository = Repository(tmp_path / "r", {"site.yml": play, "ssh.cfg": f"Port {sshd.port}"})
     url = f"ssh://{USER}@127.0.0.1:{sshd.port}{repository.bare}"
     server.save("/projects/signed", git_url=url, credential=signed(sshd, tmp_path / "a", *EXPIRED))
     assert "expired at 2020" in expect(server.post("/projects/signed/sync"), 422)["detail"]
 
     server.save("/projects/signed", git_url=url, credential=signed(sshd, tmp_path / "b"))
-    hosts = [sshd.host("web1", **signed(sshd, tmp_path / "c"))]
+    own_file = {"port": None, "ansible_ssh_common_args": "-F {{ playbook_dir }}/ssh.cfg"}
+    hosts = [sshd.host("web1", **own_file | signed(sshd, tmp_path / "c"))]
     run = server.run(project="signed", playbook="site.yml", inventory=hosts)
 
     (job,) = expect(server.get(f"{run.path}/async-jobs?wait=90&fail=true"), 200)["items"]
@@ -92,3 +98,15 @@ def test_a_wrong_certificate_is_refused_with_its_cause(server, sshd, tmp_path):
     assert alone.wait().outcome == merged.outcome == ("error", "bad_credential")
     assert re.match("Host web1: .* no `ssh_key`", alone["message"])
     assert "for another key" in merged["message"]
+
+
+def test_the_form_saves_a_certificate_and_keeps_it(server, sshd, tmp_path):
+    login = signed(sshd, tmp_path / "key")
+    with new_user(server, "editor", password=PASSWORD) as editor, Visitor(server) as visitor:
+        visitor.sign_in(editor.name)
+        assert 'name="ssh_certificate"' in visitor.get("/credentials/new").text
+        assert visitor.submit("/credentials/new", name="from-form", **login).status_code == 303
+        refused = visitor.submit("/credentials/from-form/edit", ssh_key=sshd.key)
+
+    assert "the certificate is for another key" in refused.text
+    assert expect(server.get("/credentials/from-form"), 200)["ssh_certificate"] == MASK

@@ -126,6 +126,7 @@ def test_a_run_never_uses_another_runs_connection_or_agent(server, sshd, gate):
 
     gate.open()
     assert first.wait()["status"] == "successful"
+    assert " ".join(first.log().split()).count("`-o ControlPath` among ssh's arguments") == 1
     assert len(helpers) == 2
     wait_for(lambda: not any(map(is_alive, helpers)), "the agent and the master to end")
 

@@ -1,15 +1,22 @@
 """paramiko and libssh, which do not go through the `ssh` command."""
 
+from contextlib import suppress
+from importlib.metadata import version
+
+import psutil
 import pytest
+from packaging.version import Version
 
 from tests.support.client import expect
 from tests.support.device import Device
-from tests.support.machine import program
+from tests.support.machine import command_line, program
 from tests.support.sshd import Sshd, make_key, sign
 from tests.support.vault import with_collections
 from tests.support.waiting import wait_for
 
-LIBRARIES = ("paramiko", "libssh")
+# ansible-core 2.21 removed its paramiko plugin.
+HAS_PARAMIKO = Version(version("ansible-core")) < Version("2.21.dev")
+LIBRARIES = ("paramiko", "libssh") if HAS_PARAMIKO else ("libssh",)
 PASSWORD = "p{{ 'a\" $HOME 密码"
 WHO = {"ansible.netcommon.cli_command": {"command": "show users"}}
 
@@ -28,6 +35,15 @@ def outcomes(run):
 def known(server, device):
     address = f"127.0.0.1:{device.port}"
     return [each for each in server.all_of("/known-hosts") if each["address"] == address]
+
+
+def persistent_helpers(server):
+    def is_ours(process):
+        with suppress(psutil.Error):
+            return process.environ().get("HOME") == str(server.folder)
+
+    named = (each for each in psutil.process_iter() if "ansible-connection" in command_line(each))
+    return list(filter(is_ours, named))
 
 
 def give_other_key(server, device, tmp_path):
@@ -53,8 +69,8 @@ def test_network_cli_learns_a_new_key_refuses_a_changed_one_and_logs_in(
             replaced.cli("changed", library, username="ann", password=PASSWORD),
         ]
         run = server.run(hosts="all", inventory=hosts, credential=credential, tasks=[WHO])
-        connections = [*device.connections, *replaced.connections]
-        wait_for(lambda: all(each.is_closed() for each in connections), "the connections to end")
+        # Left alone, one would end after 30 seconds.
+        wait_for(lambda: not persistent_helpers(server), "the connections to end", 15)
 
     said = outcomes(run)
     assert (said["password"], said["key"]) == ("ann", "bob")
@@ -65,6 +81,7 @@ def test_network_cli_learns_a_new_key_refuses_a_changed_one_and_logs_in(
     expect(server.delete(f"/known-hosts/127.0.0.1:{device.port}"), 204)
 
 
+@pytest.mark.skipif(not HAS_PARAMIKO, reason="this ansible-core has no paramiko plugin")
 def test_the_paramiko_and_libssh_plugins_share_host_keys_with_ssh(server, credential, tmp_path):
     with Sshd(tmp_path / "sshd") as sshd, Device(tmp_path, {"ann": PASSWORD}) as replaced:
         give_other_key(server, replaced, tmp_path)
@@ -110,9 +127,9 @@ def test_network_cli_works_in_the_sandbox_and_ends_with_a_canceled_run(new_serve
         hosts = [device.cli(each, each, username=each, ssh_key=key) for each in LIBRARIES]
         run = server.start(hosts="all", inventory=hosts, tasks=[WHO, {"pause": None}])
         run.wait_for(status="waiting")
-        assert [each.is_closed() for each in device.connections] == [False, False]
+        assert len(persistent_helpers(server)) == len(LIBRARIES)
         expect(run.post("cancel"), 202)
-        wait_for(lambda: all(each.is_closed() for each in device.connections), "their end", 10)
+        wait_for(lambda: not persistent_helpers(server), "the connections to end", 15)
 
     assert outcomes(run.wait()) == {each: each for each in LIBRARIES}
     assert len(known(server, device)) == 1

@@ -126,6 +126,7 @@ def test_the_file_applies_however_it_is_named_and_the_policy_stays(
         assert log.count(f"`{line}` in my ssh/config is overruled") == 1
 
 
+@pytest.mark.stress
 def test_copying_synchronize_and_mitogen_use_the_file(server, tmp_path):
     program("rsync")
     with Sshd(tmp_path / "sshd") as sshd:

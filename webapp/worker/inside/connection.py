@@ -40,7 +40,7 @@ def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str
     for variable, value in variables.items():
         if variable in PASSWORD_VARIABLES or _CONNECTION_VARIABLE.fullmatch(variable):
             with suppress(AnsibleError):
-                resolved[variable] = templar.template(value)
+                resolved[variable] = _for_another_checkout(templar.template(value))
     keywords = {}
     for keyword in _KEYWORDS:
         with suppress(AnsibleError):
@@ -53,6 +53,12 @@ def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str
         "keywords": keywords,
         "async_dir": _async_dir(result.result),
     }
+
+
+def _for_another_checkout(value: Any) -> Any:
+    """A poll has its own copy of the project, so `-F {{ playbook_dir }}/ssh.cfg` turns relative."""
+    folder = os.getcwd() + "/"
+    return value.replace(folder, "./") if isinstance(value, str) and folder in value else value
 
 
 def _async_dir(result: dict[str, Any]) -> str | None:

@@ -15,7 +15,14 @@ def ansibles_connection(policy: Any) -> Any:
 
 def known_hosts_for(connection: Any, job: Job) -> str | None:
     """None where a host's own variable turns the check off, as it does for ssh."""
-    return job.known_hosts if connection.get_option("host_key_checking") else None
+    if not job.known_hosts or not connection.get_option("host_key_checking"):
+        return None
+    # Unlike ssh, they need the file to be there, and would add to a last line that lacks its end.
+    with open(job.known_hosts, "a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        if file.read(1) not in (b"", b"\n"):
+            file.write(b"\n")
+    return job.known_hosts
 
 
 def as_agents_key(key_file: object, scratch: Scratch) -> Path | None:

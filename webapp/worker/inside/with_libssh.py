@@ -38,7 +38,6 @@ def adapt(job: Job, scratch: Scratch) -> None:
 
         def connect(self, **options: Any) -> None:
             if self.known_hosts:
-                Path(self.known_hosts).open("a").close()  # libssh does not make it.
                 options["knownhosts"] = self.known_hosts.replace("%", "%%")
             if self.key_file:
                 options["look_for_keys"] = False
