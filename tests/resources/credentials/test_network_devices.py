@@ -14,9 +14,12 @@ from tests.support.sshd import Sshd, make_key, sign
 from tests.support.vault import with_collections
 from tests.support.waiting import wait_for
 
-# ansible-core 2.21 removed its paramiko plugin.
-HAS_PARAMIKO = Version(version("ansible-core")) < Version("2.21.dev")
-LIBRARIES = ("paramiko", "libssh") if HAS_PARAMIKO else ("libssh",)
+pytestmark = pytest.mark.skipif(
+    Version(version("ansible-core")) >= Version("2.21.dev"),
+    reason="the tests' collections are too old for this ansible-core, which has no paramiko plugin",
+)
+
+LIBRARIES = ("paramiko", "libssh")
 PASSWORD = "p{{ 'a\" $HOME 密码"
 WHO = {"ansible.netcommon.cli_command": {"command": "show users"}}
 
@@ -81,7 +84,6 @@ def test_network_cli_learns_a_new_key_refuses_a_changed_one_and_logs_in(
     expect(server.delete(f"/known-hosts/127.0.0.1:{device.port}"), 204)
 
 
-@pytest.mark.skipif(not HAS_PARAMIKO, reason="this ansible-core has no paramiko plugin")
 def test_the_paramiko_and_libssh_plugins_share_host_keys_with_ssh(server, credential, tmp_path):
     with Sshd(tmp_path / "sshd") as sshd, Device(tmp_path, {"ann": PASSWORD}) as replaced:
         give_other_key(server, replaced, tmp_path)
