@@ -1,6 +1,8 @@
 import re
 import textwrap
 
+import pytest
+
 from tests.support.client import expect
 from tests.support.git import Repository
 from tests.support.sshd import USER, Sshd, make_key, sign
@@ -57,6 +59,7 @@ def test_a_certificate_logs_in_however_it_is_given(server, sshd, tmp_path):
     assert log.count('certificate "rsa" expired at 2020-01-02 00:00:00 UTC') == 1
 
 
+@pytest.mark.stress
 def test_a_fetch_and_the_polls_of_an_async_job_use_the_certificate_and_the_ssh_file(
     server, sshd, tmp_path
 ):
