@@ -32,7 +32,8 @@ def write_sudo(path, password):
 
 
 class PasswordHost:
-    def __init__(self, folder, passwords):
+    def __init__(self, folder, passwords, **more_options):
+        self._more_options = more_options
         self.port = free_port()
         self.offered = []
         self._folder = folder
@@ -75,6 +76,7 @@ class PasswordHost:
             server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")],
             process_factory=self._execute,
             encoding=None,
+            **self._more_options,
         ):
             self._ready.set()
             await self._stopping.wait()

@@ -14,7 +14,7 @@ from webapp.worker.scratch import Scratch
 _CONNECTION_VARIABLE = re.compile(
     r"ansible_(connection|host|port|user|timeout|pipelining|private_key_file|remote_tmp|executable"
     r"|admin_users|python_interpreter|become(_\w+)?"
-    r"|(ssh(?!_host_key_)|sudo|su|shell|scp|sftp|winrm|psrp|docker)_\w+)"
+    r"|(ssh(?!_host_key_)|sudo|su|shell|scp|sftp|paramiko|libssh|winrm|psrp|docker)_\w+)"
 )
 _KEYWORDS = (
     "connection",
@@ -40,7 +40,7 @@ def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str
     for variable, value in variables.items():
         if variable in PASSWORD_VARIABLES or _CONNECTION_VARIABLE.fullmatch(variable):
             with suppress(AnsibleError):
-                resolved[variable] = templar.template(value)
+                resolved[variable] = _for_another_checkout(templar.template(value))
     keywords = {}
     for keyword in _KEYWORDS:
         with suppress(AnsibleError):
@@ -53,6 +53,12 @@ def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str
         "keywords": keywords,
         "async_dir": _async_dir(result.result),
     }
+
+
+def _for_another_checkout(value: Any) -> Any:
+    """A poll has its own copy of the project, so `-F {{ playbook_dir }}/ssh.cfg` turns relative."""
+    folder = os.getcwd() + "/"
+    return value.replace(folder, "./") if isinstance(value, str) and folder in value else value
 
 
 def _async_dir(result: dict[str, Any]) -> str | None:
