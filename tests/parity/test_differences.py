@@ -11,6 +11,8 @@ from webapp.rundir.job import Login, Source
 
 TEST_OF_ROW = {
     "settings that a server cannot follow": "test_a_setting_wins_or_the_log_says_why_not",
+    "a project's own ssh configuration": "test_the_file_applies_however_it_is_named",
+    "network devices": "test_network_cli_learns_a_new_key_refuses_a_changed_one_and_logs_in",
     "pipelining and forks": "test_pipelining_and_more_forks_are_defaults_that_a_project_can_change",
     "an inventory that cannot be read": "test_a_stray_file_in_an_inventory_folder_is_named",
     "a run that does nothing": "test_a_run_that_did_nothing_is_never_successful",

@@ -99,6 +99,8 @@ def _login(flags: Flags) -> dict[str, Any]:
     login = {"username": flags["user"], "become_method": flags["become_method"]}
     if flags["private_key"]:
         login["ssh_key"] = read_file(flags["private_key"])
+        if os.path.isfile(certificate := f"{flags['private_key']}-cert.pub"):
+            login["ssh_certificate"] = read_file(certificate)
     for field, flag, question in (
         ("password", "ask_pass", "SSH password, or the key's passphrase"),
         ("become_password", "ask_become_pass", "BECOME password"),

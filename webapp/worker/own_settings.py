@@ -42,7 +42,8 @@ def _settings(scratch: Scratch) -> list[Setting]:
         ),
         of(
             "HOST_KEY_CHECKING",
-            "defaults.host_key_checking ssh_connection.host_key_checking",
+            "defaults.host_key_checking ssh_connection.host_key_checking "
+            "paramiko_connection.host_key_checking libssh_connection.host_key_checking",
             True,
             "playdeck learns a new host's key without asking, and refuses a key that has changed",
         ),

@@ -126,6 +126,18 @@ class Change(Enum):
         is_required=False,
     )
 
+    # Connections.
+    PERSISTENT_HELPER_FOLDER = Row(
+        "ansible.constants:ANSIBLE_CONNECTION_PATH",
+        "give network connections the run's host keys and agent",
+        before=(2, 18),
+    )
+    SSH_NOTICES = Row(
+        f"{_TASK_QUEUE}.send_callback",
+        "say in the log where playdeck overrules a project's ssh configuration",
+        is_required=False,
+    )
+
     # Never waiting at a terminal.
     PROMPTS = Row(
         f"{_DISPLAY}.prompt", "send a question to the run's page and the API", ("msg", "private")

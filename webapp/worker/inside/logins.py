@@ -9,9 +9,9 @@ from ansible.inventory.helpers import get_group_vars
 
 from webapp.common.ansible_names import BECOME_PASSWORD_VARIABLES, LOGIN_PASSWORD_VARIABLES
 from webapp.rundir.job import Job, Login
-from webapp.worker.inside import ssh_setup
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
+from webapp.worker.inside.versions import literal
 from webapp.worker.scratch import Scratch
 from webapp.worker.ssh import public_key_file
 
@@ -22,8 +22,6 @@ _login_numbers: dict[tuple[str | None, ...], int] = {}
 
 
 def install(job: Job, scratch: Scratch) -> None:
-    ssh_setup.install(job, scratch)
-
     @around(Change.LOGINS)
     def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         original(inventory, *arguments, **keywords)
@@ -58,15 +56,15 @@ def _settings(login: Login, scratch: Scratch) -> Settings:
         ("ansible_private_key_file", "ansible_ssh_private_key_file"): key_file,
         BECOME_PASSWORD_VARIABLES: login.become_password,
     }
-    return {names: value for names, value in settings.items() if value}
+    return {names: literal(value) for names, value in settings.items() if value}
 
 
 def _own_settings(login: Login, scratch: Scratch) -> Settings:
     settings = _settings(login, scratch)
     if login.become_method:
-        settings["ansible_become_method",] = login.become_method
+        settings["ansible_become_method",] = literal(login.become_method)
     if login.become_user:
-        settings["ansible_become_user",] = login.become_user
+        settings["ansible_become_user",] = literal(login.become_user)
     if login.public_key or login.password:
         # Two hosts at one address must not get in through each other's connection.
         way_in = (login.public_key, login.certificate, login.password)

@@ -24,6 +24,7 @@ from webapp.worker.inside import (
     prompts,
     quoting,
     reporter,
+    ssh_setup,
     strategy,
     terminal,
     vault,
@@ -74,6 +75,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     if job.cache_dir:
         caches.install(Path(job.cache_dir))
     logins.install(job, scratch)
+    ssh_setup.install(job, scratch)
     passwords.install()
     prompts.install(worker)
     reporter.install(directory, scratch, job.project)

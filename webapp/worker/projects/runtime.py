@@ -119,7 +119,8 @@ class _Builder:
         if hidden_paths is not None:
             writable = [target, programs.folder, *([] if source.folder else [project.root])]
             binds = {str(each): str(each) for each in writable}
-            self._sandbox = sandbox_command(hidden_paths, [str(project.root)], binds)
+            # In there root's files look like nobody's, and git's ssh would refuse its settings.
+            self._sandbox = sandbox_command([*hidden_paths, "/etc/ssh"], [str(project.root)], binds)
 
     def build(self, name: str) -> None:
         self._work.mkdir()
