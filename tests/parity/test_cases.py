@@ -66,7 +66,7 @@ def test_a_fact_cache_lasts_from_run_to_run_until_it_is_flushed(server, project_
     assert server.post("/runs/preview", json=use | {"flush_cache": True}).status_code == 200
 
     assert server.run(**use).returned("msg") == [kernel["ansible_kernel"]]
-    assert server.run(**use, flush_cache=True)["status"] == "failed"
+    assert server.run(**use, inventory=["localhost"], flush_cache=True)["status"] == "failed"
 
 
 @only_git

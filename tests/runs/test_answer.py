@@ -1,5 +1,6 @@
 import json
 
+from tests.support.ansible_version import computed
 from tests.support.client import expect
 
 PLAYS = """
@@ -39,7 +40,7 @@ def test_prompts_wait_for_their_answers(server, tmp_path):
         ("The PIN:", True),
         ("[Confirm]\nGo on?:", False),
     ]
-    assert run.returned("msg")[-1] == ["1.0", attack, "********", 10, "já"]
+    assert run.returned("msg")[-1] == ["1.0", attack, "********", computed(10), "já"]
     assert "s3cret-pin" not in json.dumps(run.events())
     assert not (tmp_path / "ran").exists()
 

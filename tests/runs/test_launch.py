@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.support.ansible_version import needs_module_cache
 from tests.support.client import Run, expect, parse_events
 from tests.support.machine import BIN, SAMPLES, clean_environment, program
 from tests.support.requests import local_hosts
@@ -231,6 +232,7 @@ def test_a_run_that_did_nothing_is_never_successful(server, request_body, outcom
     assert str(server.instance) not in run["message"]
 
 
+@needs_module_cache
 def test_a_cached_module_never_hides_a_projects_own_module_utils(server, tmp_path):
     assert server.run(module="ping", hosts="localhost").returned("ping") == ["pong"]
     assert list(server.instance.glob("cache/*/ansible.modules.ping-*"))

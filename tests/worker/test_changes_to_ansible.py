@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.ansible_version import needs_module_cache
 from tests.support.buttons import new_template
 from tests.support.light_server import LightServer
 from tests.support.machine import ROOT
@@ -44,7 +45,7 @@ def launch(server, how, change, **play):
         *(
             ("bypassed", change, "Ansible did not call it")
             for change in Change
-            if change.value.precedes_tasks
+            if change.value.precedes_tasks and "." in change.value.target.partition(":")[2]
         ),
     ],
     ids=lambda each: getattr(each, "name", each),
@@ -65,6 +66,7 @@ def test_no_question_is_asked_whose_answer_would_be_templated(altered):
     assert run.events("prompt") == []
 
 
+@needs_module_cache
 def test_a_cache_that_cannot_hook_in_gives_way_and_the_doctor_warns(altered):
     how = "with_other_parameters", Change.PAYLOAD_CACHE
 

@@ -9,7 +9,8 @@ LONGEST_CAUSE = 400
 
 _NOISE = re.compile(
     r"Warning: Permanently added .*|Shared connection to \S+ closed\."
-    r"|^((Task|Module|Action) failed: )+(Unknown error\.$)?",
+    r"|^((Task|Module|Action) failed: )+(Unknown error\.$)?"
+    r"|The error appears to be in (?s:.*)",
     re.MULTILINE,
 )
 _ONLY_A_WARNING = re.compile(r"(?i)\W*(\w*warn|deprecat|notice|note\b)")
@@ -50,6 +51,10 @@ def _ending(result: dict[str, Any], name: str) -> str:
     return text if len(text) <= limit else f"…{text[-limit:]}"
 
 
+def without_noise(text: str) -> str:
+    return _NOISE.sub("", text).strip()
+
+
 def _text(result: dict[str, Any], name: str) -> str:
     value = result.get(name)
-    return "" if not value or value is True else _NOISE.sub("", str(value)).strip()
+    return "" if not value or value is True else without_noise(str(value))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
-from webapp.worker.causes import LONGEST_CAUSE, cause_of, one_line
+from webapp.worker.causes import LONGEST_CAUSE, cause_of, one_line, without_noise
 from webapp.worker.missing_library import MissingLibrary
 
 _MOST_NAMED = 20
@@ -66,7 +66,9 @@ class Verdict:
                 self._matched_hosts = self._complete = True
             case EventType.OUTPUT if event["text"].strip():
                 self._last_words = one_line(event["text"][-LONGEST_CAUSE:])
-                if (start := one_line(event["text"])).startswith(("[ERROR]", "ERROR!")):
+                if (start := one_line(without_noise(event["text"][:4000]))).startswith(
+                    ("[ERROR]", "ERROR!")
+                ):
                     self._last_error = start
 
     def fail(self, reason: Reason, message: str) -> None:
@@ -103,18 +105,16 @@ class Verdict:
         self._failures[host] = _Failure(self._plays, count, f"{what}: {cause_of(event['result'])}")
 
     def _failed_hosts(self) -> tuple[Reason, list[str]] | None:
-        troubled = [
-            host for host, each in self._recap.items() if each["failed"] or each["unreachable"]
-        ]
-        by_count: dict[str, list[str]] = {"failed": [], "unreachable": []}
-        for host in [each for each in troubled if each in self.stopped_hosts] or troubled:
-            unseen = "failed" if self._recap[host]["failed"] else "unreachable"
-            by_count[self._failures[host].counted_as if host in self._failures else unseen].append(
-                host
-            )
-        if by_count["failed"]:
-            return Reason.HOSTS_FAILED, by_count["failed"]
-        return (Reason.HOSTS_UNREACHABLE, by_count["unreachable"]) if troubled else None
+        recap = self._recap.items()
+        counted = [host for host, each in recap if each["failed"] or each["unreachable"]]
+        hosts = [host for host in counted if host in self.stopped_hosts]
+        # An include that cannot be loaded may stop a host with no result, and with no count.
+        hosts = hosts or sorted(self.stopped_hosts) or counted
+        failures = self._failures
+        failed = [h for h in hosts if h not in failures or failures[h].counted_as == "failed"]
+        if failed:
+            return Reason.HOSTS_FAILED, failed
+        return (Reason.HOSTS_UNREACHABLE, hosts) if hosts else None
 
     def _explain(self, hosts: list[str]) -> str:
         if first := next((host for host in hosts if host in self._failures), None):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.ansible_version import computed
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import Run, expect
 from tests.support.machine import files_under
@@ -75,7 +76,7 @@ def test_answers_keep_their_types_and_are_never_templated(launched):
 
 
 def test_only_the_templates_own_variables_are_templated(launched):
-    assert launched.said["own"] == [42, f"Hi {SUM}", SUM]
+    assert launched.said["own"] == [computed(42), f"Hi {SUM}", SUM]
 
 
 def test_a_limit_narrows_the_template_and_cannot_widen_it(launched):
@@ -86,7 +87,7 @@ def test_secrets_reach_the_playbook_and_nothing_else(server, launched):
     stored = b"".join(path.read_bytes() for path in server.instance.glob("playdeck.db*"))
     shown = json.dumps([launched.run, launched.run.events()]).encode()
 
-    assert launched.said["lengths"] == [len(SECRETS[0]), len(SECRETS[2])]
+    assert launched.said["lengths"] == [computed(len(SECRETS[0])), computed(len(SECRETS[2]))]
     assert launched.said["secrets"] == ["********"] * 3
     assert launched.run["request"]["secret_vars"] == {"saved": "********", "token": "********"}
     assert b"ANSIBLE_VAULT" in launched.files

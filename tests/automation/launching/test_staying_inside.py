@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.ansible_version import computed
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import Run, expect
 from tests.support.git import Repository
@@ -158,7 +159,7 @@ def test_what_a_secret_question_falls_back_on_is_a_secret(server, operator):
     run = operator.run(template=read["name"])
 
     assert read["run"]["extra_vars"] == {"pin": MASK, "other": "{{ 6 * 7 }}"}
-    assert run.returned("msg") == [[MASK, 12, 42]]
+    assert run.returned("msg") == [[MASK, computed(12), computed(42)]]
     assert "Kx7" not in json.dumps([run, run.events()])
     assert list(server.refusal(path, "PUT", **read | {"survey": []})) == ["run.extra_vars.pin"]
 

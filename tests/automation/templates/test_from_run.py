@@ -1,3 +1,4 @@
+from tests.support.ansible_version import computed
 from tests.support.buttons import new_template, unique
 from tests.support.client import expect
 
@@ -15,7 +16,11 @@ def test_a_saved_run_does_the_same_again(server):
     saved = save_as(run)
 
     assert saved["run"]["secret_vars"] == {"b": "********"}
-    assert server.run(template=saved["name"]).returned("msg") == [[data, 8]] == run.returned("msg")
+    assert (
+        server.run(template=saved["name"]).returned("msg")
+        == [[data, computed(8)]]
+        == run.returned("msg")
+    )
     expect(run.post("save-as-template", name=saved["name"]), 409)
 
 
@@ -29,4 +34,4 @@ def test_a_launchs_answers_become_defaults_even_after_its_template_has_gone(serv
 
     assert [each["default"] for each in saved["survey"]] == ["{{ 6 * 7 }}", "********"]
     assert saved["run"]["diff"] is True
-    assert server.run(template=saved["name"]).returned("msg") == [["{{ 6 * 7 }}", 8]]
+    assert server.run(template=saved["name"]).returned("msg") == [["{{ 6 * 7 }}", computed(8)]]

@@ -104,7 +104,8 @@ def test_twenty_keys_and_passwords_log_in_in_one_run(
     assert statuses(run) == {n: "unreachable" if n in refused else "changed" for n in names}
     assert run.results(host="ann")[0]["result"]["stdout"].strip() == "ann"
     for name in refused:
-        assert "Permission denied" in run.results(host=name)[0]["result"]["msg"]
+        message = run.results(host=name)[0]["result"]["msg"]
+        assert "Permission denied" in message or "incorrect password" in message  # From sshpass.
     assert "pw-pem" not in password_host.offered
 
 

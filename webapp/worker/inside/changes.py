@@ -57,6 +57,12 @@ class Change(Enum):
         "keep a prompt's answer from being templated, which would run its lookups on the server",
         ("unsafe", "varname", "default"),
     )
+    LITERAL_OPTIONS = Row(
+        "ansible.vars.manager:load_options_vars",
+        "keep a launch's limit and tags from being templated where a playbook reads them",
+        precedes_tasks=True,
+        before=(2, 19),
+    )
 
     # Logins and secrets.
     LOGINS = Row(

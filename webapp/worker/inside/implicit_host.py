@@ -7,6 +7,7 @@ to the server, it was the playbook's own choice too.
 
 import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,6 +19,7 @@ from webapp.worker.inside.hooks import around, by_name
 from webapp.worker.inside.versions import may_be_templated
 
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*%\}", re.DOTALL)
+_PICKED = re.compile(r"\{\{\s*(\w+)\[(\w+)\]\s*\}\}")
 _AS_A_HOST = re.compile(rf"(?<![\w.!-])(?<!hostvars\[['\"])(?:{LOCALHOST.pattern})(?![\w.-])")
 _ANSIBLES_OWN = re.compile(r"ansible_(?!loop)|inventory_|groups$|group_names$|vars$")
 _ADVICE = (
@@ -90,6 +92,11 @@ def _is_chosen(written: Any, manager: Any, variables: Any, doubt_facts: bool) ->
     has_input = bool(_own_values or _typed)
     if not has_input or not _TEMPLATE.search(source):
         return False
+    # Before 2.19, Ansible marks as unsafe even a written value that an answer has only picked.
+    if picked := _PICKED.fullmatch(source):
+        with suppress(LookupError, TypeError):
+            if _is_written([variables[picked[1]][variables[picked[2]]]], variables):
+                return False
     # As in "{{ web }},localhost", and in "{{ 'localhost' if target == 'here' else target }}".
     outside_templates = _TEMPLATE.sub("x", source)
     if _AS_A_HOST.search(outside_templates if _text_names_server(variables) else source):

@@ -31,8 +31,8 @@ from webapp.worker.inside import (
 )
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.errors import describe, explain_bad_inventories, reason_for
-from webapp.worker.inside.hooks import CannotTakeEffect, assign
-from webapp.worker.inside.versions import show_error
+from webapp.worker.inside.hooks import CannotTakeEffect, around, assign
+from webapp.worker.inside.versions import literal, show_error
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -70,6 +70,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     prefix = f"/{scratch.shared_memory_prefix}"
     assign(Change.SHARED_MEMORY_PREFIX, prefix)
     assign(Change.SHARED_MEMORY_NAME_LENGTH, len(prefix) + 8)
+    around(Change.LITERAL_OPTIONS)(lambda original, *given: literal(original(*given)))
     explain_bad_inventories()
     quoting.install()
     if job.cache_dir:

@@ -4,6 +4,7 @@
 unsafe. Since then, it templates only text that is marked as trusted.
 """
 
+import re
 from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError, AnsibleOptionsError, AnsibleParserError
@@ -75,7 +76,7 @@ def words_of(error: BaseException) -> str:
         return str(error)
     text = str(error).partition("\nThe error appears to be in")[0].strip()
     # It also tries every YAML file as JSON, and says first why that failed.
-    return text[max(text.find("Syntax Error while loading YAML"), 0) :]
+    return re.sub(r"(?s)We were unable to read either .*?(?=Syntax Error while)", "", text)
 
 
 def show_error(display: Any, error: AnsibleError) -> int:
