@@ -24,14 +24,15 @@ def replace_pointers(source: Source, mirror: Mirror, checkout: Path, programs: P
         return
     if not shutil.which("git-lfs"):
         raise ProjectTrouble(f"{pointers[0]} is in Git LFS. Install git-lfs on the server.")
-    lfs = ["git", "-c", f"lfs.storage={mirror.path.with_suffix('.lfs')}", "lfs"]
-    programs.run([*lfs, "install", "--local", "--skip-repo"], checkout)
-    if source.offline:
-        programs.run([*lfs, "checkout"], checkout)
-        return
-    programs.say(f"Fetching the Git LFS files of {without_password(mirror.url)}")
-    done = programs.run([*lfs, "pull", "--include=", "--exclude=", "origin"], checkout)
-    if left := _pointers(checkout, pointers):
+    if not source.offline:
+        programs.say(f"Fetching the Git LFS files of {without_password(mirror.url)}")
+    fill = ["checkout"] if source.offline else ["pull", "--include=", "--exclude=", "origin"]
+    programs.run(["git", "lfs", "install", "--local", "--skip-repo"], checkout)
+    # Not with -c, which would also apply to a repository on this machine that is fetched from.
+    programs.run(["git", "config", "lfs.storage", mirror.path.with_suffix(".lfs")], checkout)
+    done = programs.run(["git", "lfs", *fill], checkout)
+    programs.run(["git", "config", "--unset", "lfs.storage"], checkout)
+    if (left := _pointers(checkout, pointers)) and not source.offline:
         raise ProjectTrouble(f"{left[0]} is in Git LFS, and cannot be fetched. {cause_of(done)}")
 
 
