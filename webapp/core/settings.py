@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     max_runs: NonNegativeInt = max(4, 2 * _CORES)
     max_side_jobs: PositiveInt = 4
     side_job_timeout: PositiveInt = 120
+    fork_servers: NonNegativeInt = 4
+    fork_server_idle: PositiveInt = 3600
     spare_workers: NonNegativeInt = 1
     default_forks: PositiveInt = min(50, max(5, 5 * _CORES))
     prompt_timeout: NonNegativeInt = 3600
@@ -85,6 +87,10 @@ class Settings(BaseSettings):
     def public_url(self) -> str:
         """The address that people use, with no slash at the end."""
         return (self.url or f"http://{self.bind.replace('0.0.0.0', '127.0.0.1')}").rstrip("/")
+
+    @property
+    def most_fork_servers(self) -> int:
+        return self.fork_servers if self.spare_workers else 0
 
     @property
     def key_folders(self) -> list[Path]:

@@ -2,8 +2,6 @@
 
 import os
 import socket
-import subprocess
-import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +15,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.worker.processes import kill_leftovers
 from webapp.worker.scratch import PREFIX, Scratch
-from webapp.worker.starting import WorkerProcess
-
-# A new spare takes a core for a moment, which the run that has just started needs more.
-_SPARE_DELAY_SECONDS = 1.0
-_PAUSE_AFTER_DEAD_SPARE = 5.0
+from webapp.worker.starting import WorkerStarter
 
 
 class Executor(Protocol):
@@ -50,25 +44,18 @@ class LocalExecutor:
     """Runs each job in a detached worker on this machine."""
 
     def __init__(self) -> None:
-        self._spares: list[WorkerProcess] = []
-        self._children: list[subprocess.Popen[bytes]] = []
+        config = settings()
+        most = config.most_fork_servers if config.max_runs else 0
+        self._starter = WorkerStarter(most, config.fork_server_idle)
         self._channels: dict[int, socket.socket] = {}
-        self._last_start = 0.0
-        self._no_spare_until = 0.0
 
     def start(self, directory: RunDir, job: Job) -> None:
         # Taken here and handed over, so there is no moment at which the run looks abandoned.
         if (lock := try_lock(directory.lock)) is None:
             return
         try:
-            self._drop_dead_spares()
-            worker = self._spares.pop(0) if self._spares else self._spawn()
-            self._channels[worker.channel.fileno()] = worker.channel
-            self._last_start = time.monotonic()
-            try:
-                worker.give(directory, _for_this_machine(job), lock)
-            except OSError:
-                worker.process.kill()  # The run is then found unstarted, and queued again.
+            channel = self._starter.start(directory, _for_this_machine(job), lock)
+            self._channels[channel.fileno()] = channel
         finally:
             os.close(lock)
 
@@ -99,28 +86,7 @@ class LocalExecutor:
                 if self._channels[descriptor].recv(64):
                     continue
             self._channels.pop(descriptor).close()
-
-    @property
-    def wants_spare(self) -> bool:
-        return bool(settings().max_runs) and len(self._spares) < settings().spare_workers
-
-    def keep_spares(self) -> None:
-        self._children = [child for child in self._children if child.poll() is None]
-        self._drop_dead_spares()
-        is_calm = not self._channels or time.monotonic() - self._last_start > _SPARE_DELAY_SECONDS
-        if self.wants_spare and is_calm and time.monotonic() >= self._no_spare_until:
-            self._spares.append(self._spawn())
-
-    def _drop_dead_spares(self) -> None:
-        for spare in [each for each in self._spares if each.process.poll() is not None]:
-            self._spares.remove(spare)
-            spare.channel.close()
-            self._no_spare_until = time.monotonic() + _PAUSE_AFTER_DEAD_SPARE
-
-    def _spawn(self) -> WorkerProcess:
-        worker = WorkerProcess(preload=settings().spare_workers > 0)
-        self._children.append(worker.process)
-        return worker
+        self._starter.collect_exited()
 
 
 def _for_this_machine(job: Job) -> Job:

@@ -58,14 +58,13 @@ def _serve() -> None:
                 active.pass_on_requests()
                 dispatch(active, router)
             side_jobs.advance()
-            local.keep_spares()
             if active.is_behind:
                 caught_up.clear()
             else:
                 caught_up.set()
             if active.is_behind:
                 wait = 0
-            elif not (active.runs or side_jobs.running or local.wants_spare):
+            elif not (active.runs or side_jobs.running):
                 wait = _IDLE_SECONDS
             woken = False
         except Exception as error:

@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -56,3 +57,7 @@ def setting(env: Mapping[str, str], variable: str, option: str) -> str | None:
     section, _, name = option.partition(".")
     value = env.get(variable) or read(config_file(env)).get(section, name, fallback="")
     return value.strip("\"'") or None
+
+
+def names_option(text: str, option: str) -> bool:
+    return bool(re.search(rf"(?mi)^\s*{option}\s*[=:]\s*\S", text))

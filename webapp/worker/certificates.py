@@ -1,6 +1,6 @@
 """The SSH certificates of a job's logins.
 
-`ssh_certificates` is imported late: few runs need it, and a spare worker should stay small.
+`ssh_certificates` is imported late: few runs need it, and the idle server should stay small.
 """
 
 from pathlib import Path

@@ -16,6 +16,7 @@ Environment = dict[str, str]
 _CONFIG = "ANSIBLE_CONFIG"
 _NEVER_ASK = {"SSH_ASKPASS_REQUIRE": "never", "GIT_TERMINAL_PROMPT": "0"}
 _QUIET_DSA = "ignore:DSA is deprecated"
+_READ_BY_ANSIBLE = ("ANSIBLE_", "_ANSIBLE_", "NO_COLOR", "OPENSSL_", "CRYPTOGRAPHY_")
 _NEEDED_TO_START = (
     "PATH",
     "HOME",
@@ -29,7 +30,7 @@ _NEEDED_TO_START = (
 
 
 def base_environment(scratch: Scratch) -> Environment:
-    """What every run has in common, and so what a preloaded process can import Ansible with."""
+    """For an Ansible that runs in no project."""
     env = _common(scratch)
     return env | own_settings(scratch, env, {})[0]
 
@@ -92,7 +93,6 @@ def startup_part(env: Environment, job: Job) -> Environment:
     }
 
 
-def import_time_part(env: Environment) -> Environment:
-    """The variables that Python or Ansible read once, while they load."""
-    prefixes = ("ANSIBLE_", "_ANSIBLE_", *_NEEDED_TO_START)
-    return {name: value for name, value in env.items() if name.startswith(prefixes)}
+def is_read_at_import(variable: str) -> bool:
+    """Whether Python, Ansible or a library of its may read this only once, as it loads."""
+    return variable.startswith((*_NEEDED_TO_START, *_READ_BY_ANSIBLE))

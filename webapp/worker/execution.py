@@ -25,8 +25,9 @@ from webapp.worker.environment import (
     startup_part,
 )
 from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_placeholders
+from webapp.worker.forking.forked_ansible import ForkedAnsible
+from webapp.worker.forking.specification import specify
 from webapp.worker.missing_library import MissingLibrary
-from webapp.worker.preloaded_ansible import PreloadedAnsible
 from webapp.worker.projects.fact_cache import keep_caches
 from webapp.worker.projects.runtime import lend_mitogen
 from webapp.worker.projects.search_paths import search_paths
@@ -58,7 +59,7 @@ class Execution:
         directory: RunDir,
         job: Job,
         scratch: Scratch,
-        preloaded: PreloadedAnsible | None,
+        forks: ForkedAnsible | None,
         recorder: Recorder,
         on_prompt: Callable[[Event], None],
         on_exit: Callable[[], None],
@@ -73,7 +74,7 @@ class Execution:
         self._directory = directory
         self._job = job
         self._scratch = scratch
-        self._preloaded = preloaded
+        self._forks = forks
         self._recorder = recorder
         self._on_prompt = on_prompt
         self._on_exit = on_exit
@@ -185,10 +186,11 @@ class Execution:
     def _launcher(self) -> list[str]:
         readable, runtime = self.workspace.visible_paths, self.workspace.runtime
         sandbox = confine(self._directory, self._job, self._scratch, readable, self._caches)
-        if self._preloaded and not (sandbox or runtime.folder) and self._preloaded.fits(self.env):
-            return self._preloaded.command
-        if self._preloaded:
-            self._preloaded.dismiss()
+        if self._forks and not sandbox:
+            own = [self._directory.path, self._scratch.path]
+            wanted = specify(runtime.python, self.env, self._job.env, own)
+            if command := wanted and self._forks.command_for(wanted):
+                return command
         return [*sandbox, *python_command("webapp.worker.inside.launcher", python=runtime.python)]
 
     def _handle(self, runner_event: dict[str, Any]) -> bool:
@@ -227,7 +229,7 @@ class Execution:
             self._on_prompt(recorded)
 
     def _seal(self, value: dict[str, Any]) -> str | None:
-        # Imported late: few runs start async jobs, and a spare worker should stay small.
+        # Imported late: few runs start async jobs, and the idle server should stay small.
         from cryptography.fernet import Fernet
 
         if self._job.sealing_key is None:

@@ -75,7 +75,7 @@ def _fill_in_logins(logins: list[Login], deferred: Deferred, values: Values) -> 
 
 def _open(locked: LockedKey, values: Values) -> tuple[str, str, str | None]:
     """The private key, the public one, and the password if it served as the passphrase."""
-    # Imported late: few runs need it, and a spare worker should stay small.
+    # Imported late: few runs need it, and the idle server should stay small.
     from webapp.common.private_keys import KeyTrouble, as_pem, open_pem
 
     guess = locked["passphrase"] or locked["password"]

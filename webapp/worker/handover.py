@@ -1,18 +1,18 @@
-"""A stand-in for ansible-playbook that lends its terminal and arguments to a preloaded process.
+"""A stand-in for ansible-playbook that lends its terminal and arguments to a forked Ansible.
 
-It runs as a bare script and imports next to nothing, because every warm run waits for it.
+It runs as a bare script and imports next to nothing, because every forked run waits for it.
 """
 
 if __name__ == "__main__":
     import _socket
     import sys
 
-    preloaded = _socket.socket(_socket.AF_UNIX)
-    preloaded.connect(sys.argv[1])
+    forked = _socket.socket(_socket.AF_UNIX)
+    forked.connect(sys.argv[1])
     terminal = (1).to_bytes(4, sys.byteorder)
-    preloaded.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, terminal)])
-    preloaded.sendall("\0".join(sys.argv[2:]).encode())
-    preloaded.shutdown(_socket.SHUT_WR)
+    forked.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, terminal)])
+    forked.sendall("\0".join(sys.argv[2:]).encode(errors="surrogateescape"))
+    forked.shutdown(_socket.SHUT_WR)
     # That process never writes: this returns when it has exited.
-    preloaded.recv(1)
+    forked.recv(1)
     sys.exit(250)

@@ -3,10 +3,8 @@
 Ansible's forks start their own sessions, so signalling a process group would miss them.
 """
 
-import ctypes
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -18,13 +16,14 @@ from webapp.worker.scratch import Scratch
 
 GRACE_SECONDS = 1.0
 _KILL_SECONDS = 5.0
-_PR_SET_CHILD_SUBREAPER = 36
+_keeper: tuple[psutil.Process, Scratch] | None = None
 
 
-def adopt_orphans() -> None:
-    """Become the parent of every descendant whose own parent exits."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def take_on(keeper: int, scratch: Scratch) -> None:
+    """Count a forked Ansible's processes as descendants. `keeper` adopts their orphans."""
+    global _keeper
+    with suppress(psutil.Error):
+        _keeper = psutil.Process(keeper), scratch
 
 
 def stop_descendants() -> None:
@@ -49,21 +48,7 @@ def close_connections(scratch: Scratch) -> None:
 
 def kill_leftovers(scratch: Scratch) -> None:
     """Kill what a dead worker left running."""
-    folder = str(scratch.path)
-
-    def is_marked(process: psutil.Process) -> bool:
-        with suppress(psutil.Error):
-            # An SSH master overwrites its environment, and only root may read an agent's.
-            if process.name() in ("ssh", "ssh-agent") and _names(process, folder + "/"):
-                return True
-            return process.environ().get(scratch_folder.VARIABLE) == folder
-        return False
-
-    def leftovers() -> list[psutil.Process]:
-        marked = [each for each in psutil.process_iter() if is_marked(each)]
-        return _living({*marked, *(child for each in marked for child in _descendants(each))})
-
-    _kill_all(leftovers)
+    _kill_all(lambda: _marked(scratch))
 
 
 class OrphanReaper:
@@ -81,9 +66,34 @@ class OrphanReaper:
         self._seen = exited
 
 
-def _descendants(parent: psutil.Process | None = None) -> list[psutil.Process]:
+def _descendants() -> list[psutil.Process]:
+    found = _below(psutil.Process())
+    if _keeper is None:
+        return found
+    keeper, scratch = _keeper
+    forked = _below(keeper)
+    return list({*found, *(forked if _living([keeper]) else _marked(scratch))})
+
+
+def _marked(scratch: Scratch) -> list[psutil.Process]:
+    """A run's processes, when nothing is left of the parent that they have in common."""
+    folder = str(scratch.path)
+
+    def is_marked(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            # An SSH master overwrites its environment, and only root may read an agent's.
+            if process.name() in ("ssh", "ssh-agent") and _names(process, folder + "/"):
+                return True
+            return process.environ().get(scratch_folder.VARIABLE) == folder
+        return False
+
+    marked = [each for each in psutil.process_iter() if is_marked(each)]
+    return _living({*marked, *(child for each in marked for child in _below(each))})
+
+
+def _below(parent: psutil.Process) -> list[psutil.Process]:
     try:
-        return _living((parent or psutil.Process()).children(recursive=True))
+        return _living(parent.children(recursive=True))
     except psutil.Error:
         return []
 

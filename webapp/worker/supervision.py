@@ -19,7 +19,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.worker import processes
 from webapp.worker.execution import Execution
-from webapp.worker.preloaded_ansible import PreloadedAnsible
+from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.recorder import Recorder
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
@@ -34,7 +34,7 @@ class Supervisor:
         directory: RunDir,
         job: Job,
         scratch: Scratch,
-        preloaded: PreloadedAnsible | None,
+        forks: ForkedAnsible | None,
         engine: socket.socket,
     ) -> None:
         self._directory = directory
@@ -45,7 +45,7 @@ class Supervisor:
         self._unread = b""
         self._recorder = Recorder(directory, job)
         self._execution = Execution(
-            directory, job, scratch, preloaded, self._recorder, self._ask, self._finish
+            directory, job, scratch, forks, self._recorder, self._ask, self._finish
         )
         self._ansible: socket.socket | None = None
         self._prompt: Event | None = None
@@ -73,8 +73,6 @@ class Supervisor:
         self._recorder.record(end)
 
     def _supervise(self) -> None:
-        # A temporary-file cleaner may have taken the folder from a spare that waited for days.
-        self._scratch.path.mkdir(mode=0o700, exist_ok=True)
         listener = socket.socket(socket.AF_UNIX)
         listener.bind(str(self._scratch.control))
         listener.listen()

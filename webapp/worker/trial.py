@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +18,7 @@ from webapp.rundir.job import Job, Login
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.inside.changes import TRACE_VARIABLE, Change
-from webapp.worker.starting import WorkerProcess
+from webapp.worker.starting import WorkerStarter
 
 _SECONDS = 60
 _TEMPLATE = "{{ 6 * 7 }}"
@@ -95,7 +96,7 @@ def changes_here() -> list[Change]:
 
 def try_changes() -> list[Fault]:
     """Empty if every change took effect. The runs touch nothing but temporary folders."""
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, closing(WorkerStarter()) as starter:
         folder = Path(name)
         trace, no_settings = folder / "trace", folder / "ansible.cfg"
         trace.touch()
@@ -106,12 +107,16 @@ def try_changes() -> list[Fault]:
             "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
         }
         job = replace(_JOB, env=env, cache_dir=str(folder / "cache"))
-        events = _run(job, folder / "run")
+        events = _run(starter, job, folder / "run")
         if not any(each.get("action") == "ping" for each in events):
             return [Fault(True, f"A trial run did not get through. {events[-1].get('message')}")]
-        _run(replace(job, preview=True), folder / "preview")
-        _run(replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
-        _run(replace(job, files=job.files | {"project/trial.yml": "- a: b: c"}), folder / "typo")
+        _run(starter, replace(job, preview=True), folder / "preview")
+        _run(starter, replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
+        _run(
+            starter,
+            replace(job, files=job.files | {"project/trial.yml": "- a: b: c"}),
+            folder / "typo",
+        )
         used = trace.read_text().split()
     wrong = [Fault(True, f"In a trial run, {each}.") for each in _wrong_outcomes(events)]
     return wrong + [
@@ -140,23 +145,20 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
             yield fault
 
 
-def _run(job: Job, folder: Path) -> list[Event]:
+def _run(starter: WorkerStarter, job: Job, folder: Path) -> list[Event]:
     """Run a job to its end, and answer each of its prompts with a template."""
     directory = RunDir(folder)
     directory.create()
     directory.events.touch()
     lock = try_lock(directory.lock)
     assert lock is not None, "The folder is new."
-    worker = WorkerProcess(preload=False)
-    with worker.channel:
-        worker.give(directory, job, lock)
+    with starter.start(directory, job, lock) as channel:
         os.close(lock)
         # It sends a byte at each prompt, and ends by the job's timeout at the latest.
-        worker.channel.settimeout(None)
-        while worker.channel.recv(1):
+        channel.settimeout(None)
+        while channel.recv(1):
             prompts = [each for each in _events(directory) if each["type"] == EventType.PROMPT]
             directory.answer(prompts[-1]["id"], _TEMPLATE)
-    worker.process.wait()
     return _events(directory) or [{"message": "Its worker did not start."}]
 
 

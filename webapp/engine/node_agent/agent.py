@@ -64,11 +64,10 @@ class Agent:
         self._relays = {path.name: Relay(RunDir(path)) for path in settings().paths.runs.iterdir()}
         threading.Thread(target=self._listen, daemon=True).start()
         while not self._is_leaving:
-            is_busy = self._relays or self._local.wants_spare
-            wait = _BUSY_SECONDS if is_busy else self._report_at - time.monotonic()
             try:
                 self._work()
                 self._send()
+                wait = _BUSY_SECONDS if self._relays else self._report_at - time.monotonic()
             except (RedisError, OSError) as error:
                 if isinstance(error, RedisError):
                     self._broker.note(error)
@@ -113,7 +112,6 @@ class Agent:
             if relay.is_settled and relay.is_unwanted:
                 relay.directory.remove()
                 del self._relays[token]
-        self._local.keep_spares()
 
     def _obey(self, orders: Orders) -> None:
         if self._heard_at is None:

@@ -28,6 +28,7 @@ class Row(NamedTuple):
     """The first ansible-core that needs the change."""
     before: tuple[int, int] = (99, 0)
     """The first that no longer does."""
+    only_in_forks: bool = False
 
     def applies_to(self, version: tuple[int, int]) -> bool:
         return self.since <= version < self.before
@@ -200,6 +201,29 @@ class Change(Enum):
     STRATEGY_OF_PLAYS = Row(
         "ansible.playbook.play:Play.strategy.default",
         "give that strategy to the plays that name none",
+    )
+
+    # Forking. A fork server that cannot make a required one leaves its runs to start cold.
+    UNIQUE_IDS = Row(
+        "ansible.utils.vars:random_int", "give each forked run its own ids", only_in_forks=True
+    )
+    MODULE_LOCKS = Row(
+        "ansible.executor.action_write_locks:action_write_locks",
+        "keep a killed run from leaving a lock held that every later one would wait for",
+        before=(2, 19),
+        only_in_forks=True,
+    )
+    KEY_FILE_OF_PLAYS = Row(
+        "ansible.playbook.play_context:PlayContext.private_key_file.default",
+        "make a relative `private_key_file` lead into a forked run's own checkout",
+        only_in_forks=True,
+    )
+    PLUGIN_OPTIONS = Row(
+        "ansible.plugins.loader:PluginLoader._load_config_defs",
+        "read the options of each built-in plugin once, not for every task",
+        ("name", "module", "path"),
+        is_required=False,
+        only_in_forks=True,
     )
 
     # Saving time.

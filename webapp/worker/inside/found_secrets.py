@@ -10,9 +10,15 @@ import os
 from collections.abc import Iterable
 
 _known: set[str] = set()
-_shared = os.memfd_create("secrets")
-fcntl.fcntl(_shared, fcntl.F_SETFL, os.O_APPEND)
+_shared = -1
 _read_bytes = 0
+
+
+def start() -> None:
+    """Not at import, or all the runs of a fork server would share the file."""
+    global _shared
+    _shared = os.memfd_create("secrets")
+    fcntl.fcntl(_shared, fcntl.F_SETFL, os.O_APPEND)
 
 
 def add(secrets: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ansible.release import __version__
@@ -60,11 +60,24 @@ def assign(change: Change, value: object) -> None:
         _note_use(change)
 
 
+def current(change: Change) -> Any:
+    """The value of the change's target, for changing it in place. None if there is no need."""
+    if found := _find(change):
+        _note_use(change)
+    return getattr(*found) if found else None
+
+
 def by_name(original: Wrapper, *arguments: Any, **keywords: Any) -> inspect.BoundArguments:
     """A call's arguments, whichever order this version of Ansible has them in."""
     call = _signature(original).bind(*arguments, **keywords)
     call.apply_defaults()
     return call
+
+
+def check_targets(changes: Iterable[Change]) -> None:
+    """Refuse now what would fail when it is changed later."""
+    for change in changes:
+        _find(change)
 
 
 def expect(change: Change) -> None:

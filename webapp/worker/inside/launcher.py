@@ -4,6 +4,7 @@ import gc
 import os
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,11 +18,13 @@ from webapp.worker.scratch import Scratch
 
 
 def main() -> NoReturn:
-    launch(sys.argv[1:])
+    launch(sys.argv[1:], Scratch(Path(os.environ[scratch_folder.VARIABLE])))
 
 
-def launch(arguments: list[str]) -> NoReturn:
-    scratch = Scratch(Path(os.environ[scratch_folder.VARIABLE]))
+def launch(
+    arguments: list[str], scratch: Scratch, read_config: Callable[[], None] = lambda: None
+) -> NoReturn:
+    """A fork gives `read_config`. Any other process reads that by importing Ansible."""
     worker = socket.socket(socket.AF_UNIX)
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
@@ -36,6 +39,8 @@ def launch(arguments: list[str]) -> NoReturn:
         gc.disable()
         # Only now: Ansible reads its configuration as it is imported.
         from webapp.worker.inside.playbook import run_playbook
+
+        read_config()
     except SystemExit as refusal:
         rc = refusal.code if isinstance(refusal.code, int) else 1
         cause = terminal.last_output() if isinstance(refusal.code, int) else str(refusal.code)
@@ -51,6 +56,8 @@ def launch(arguments: list[str]) -> NoReturn:
 
 def _take_environment(env: dict[str, str], of_tasks: dict[str, str | None]) -> None:
     """Ansible reads `os.environ`, and a program that it starts inherits the process's own."""
+    for name in os.environ.keys() - env.keys():
+        del os.environ[name]
     os.environ.update(env)
     for name, value in of_tasks.items():
         if value is None:

@@ -1,4 +1,4 @@
-"""The run's strategy, chosen after Ansible's import so that a preloaded process fits the run."""
+"""The run's strategy, chosen after Ansible's import so that one fork server fits them all."""
 
 import sys
 from importlib.resources import files

@@ -20,7 +20,7 @@ from webapp.worker.reports import Report, packed
 
 _PACK_OVER_BYTES = 8 << 10
 _ANSIBLES_MASK = "$REDACTED$"  # From 2.22 on, Ansible masks some secrets before we do.
-_MAIN_PROCESS = os.getpid()
+_main_process = 0
 _writing = threading.RLock()
 _last_output = ""
 
@@ -37,7 +37,7 @@ def report(kind: Report, **data: Any) -> None:
     """Send an event. Inside `one_callback`, it waits to take along the text printed there."""
     if _pending.text is not None:
         _pending.reports.append((kind, data))
-    elif os.getpid() == _MAIN_PROCESS:
+    elif os.getpid() == _main_process:
         with _writing:
             if secrets := found_secrets.take_unreported():
                 _send(Report.SECRETS, {"secrets": secrets})
@@ -60,6 +60,10 @@ def one_callback() -> Iterator[None]:
 
 
 def capture_output() -> None:
+    """For the run's main process, before it forks."""
+    global _main_process
+    _main_process = os.getpid()
+    found_secrets.start()
     sys.stdout, sys.stderr = _Capture(1), _Capture(2)
 
 

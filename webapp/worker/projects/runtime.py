@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ class Runtime(NamedTuple):
     """None for the server's own."""
 
 
+@cache
 def servers_runtime() -> Runtime:
     return Runtime(sys.executable, importlib.metadata.version("ansible-core"))
 
