@@ -51,7 +51,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A server that tests share, so none may count on being alone in it."""
-    shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8, spare_workers=1)
+    shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8)
     try:
         yield shared.up()
     finally:

@@ -13,7 +13,7 @@ def test_with_no_broker_the_page_says_how_to_add_nodes(page):
 def test_the_page_follows_a_node_and_the_broker(new_server, new_visit, tmp_path, request):
     broker = Redis(tmp_path / "redis").start()
     request.addfinalizer(broker.stop)
-    node = Node(tmp_path / "node", broker, "dmz", max_runs=3, spare_workers=0).launch()
+    node = Node(tmp_path / "node", broker, "dmz", max_runs=3).launch()
     request.addfinalizer(node.destroy)
     server = new_server(**broker.settings).up()
     server.start(module="ping", hosts="localhost", queue="lab")

@@ -4,8 +4,12 @@ from tests.support.machine import command_line, is_alive
 from tests.support.waiting import wait_for
 
 
-def family_of(worker):
-    return [worker, *worker.children(recursive=True)]
+def family_of(server, run):
+    """The worker, and the keeper of its forked Ansible, each with all below it."""
+    scratch = (server.instance / "runs" / str(run["id"]) / "started").read_text()
+    (keeper,) = (e for e in server.processes("playdeck-keeper") if scratch in e.environ().values())
+    tops = [server.worker_of(run), keeper]
+    return [*tops, *(each for top in tops for each in top.children(recursive=True))]
 
 
 def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, gate):
@@ -16,7 +20,7 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
     )
     gate.wait_until_reached()
     worker = server.worker_of(run)
-    family = [each for each in family_of(worker) if "sleep" not in command_line(each)]
+    family = [each for each in family_of(server, run) if "sleep" not in command_line(each)]
     names = " ".join(map(command_line, family))
     assert "ssh-agent" in names and "[mux]" in names
     scratch = Path((server.instance / "runs" / str(run["id"]) / "started").read_text())
@@ -37,10 +41,9 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
 def test_a_killed_ansible_is_an_error(server, gate):
     run = server.start(hosts="localhost", tasks=[gate.module_task])
     gate.wait_until_reached()
-    worker = server.worker_of(run)
-    family = family_of(worker)
+    _, keeper, *_ = family = family_of(server, run)
 
-    next(each for each in worker.children() if "worker.inside" in command_line(each)).kill()
+    keeper.children()[0].kill()
 
     assert run.wait().outcome == ("error", "internal")
     assert "before it finished" in run["message"]
@@ -52,7 +55,7 @@ def test_after_a_reboot_started_runs_are_lost_and_unstarted_ones_run(new_server,
     started = server.start(hosts="localhost", tasks=[{"debug": None}, gate.module_task])
     claimed = server.start(module="shell", args=f"echo ran >> {tmp_path}/ran", hosts="localhost")
     gate.wait_until_reached()
-    family = family_of(server.worker_of(started))
+    family = family_of(server, started)
     server.down()
     for process in family:
         if is_alive(process) and "sleep" not in command_line(process):

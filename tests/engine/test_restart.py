@@ -13,7 +13,7 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    own = LightServer(tmp_path_factory.mktemp("restart"), max_runs=2, spare_workers=1)
+    own = LightServer(tmp_path_factory.mktemp("restart"), max_runs=2)
     yield own.up()
     own.destroy()
 

@@ -9,7 +9,7 @@ from tests.support.requests import local_hosts
 
 @pytest.fixture(scope="module")
 def tight_server(tmp_path_factory):
-    limits = {"max_result_bytes": 100_000, "max_run_bytes": 150_000}
+    limits = {"max_result_bytes": 100_000, "max_run_bytes": 150_000, "fork_servers": 0}
     own = LightServer(tmp_path_factory.mktemp("tight"), **limits)
     yield own.up()
     own.destroy()
@@ -60,25 +60,25 @@ def test_past_the_runs_limit_bodies_are_cut_but_no_result_is_dropped(tight_serve
 
 
 @pytest.mark.parametrize("playbook", sorted(PLAYBOOKS.iterdir()), ids=lambda path: path.name)
-def test_warm_and_cold_runs_give_the_same_results(server, tight_server, playbook):
+def test_forked_and_cold_runs_give_the_same_results(server, tight_server, playbook):
     def outline(where):
-        launcher = "{{ lookup('file', '/proc/self/cmdline') is search('inside.preload') }}"
+        launcher = "{{ lookup('file', '/proc/self/cmdline') is search('inside.fork_server') }}"
         task = {"debug": {"msg": launcher}}
         first = f"- {json.dumps({'hosts': 'localhost', 'gather_facts': False, 'tasks': [task]})}\n"
         run = where.run(
             plays=first + playbook.read_text(), inventory=local_hosts("good", "bad"), forks=1
         )
-        was_warm, *results = run.results()
+        was_forked, *results = run.results()
         for each in results:
             for varies in ("start", "end", "delta"):
                 each["result"].pop(varies, None)
             del each["duration"], each["task_id"], each["seq"]
-        return was_warm["result"]["msg"], (run.outcome, run["recap"], results)
+        return was_forked["result"]["msg"], (run.outcome, run["recap"], results)
 
-    (first_was_warm, warm), (second_was_warm, cold) = outline(server), outline(tight_server)
+    (first_was_forked, forked), (second_was_forked, cold) = outline(server), outline(tight_server)
 
-    assert (first_was_warm, second_was_warm) == (True, False)
-    assert warm == cold
+    assert (first_was_forked, second_was_forked) == (True, False)
+    assert forked == cold
 
 
 def test_a_deeply_nested_result_is_stored_whole(server, tmp_path):

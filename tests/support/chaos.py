@@ -13,7 +13,18 @@ import psutil
 from tests.support.client import Run
 from tests.support.waiting import wait_for
 
-VICTIMS = ("engine", "web worker", "worker", "server", "engine", "worker", "graceful stop")
+VICTIMS = (
+    *("engine", "fork server", "web worker", "worker", "worker server", "server", "fork server"),
+    *("worker", "keeper", "graceful stop", "engine"),
+)
+_NAMES = {
+    "engine": "webapp.engine",
+    "worker": "playdeck-worker",
+    "worker server": "webapp.worker.worker_server",
+    "fork server": "playdeck-forks",
+    "keeper": "playdeck-keeper",
+    "web worker": "gunicorn",
+}
 
 
 def unleash(server, folder, runs, kills, seed):
@@ -22,7 +33,7 @@ def unleash(server, folder, runs, kills, seed):
     victims = [VICTIMS[index % len(VICTIMS)] for index in range(kills)]
     steps = [*range(runs), *victims]
     chance.shuffle(steps)
-    viewers = {}
+    viewers, killed = {}, Counter()
     with ThreadPoolExecutor(runs) as pool:
         for step in steps:
             if isinstance(step, int):
@@ -30,8 +41,8 @@ def unleash(server, folder, runs, kills, seed):
                 viewers[step] = (run, pool.submit(_watch, run))
             else:
                 # Not a wait for anything: it moves the kill to a random moment of the runs' lives.
-                time.sleep(chance.uniform(0, 2))
-                _kill(server, step, chance)
+                time.sleep(chance.uniform(0, 1))
+                killed[step] += _kill(server, step, chance)
         seen = {number: viewer.result() for number, (_, viewer) in viewers.items()}
 
     assert len(server.all_of("/runs")) == runs
@@ -42,7 +53,7 @@ def unleash(server, folder, runs, kills, seed):
         assert times_run == 1 if run["status"] == "successful" else times_run <= 1
         assert seen[number] == run.events()
         assert [each["seq"] for each in seen[number]] == list(range(1, len(seen[number]) + 1))
-    return Counter(run.outcome for run, _ in viewers.values()), Counter(victims)
+    return Counter(run.outcome for run, _ in viewers.values()), killed
 
 
 def _start(server, folder, number):
@@ -77,11 +88,12 @@ def _watch(run):
 def _kill(server, victim, chance):
     if victim in ("server", "graceful stop"):
         server.restart(signal.SIGKILL if victim == "server" else signal.SIGTERM)
-        return
-    name = {"engine": "webapp.engine", "worker": "webapp.worker.main"}.get(victim, "gunicorn")
-
-    def candidates():
-        return [each for each in server.processes(name) if each.pid != server.process.pid]
-
-    with suppress(psutil.NoSuchProcess):
-        chance.choice(sorted(wait_for(candidates, victim), key=lambda each: each.pid)).kill()
+        return True
+    # Some of them are there only while a run is going on.
+    if found := [
+        each for each in server.processes(_NAMES[victim]) if each.pid != server.process.pid
+    ]:
+        with suppress(psutil.NoSuchProcess):
+            chance.choice(sorted(found, key=lambda each: each.pid)).kill()
+            return True
+    return False

@@ -9,15 +9,9 @@ from webapp.core.instance import Instance, write_private
 from webapp.core.storage.encryption import create_key
 from webapp.core.storage.schema import migrate
 
-# Ansible looks for results a thousand times a second, which takes the other tests' cores.
-CALM = {"ANSIBLE_INTERNAL_POLL_INTERVAL": "0.02"}
-
 
 class LightServer(Server):
-    """It begins with a migrated database, and keeps no spare worker unless it is asked to."""
-
-    def __init__(self, folder, env=None, spare_workers=0, **settings):
-        super().__init__(folder, env=CALM | (env or {}), spare_workers=spare_workers, **settings)
+    """It begins with a migrated database."""
 
     def launch(self, *arguments):
         give_empty_database(self.instance)

@@ -50,7 +50,9 @@ def is_alive(process):
 
 def command_line(process):
     with suppress(psutil.Error):
-        return " ".join(process.cmdline())
+        # A fork has its parent's command line, and a name of its own.
+        name = process.name()
+        return name if name.startswith("playdeck-") else " ".join([*process.cmdline(), name])
     return ""
 
 

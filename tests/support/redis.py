@@ -131,6 +131,6 @@ class Node:
 
     def _has_job(self, process):
         with suppress(psutil.Error):
-            is_worker = "webapp.worker.main" in command_line(process)
+            is_worker = "playdeck-worker" in command_line(process)
             return is_worker and any(f.path.endswith("events.jsonl") for f in process.open_files())
         return False

@@ -105,7 +105,7 @@ class Server(Client):
         events = str(self.instance / "runs" / str(run["id"]) / "events.jsonl")
 
         def find():
-            for process in self.processes("webapp.worker.main"):
+            for process in self.processes("playdeck-worker"):
                 with suppress(psutil.Error):
                     if any(file.path == events for file in process.open_files()):
                         return process

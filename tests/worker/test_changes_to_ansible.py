@@ -16,7 +16,7 @@ from webapp.worker.trial import changes_here
 @pytest.fixture(scope="module")
 def altered(tmp_path_factory):
     env = {"PYTHONPATH": str(ROOT / "tests/support/other_ansible")}
-    server = LightServer(tmp_path_factory.mktemp("altered"), env=env)
+    server = LightServer(tmp_path_factory.mktemp("altered"), env=env, fork_servers=0)
     try:
         yield server.up()
     finally:

@@ -12,7 +12,7 @@ from tests.support.waiting import wait_for
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     program("bwrap")
-    own = LightServer(tmp_path_factory.mktemp("sandbox"), sandbox=True, spare_workers=1)
+    own = LightServer(tmp_path_factory.mktemp("sandbox"), sandbox=True)
     # Inside, Ansible's usual places in the home folder are the ones that can be written.
     del own.env["ANSIBLE_ASYNC_DIR"], own.env["ANSIBLE_REMOTE_TMP"]
     yield own.up()

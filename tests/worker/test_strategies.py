@@ -61,3 +61,13 @@ def test_a_runs_strategy_is_the_default_and_a_play_keeps_its_own(server, gate):
     gate.open()
 
     assert "no_such_strategy" in run.wait()["message"]
+
+
+def test_a_project_chooses_a_strategy_for_the_runs_that_choose_none(server, save_project, tmp_path):
+    project = save_project(path=str(tmp_path), strategy="mitogen")
+    request = {"project": project, "hosts": "localhost", "module": "shell"}
+    request["args"] = "tr '\\0' ' ' </proc/$PPID/cmdline"
+
+    runs = [server.start(**request), server.start(**request, strategy="linear")]
+
+    assert ["mitogen:" in run.wait().returned("stdout")[0] for run in runs] == [True, False]

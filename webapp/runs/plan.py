@@ -46,7 +46,8 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     inventory = resolve_inventory(request.inventory, request.inventory_text)
     own = resolve_credential(request.credential, "credential")
     sources = choose_sources(request, inventory)
-    _check_limits(request, sources.project)
+    strategy = request.strategy or sources.strategy
+    _check_limits(request, strategy, sources.project)
     hosts = inventory.host_access.values()
     # Vault passwords and environment variables hold for the whole run, wherever they were given.
     shared = ResolvedCredential(
@@ -78,7 +79,7 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
         vars_files=[*sources.vars_files, *variables],
         notes=inventory.notes,
         options=_options(request, shared.login),
-        strategy=request.strategy,
+        strategy=strategy,
         queue=queue_for(request.queue),
         show_output=request.kind is Kind.ADHOC,
         inventory_login=inventory.default_access.login,
@@ -103,12 +104,12 @@ def queue_for(asked: str | None) -> str | None:
     return asked or settings().default_queue
 
 
-def _check_limits(request: RunRequest, project: Source | None) -> None:
+def _check_limits(request: RunRequest, strategy: str | None, project: Source | None) -> None:
     if request.forks and request.forks > (most := settings().max_forks):
         raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
     if queue_for(request.queue) or (project and project.python_requirements):
         return  # Whether it has Mitogen is for the node or the runtime to say.
-    if request.strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
+    if strategy == "mitogen" and not importlib.util.find_spec("ansible_mitogen"):
         message = "Mitogen is not installed. Install playdeck with its `mitogen` extra."
         raise Invalid("strategy", message)
 

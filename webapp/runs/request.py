@@ -1,7 +1,7 @@
 """The run request, and which parts of it are secret."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,6 +11,7 @@ from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import Word
 from webapp.resources.inventories.schema import HostsInPlace, WithInventory, map_inventory
+from webapp.resources.projects.schema import Strategy
 from webapp.runs.models import Kind
 
 WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")
@@ -117,7 +118,7 @@ class RunRequest(WithInventory):
         None, description="Seconds for the whole run, from its start."
     )
     exclusive: bool = Field(False, description="Never share a host with another exclusive run.")
-    strategy: Literal["linear", "free", "mitogen"] | None = None
+    strategy: Strategy | None = None
     queue: Line | None = Field(None, description="Run on a node that serves this queue.")
     name: Line | None = Field(None, description="A label for the history.")
 

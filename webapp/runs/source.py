@@ -8,6 +8,7 @@ from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.inventories.building import ResolvedInventory
 from webapp.resources.projects.folders import DEFAULT
 from webapp.resources.projects.resolve import check_path, resolve_project
+from webapp.resources.projects.schema import Strategy
 from webapp.rundir.job import Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT
 from webapp.runs.request import RunRequest
@@ -21,6 +22,7 @@ class Sources:
     vars_files: list[str] = field(default_factory=list)
     """Both by path under the run's directory."""
     access: ResolvedCredential = field(default_factory=ResolvedCredential)
+    strategy: Strategy | None = None
 
     def path_of(self, name: str) -> str:
         """For a file in Ansible's own folder: its path from the top of the run's project."""
@@ -46,7 +48,7 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
         return [own.source.path_of(path, PROJECT) for path in paths]
 
     checked(words(request.playbook), "playbook", "playbook")
-    sources = Sources(own.source, access=own.access)
+    sources = Sources(own.source, access=own.access, strategy=own.strategy)
     if other := inventory.project:
         part = PROJECT if other.source.name == name else INVENTORY_PROJECT
         sources.inventories = [other.source.path_of(path, part) for path in inventory.paths]

@@ -96,7 +96,7 @@ def changes_here() -> list[Change]:
 
 def try_changes() -> list[Fault]:
     """Empty if every change took effect. The runs touch nothing but temporary folders."""
-    with tempfile.TemporaryDirectory() as name, closing(WorkerStarter()) as starter:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         trace, no_settings = folder / "trace", folder / "ansible.cfg"
         trace.touch()
@@ -107,20 +107,24 @@ def try_changes() -> list[Fault]:
             "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
         }
         job = replace(_JOB, env=env, cache_dir=str(folder / "cache"))
-        events = _run(starter, job, folder / "run")
+        events = _run(job, folder / "run")
         if not any(each.get("action") == "ping" for each in events):
             return [Fault(True, f"A trial run did not get through. {events[-1].get('message')}")]
-        _run(starter, replace(job, preview=True), folder / "preview")
-        _run(starter, replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
+        _run(replace(job, preview=True), folder / "preview")
+        _run(replace(job, files=job.files | {"hosts.ini": "[broken"}), folder / "broken")
         _run(
-            starter,
             replace(job, files=job.files | {"project/trial.yml": "- a: b: c"}),
             folder / "typo",
         )
+        # A run with Ansible's variables in its `env` is never forked.
+        _run(replace(job, preview=True, env={TRACE_VARIABLE: str(trace)}), folder / "forked", 1)
         used = trace.read_text().split()
     wrong = [Fault(True, f"In a trial run, {each}.") for each in _wrong_outcomes(events)]
     return wrong + [
-        Fault(row.is_required, f"Changing {row.target} has no effect. It is to {row.reason}.")
+        Fault(
+            row.is_required and not row.only_in_forks,
+            f"Changing {row.target} has no effect. It is to {row.reason}.",
+        )
         for row in (change.value for change in changes_here() if change.name not in used)
     ]
 
@@ -145,14 +149,15 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
             yield fault
 
 
-def _run(starter: WorkerStarter, job: Job, folder: Path) -> list[Event]:
+def _run(job: Job, folder: Path, fork_servers: int = 0) -> list[Event]:
     """Run a job to its end, and answer each of its prompts with a template."""
     directory = RunDir(folder)
     directory.create()
     directory.events.touch()
     lock = try_lock(directory.lock)
     assert lock is not None, "The folder is new."
-    with starter.start(directory, job, lock) as channel:
+    starter = WorkerStarter(fork_servers, _SECONDS)
+    with closing(starter), starter.start(directory, job, lock) as channel:
         os.close(lock)
         # It sends a byte at each prompt, and ends by the job's timeout at the latest.
         channel.settimeout(None)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.light_server import CALM, LightServer
+from tests.support.light_server import LightServer
 from tests.support.redis import Node, Redis
 
 
@@ -14,7 +14,7 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
         broker = Redis(folder / "redis").start()
         stack.callback(broker.stop)
-        node = Node(folder / "node", broker, "far", env=CALM, max_runs=2).launch()
+        node = Node(folder / "node", broker, "far", max_runs=2).launch()
         stack.callback(node.destroy)
         server = LightServer(folder / "server", node_timeout=15, **broker.settings)
         stack.callback(server.destroy)
@@ -34,8 +34,7 @@ def new_node(tmp_path):
     nodes = []
 
     def make(broker, *queues, **settings):
-        settings.setdefault("spare_workers", 0)
-        nodes.append(Node(tmp_path / f"node{len(nodes)}", broker, *queues, env=CALM, **settings))
+        nodes.append(Node(tmp_path / f"node{len(nodes)}", broker, *queues, **settings))
         return nodes[-1].launch()
 
     yield make

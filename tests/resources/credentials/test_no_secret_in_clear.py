@@ -25,7 +25,7 @@ SECRETS = {
 
 
 def test_a_run_that_prints_its_secrets_leaves_none_anywhere(new_server, sshd, gate, tmp_path):
-    server = new_server(spare_workers=1).up()
+    server = new_server().up()
     key = make_key(tmp_path / "key", passphrase=SECRETS["phrase"])
     sshd.authorize(tmp_path / "key")
     credential = {

@@ -32,7 +32,8 @@ def main() -> None:
     app = Flask("webapp")  # Only to hold the settings, as the local executor expects.
     app.config["PLAYDECK"] = config
     broker = Broker(config)
-    agent = Agent(broker, node_id, name, queues)
+    with app.app_context():
+        agent = Agent(broker, node_id, name, queues)
 
     def take(sealed: object) -> None:
         agent.take(broker.seal.open(sealed))

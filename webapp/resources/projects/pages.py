@@ -26,7 +26,7 @@ pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 
 
 def _to_body(form: Form) -> dict[str, Any]:
-    body = form.filled(*_SUGGESTED)
+    body = form.filled(*_SUGGESTED, "strategy")
     if form.text("source") == "folder":
         return body | {"path": form.text("path").strip()}
     return body | {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)

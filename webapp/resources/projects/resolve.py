@@ -11,7 +11,7 @@ from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.projects.folders import cache_folder, folder_at, read_generation
-from webapp.resources.projects.schema import STAY_INSIDE, check_ref, working_folder
+from webapp.resources.projects.schema import STAY_INSIDE, Strategy, check_ref, working_folder
 from webapp.resources.projects.store import projects
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.job import Source
@@ -22,6 +22,7 @@ class ResolvedProject:
     source: Source
     access: ResolvedCredential
     """What a run takes from the project's credential: only its vault passwords."""
+    strategy: Strategy | None
 
 
 def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
@@ -57,7 +58,7 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         uses=uses,
         deferred=access.deferred,
     )
-    return ResolvedProject(source, for_runs)
+    return ResolvedProject(source, for_runs, saved.strategy)
 
 
 def check_path(source: Source, path: str, field: str, kind: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -56,6 +56,7 @@ def _check_directory(path: str) -> str:
     return path
 
 
+Strategy = Literal["linear", "free", "mitogen"]
 _Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
 
 
@@ -78,6 +79,7 @@ class ProjectIn(ThingIn):
     python_requirements: Annotated[Line, _Pasted] | None = Field(
         None, description="A pip requirements file, from which the project's runtime is built."
     )
+    strategy: Strategy | None = Field(None, description="For the runs that name none.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

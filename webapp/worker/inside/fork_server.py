@@ -26,6 +26,7 @@ def main() -> None:
     """Standard input is a socket. Each request on it brings two of a worker's."""
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)
+    own_process.set_name("playdeck-forks")
     is_fit = _load()
     os.chdir("/")
     Scratch(Path(os.environ[scratch_folder.VARIABLE])).remove()
@@ -88,7 +89,6 @@ def _take_terminal(worker: socket.socket, listener: socket.socket, scratch: Scra
     """Take over from the stand-in that ansible-runner starts."""
     from webapp.worker.inside import renewal
 
-    renewal.renew_state()
     if listener not in select.select([listener, worker], [], [])[0]:
         os._exit(0)
     stand_in, _ = listener.accept()
@@ -102,4 +102,4 @@ def _take_terminal(worker: socket.socket, listener: socket.socket, scratch: Scra
     for standard_stream in (0, 1, 2):
         os.dup2(terminal, standard_stream)
     os.close(terminal)
-    launch(arguments, scratch, renewal.read_own_config)
+    launch(arguments, scratch, renewal.renew)

@@ -22,9 +22,9 @@ def main() -> NoReturn:
 
 
 def launch(
-    arguments: list[str], scratch: Scratch, read_config: Callable[[], None] = lambda: None
+    arguments: list[str], scratch: Scratch, renew: Callable[[], None] = lambda: None
 ) -> NoReturn:
-    """A fork gives `read_config`. Any other process reads that by importing Ansible."""
+    """With `renew`, a fork does what importing Ansible does for any other process."""
     worker = socket.socket(socket.AF_UNIX)
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
@@ -40,7 +40,7 @@ def launch(
         # Only now: Ansible reads its configuration as it is imported.
         from webapp.worker.inside.playbook import run_playbook
 
-        read_config()
+        renew()
     except SystemExit as refusal:
         rc = refusal.code if isinstance(refusal.code, int) else 1
         cause = terminal.last_output() if isinstance(refusal.code, int) else str(refusal.code)

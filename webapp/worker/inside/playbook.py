@@ -26,6 +26,7 @@ from webapp.worker.inside import (
     reporter,
     ssh_setup,
     strategy,
+    task_costs,
     terminal,
     vault,
 )
@@ -75,6 +76,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     quoting.install()
     if job.cache_dir:
         caches.install(Path(job.cache_dir))
+    task_costs.install()
     logins.install(job, scratch)
     ssh_setup.install(job, scratch)
     passwords.install()

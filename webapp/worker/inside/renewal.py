@@ -18,7 +18,13 @@ from webapp.worker.inside.hooks import assign, current
 _PATH_TYPES = ("path", "pathspec", "pathlist", "tmppath", "temppath", "tmp")
 
 
-def renew_state() -> None:
+def renew() -> None:
+    """Once the process has the run's environment and folder."""
+    _renew_state()
+    _read_own_config()
+
+
+def _renew_state() -> None:
     """Python itself seeds `random` anew in a fork."""
     multiprocessing.current_process().authkey = secrets.token_bytes(32)
     assign(Change.UNIQUE_IDS, secrets.token_hex(4))
@@ -27,7 +33,7 @@ def renew_state() -> None:
         locks[name] = multiprocessing.Lock()
 
 
-def read_own_config() -> None:
+def _read_own_config() -> None:
     """The settings are the fork server's, but a path in them leads into this run's own folders."""
     config = constants.config
     try:

@@ -28,7 +28,9 @@ def _show_notices(scratch: Scratch) -> None:
     reader = notices.Reader(scratch)
 
     @around(Change.SSH_NOTICES)
-    def send_callback(original: Any, *arguments: Any, **keywords: Any) -> None:
-        for notice in reader.take_new():
-            Display().warning(notice)
-        original(*arguments, **keywords)
+    def send_callback(original: Any, manager: Any, name: str, *rest: Any, **keywords: Any) -> None:
+        # Looking costs a little, so not before each host's start and each item of a loop.
+        if name != "v2_runner_on_start" and "_item_" not in name:
+            for notice in reader.take_new():
+                Display().warning(notice)
+        original(manager, name, *rest, **keywords)
