@@ -7,7 +7,8 @@ import sys
 from importlib.metadata import version
 
 NAMES = (
-    "terminal",
+    "short_runs",
+    "long_runs",
     "burst",
     "server",
     "recovery",

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.client import parse_events
+from tests.support.git import write_files
 from tests.support.machine import BIN
 from tests.support.server import Server
 from tests.support.waiting import wait_for
@@ -23,7 +24,9 @@ def rounds(default):
 @contextmanager
 def running_server(**settings):
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-        server = Server(Path(folder), **settings)
+        # Only the tests need paramiko. Where it is installed, the terminal imports it in every run.
+        hiding = write_files(Path(folder, "hiding"), {"paramiko.py": "raise ImportError\n"})
+        server = Server(Path(folder), env={"PYTHONPATH": str(hiding)}, **settings)
         try:
             yield server.up()
         finally:
@@ -54,14 +57,12 @@ def megabytes(processes):
 
 
 def wait_until_idle(server):
-    """Until the spare worker has loaded, so that it takes no core from what is measured next."""
+    """Until its fork servers have loaded, so that they take no core from what is measured next."""
 
     def is_idle():
         before = cpu_seconds(server.processes())
         time.sleep(0.3)
-        return (
-            server.processes("inside.preload") and cpu_seconds(server.processes()) - before < 0.03
-        )
+        return cpu_seconds(server.processes()) - before < 0.03
 
     wait_for(is_idle, "the server to be idle")
 

@@ -74,7 +74,7 @@ def _through_a_node():
             report_ratio(f"{work} on a node", times["far"], times[None])
         _what_ansible_can_give(server, folder)
         wait_until_idle(node)
-        report("an idle node with its spare worker", f"{megabytes(node.processes()):.0f} MB")
+        report("an idle node with its fork server", f"{megabytes(node.processes()):.0f} MB")
 
 
 def _what_ansible_can_give(server, folder):

@@ -42,7 +42,7 @@ def idle(server, seconds=20):
     share = (cpu_seconds(server.processes()) - before) / seconds
     size = megabytes(server.processes())
     report("the idle server, after one run", f"{size:.0f} MB PSS, {share:.2%} of a core")
-    for part in ("gunicorn", "webapp.engine", "webapp.worker.main", "inside.preload"):
+    for part in ("gunicorn", "webapp.engine", "worker_server", "playdeck-forks"):
         report(f"of which {part}", f"{megabytes(server.processes(part)):.0f} MB")
 
 
@@ -72,7 +72,6 @@ def viewers(server, count=500, events=300):
     }
     run = server.start(hosts="localhost", tasks=[gate.task, steady])
     gate.wait_until_reached()
-    time.sleep(3)  # For the next spare worker to load.
     request = (
         f"GET /api/v1{run.path}/stream HTTP/1.0\r\nAuthorization: Bearer {server.token}\r\n\r\n"
     )
