@@ -4,14 +4,6 @@ from tests.support.machine import command_line, is_alive
 from tests.support.waiting import wait_for
 
 
-def family_of(server, run):
-    """The worker, and the keeper of its forked Ansible, each with all below it."""
-    scratch = (server.instance / "runs" / str(run["id"]) / "started").read_text()
-    (keeper,) = (e for e in server.processes("playdeck-keeper") if scratch in e.environ().values())
-    tops = [server.worker_of(run), keeper]
-    return [*tops, *(each for top in tops for each in top.children(recursive=True))]
-
-
 def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, gate):
     run = server.start(
         hosts="all",
@@ -20,7 +12,7 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
     )
     gate.wait_until_reached()
     worker = server.worker_of(run)
-    family = [each for each in family_of(server, run) if "sleep" not in command_line(each)]
+    family = [each for each in server.family_of(run) if "sleep" not in command_line(each)]
     names = " ".join(map(command_line, family))
     assert "ssh-agent" in names and "[mux]" in names
     scratch = Path((server.instance / "runs" / str(run["id"]) / "started").read_text())
@@ -41,7 +33,7 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
 def test_a_killed_ansible_is_an_error(server, gate):
     run = server.start(hosts="localhost", tasks=[gate.module_task])
     gate.wait_until_reached()
-    _, keeper, *_ = family = family_of(server, run)
+    _, keeper, *_ = family = server.family_of(run)
 
     keeper.children()[0].kill()
 
@@ -55,7 +47,7 @@ def test_after_a_reboot_started_runs_are_lost_and_unstarted_ones_run(new_server,
     started = server.start(hosts="localhost", tasks=[{"debug": None}, gate.module_task])
     claimed = server.start(module="shell", args=f"echo ran >> {tmp_path}/ran", hosts="localhost")
     gate.wait_until_reached()
-    family = family_of(server, started)
+    family = server.family_of(started)
     server.down()
     for process in family:
         if is_alive(process) and "sleep" not in command_line(process):

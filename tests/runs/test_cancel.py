@@ -9,8 +9,8 @@ def test_cancel_kills_every_descendant_even_one_that_ignores_sigterm(server, gat
     stubborn = f"trap '' TERM; (setsid env -i sleep 150 &); {gate.command}"
     run = server.start(hosts="localhost", tasks=[{"debug": None}, {"shell": stubborn}])
     gate.wait_until_reached()
-    family = server.worker_of(run).children(recursive=True)
-    wait_for(lambda: any(command_line(each) == "sleep 150" for each in family), "the daemon")
+    wait_for(lambda: "sleep 150" in map(command_line, server.family_of(run)), "the daemon")
+    _, _keeper, *family = server.family_of(run)
 
     expect(run.post("cancel"), 202)
 

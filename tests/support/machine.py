@@ -52,7 +52,7 @@ def command_line(process):
     with suppress(psutil.Error):
         # A fork has its parent's command line, and a name of its own.
         name = process.name()
-        return name if name.startswith("playdeck-") else " ".join([*process.cmdline(), name])
+        return name if name.startswith("playdeck-") else " ".join(process.cmdline())
     return ""
 
 

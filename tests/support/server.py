@@ -113,6 +113,15 @@ class Server(Client):
 
         return wait_for(find, "the run's worker")
 
+    def family_of(self, run):
+        """Its worker, then its keeper if it was forked, then all below them."""
+        tops = [self.worker_of(run)]
+        scratch = (self.instance / "runs" / str(run["id"]) / "started").read_text()
+        for keeper in self.processes("playdeck-keeper"):
+            with suppress(psutil.Error):
+                tops += [keeper] if scratch in keeper.environ().values() else []
+        return [*tops, *(each for top in tops for each in top.children(recursive=True))]
+
     def cli(self, *arguments, **options):
         """Run the `playdeck` command with this server's settings."""
         options.setdefault("env", self.env)

@@ -57,7 +57,7 @@ def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
     server.restart(signal.SIGKILL)
     expect(run.post("answer", id=run["prompt"]["id"], answer=""), 202)
     gate.wait_until_reached()
-    family = server.worker_of(run).children(recursive=True)
+    family = server.family_of(run)[1:]
     assert any("bwrap --unshare-pid" in command_line(each) for each in family)
     expect(run.post("cancel"), 202)
 

@@ -120,7 +120,7 @@ def test_a_run_never_uses_another_runs_connection_or_agent(server, sshd, gate):
         tasks=[{"raw": "true"}, gate.module_task | {"delegate_to": "localhost"}],
     )
     gate.wait_until_reached()
-    family = server.worker_of(first).children(recursive=True)
+    family = server.family_of(first)
     helpers = [each for each in family if command_line(each).startswith("ssh")]
 
     assert server.run(**WHO, inventory=hosts).outcome == ("failed", "hosts_unreachable")
