@@ -17,6 +17,7 @@ from webapp.core.settings import this_app
 from webapp.core.storage.database import db, now
 from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.permissions import Actor, Permission, Role
+from webapp.core.web.receiving import receive_body
 
 _READING = ("GET", "HEAD", "OPTIONS")
 _LAST_USE_PRECISION = timedelta(minutes=1)
@@ -66,6 +67,7 @@ def _guard() -> None:
         if not request.path.startswith(PREFIX):
             # Any page may show other runs beside the one that was asked for.
             actor.require(Permission.READ_HISTORY)
+    receive_body()
     is_webhook = permission is Permission.PUBLIC and request.path.startswith(PREFIX)
     if request.method not in _READING and not (actor and actor.token_id) and not is_webhook:
         _check_csrf()
@@ -124,8 +126,6 @@ def _note_use(token: Token) -> None:
 
 
 def _check_csrf() -> None:
-    if request.mimetype != "multipart/form-data":
-        request.get_data()  # Keeps the bytes, which reading the form would use up.
     try:
         validate_csrf(request.headers.get("X-CSRFToken") or request.form.get("csrf_token"))
     except ValidationError:

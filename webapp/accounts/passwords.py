@@ -18,7 +18,7 @@ from webapp.core.problems import Conflict, Invalid, NotFound
 from webapp.core.reading.fields import Schema
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, now
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import Lane
 from webapp.core.web.permissions import Actor
 
 SHORTEST_PASSWORD = 8
@@ -28,6 +28,7 @@ SETUP_LINK_LIFETIME = timedelta(days=7)
 Password = Annotated[str, Field(max_length=LONGEST_PASSWORD)]
 
 _hasher = PasswordHasher()
+_hashing = Lane("passwords", 1)  # A hash takes 64 MB, and has threads of its own.
 
 
 class PasswordChange(Schema):
@@ -41,7 +42,7 @@ def set_password(user: User, password: str, by: Actor) -> None:
     if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
         message = f"Choose at least {SHORTEST_PASSWORD} characters, and {LONGEST_PASSWORD} at most."
         raise Invalid("password", message)
-    user.password_hash = off_loop(_hasher.hash, password)
+    user.password_hash = _hashing.run(_hasher.hash, password)
     end_sessions(user)
     throttle.forgive_everywhere(user.name)
     audit.record(by, audit.Action.SET_PASSWORD, f"users/{user.name}")
@@ -50,12 +51,14 @@ def set_password(user: User, password: str, by: Actor) -> None:
 def change_own_password(user: User, change: PasswordChange, by: Actor) -> None:
     """The current password is asked for, so that a borrowed browser or token is not enough."""
     _require_local(user)
-    throttle.count_attempt(user.name)
-    if not password_matches(user, change.current_password):
-        message = "This is not the current password. An admin can make a link to choose a new one."
-        raise Invalid("current_password", message)
-    throttle.forgive_here(user.name)
-    db.session.commit()
+    with throttle.attempt(user.name):
+        if not password_matches(user, change.current_password):
+            raise Invalid(
+                "current_password",
+                "This is not the current password. An admin can make a link to choose a new one.",
+            )
+        throttle.forgive_here(user.name)
+        db.session.commit()
     set_password(user, change.password, by)
     db.session.commit()
 
@@ -70,7 +73,7 @@ def password_matches(user: User | None, password: str) -> bool:
     """Takes as long for an unknown user, so that the time does not tell which names exist."""
     stored = user.password_hash if user else None
     try:
-        off_loop(_hasher.verify, stored or off_loop(_decoy_hash), password)
+        _hashing.run(_hasher.verify, stored or _hashing.run(_decoy_hash), password)
     except VerificationError:
         return False
     return stored is not None

@@ -25,17 +25,16 @@ COOKIE_KEY = "session"
 
 
 def sign_in(name: str, password: str) -> None:
-    throttle.count_attempt(name)
-    user = find_user(name)
-    db.session.commit()  # No connection is held while the hash waits for its turn.
-    if password_matches(user, password) and user:
-        throttle.forgive_here(name)
-        # The password may have been changed, to lock this very person out, during the check.
-        unchanged = {"id": user.id, "password_hash": user.password_hash, "disabled": False}
-        if db.session.scalar(sa.select(User.id).filter_by(**unchanged)):
-            start_session(user)
-            return
-        db.session.rollback()
+    with throttle.attempt(name):
+        user = find_user(name)
+        if password_matches(user, password) and user:
+            throttle.forgive_here(name)
+            # The password may have been changed, to lock this very person out, during the check.
+            unchanged = {"id": user.id, "password_hash": user.password_hash, "disabled": False}
+            if db.session.scalar(sa.select(User.id).filter_by(**unchanged)):
+                start_session(user)
+                return
+            db.session.rollback()
     # A name that no user has may be a password typed in the wrong field.
     note_failure(name if user else "(unknown)")
     raise NotSignedIn("The user name or the password is wrong.")

@@ -2,8 +2,11 @@
 
 import ipaddress
 import math
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from flask import request
@@ -11,7 +14,7 @@ from flask import request
 from webapp.accounts.models import SignInAttempt
 from webapp.accounts.tokens import digest_of
 from webapp.core.problems import TooBusy
-from webapp.core.storage.database import db, now
+from webapp.core.storage.database import db, now, release_connection
 
 _MINUTE, _HOUR = timedelta(minutes=1), timedelta(hours=1)
 # One address reaches its own limits first, so it cannot lock a user out everywhere.
@@ -21,11 +24,23 @@ _LIMITS = (
     (("address",), 50, 5 * _MINUTE),
     (("name_digest",), 100, _HOUR),
 )
+_turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
 
-def count_attempt(name: str) -> None:
-    """Call it before the password is checked, so that guesses sent together all count."""
+@contextmanager
+def attempt(name: str) -> Iterator[None]:
+    """Check a password in this block. It counts as a wrong one unless it is forgiven there.
+
+    An address has one check at a time, so right passwords that come together never add up.
+    """
     mine = _attempt(name)
+    release_connection()
+    with _turns.setdefault(mine["address"], threading.Semaphore()):
+        _count(mine)
+        yield
+
+
+def _count(mine: dict[str, str]) -> None:
     # A write comes first, for its lock: counting and adding are then one step.
     db.session.execute(sa.delete(SignInAttempt).where(SignInAttempt.time < now() - _HOUR))
     wait = timedelta()

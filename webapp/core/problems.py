@@ -38,6 +38,10 @@ class NotFound(Problem):
     status = 404
 
 
+class TimedOut(Problem):
+    status = 408
+
+
 class Conflict(Problem):
     status = 409
 

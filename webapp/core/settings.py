@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     prompt_timeout: NonNegativeInt = 3600
 
     max_body_bytes: PositiveInt = 16 << 20
+    body_timeout: PositiveInt = 60
     max_nesting: Annotated[int, Field(gt=0, le=200)] = 64
     max_yaml_nodes: PositiveInt = 1_000_000
     max_hosts: PositiveInt = 50_000

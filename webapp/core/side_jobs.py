@@ -13,6 +13,7 @@ from webapp.core.problems import TooBusy, Unavailable
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.core.storage.encryption import seal
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.rundir.events import Event, read_lines, span
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -41,11 +42,16 @@ def run_side_job(job: Job) -> list[Event]:
     directory.create()
     try:
         directory.events.touch(mode=0o600)
-        write_private(order_file(directory), seal(replace(job, timeout=timeout).to_json()))
+        write_private(order_file(directory), _sealed(replace(job, timeout=timeout)))
         config.paths.wake_engine()
         return list(_follow(directory, time.monotonic() + timeout + config.side_job_timeout))
     finally:
         directory.remove()
+
+
+@grows_with_input
+def _sealed(job: Job) -> bytes:
+    return seal(job.to_json())
 
 
 def _follow(directory: RunDir, deadline: float) -> Iterator[Event]:

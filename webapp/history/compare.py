@@ -12,7 +12,7 @@ from pydantic import Field
 from webapp.core.problems import NotFound
 from webapp.core.reading.fields import join
 from webapp.core.storage.database import db
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterKey, Page, next_page
 from webapp.history.series import series_of

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from flask import request
 
 from webapp.core.storage.database import db
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 from webapp.history.passages import PASSAGE_CHARACTERS, events_between, passages, plain
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType

@@ -7,7 +7,7 @@ Queued jobs outlive an upgrade: give a new field a default, and never rename one
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from webapp.rundir.deferred import Deferred
@@ -152,7 +152,7 @@ class Job:
         return hashlib.sha256(str(self.sealing_key).encode()).hexdigest()[:32]
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=vars)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

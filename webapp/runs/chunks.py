@@ -12,7 +12,7 @@ from flask import Flask
 
 from webapp.core.problems import NotFound
 from webapp.core.storage.database import db
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 from webapp.runs.models import EventChunk
 
 _CHUNK_BYTES = 128 << 10

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 
 _MOST_LINES = 3000
 _QUICK_LINES = 100

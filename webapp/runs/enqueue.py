@@ -14,8 +14,11 @@ from webapp.core.problems import Invalid, TooBusy
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import words
 from webapp.core.settings import settings
-from webapp.core.storage.database import db
+from webapp.core.storage.database import db, lock_for_writing
+from webapp.core.storage.encryption import seal
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.core.web.permissions import Actor
+from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
 from webapp.runs.models import Run, RunSecrets, Trigger
@@ -45,15 +48,15 @@ class Origin:
 
 def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
+    check_queue_room()  # Early too, to spare a full server the work.
+    name, shown, sealed = _prepare(asked, whole, plan.job, origin)
+    lock_for_writing()
+    if earlier := repeated_run(asked, origin):
+        db.session.commit()
+        return earlier
     check_queue_room()
-    # A secret may also stand in the name or a plain field. A short one may be there by chance.
-    masker = Masker(
-        each
-        for each in plan.job.secrets
-        if len(each) >= _UNLIKELY_BY_CHANCE or reach_of(each) is Reach.ANYWHERE
-    )
     run = Run(
-        name=_name(whole, origin, masker),
+        name=name,
         kind=whole.kind,
         user=origin.by.name,
         trigger=origin.trigger,
@@ -62,20 +65,14 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         playbook=whole.playbook,
         queue=plan.job.queue or whole.queue,
         rerun_of=origin.rerun_of,
-        request=_shown(whole, masker),
+        request=shown,
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
         **state,
     )
     db.session.add(run)
-    try:
-        db.session.flush()
-    except sa.exc.IntegrityError:
-        db.session.rollback()
-        if earlier := repeated_run(asked, origin):
-            return earlier
-        raise
-    db.session.add(RunSecrets(run_id=run.id, request=asked.as_given(), job=plan.job.to_json()))
+    db.session.flush()
+    db.session.execute(sa.insert(RunSecrets), {"run_id": run.id, **sealed})
     if plan.uses:
         set_uses(f"runs/{run.id}", plan.uses)
     details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
@@ -110,6 +107,21 @@ def check_queue_room() -> None:
     queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
     if (queued or 0) >= limit:
         raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
+
+
+@grows_with_input
+def _prepare(
+    asked: RunRequest, whole: RunRequest, job: Job, origin: Origin
+) -> tuple[str, dict[str, Any], dict[str, bytes]]:
+    """The run's name, its request as it is shown, and its secrets."""
+    # A secret may also stand in the name or a plain field. A short one may be there by chance.
+    masker = Masker(
+        each
+        for each in job.secrets
+        if len(each) >= _UNLIKELY_BY_CHANCE or reach_of(each) is Reach.ANYWHERE
+    )
+    sealed: dict[str, bytes] = {"request": seal(asked.as_given()), "job": seal(job.to_json())}
+    return _name(whole, origin, masker), _shown(whole, masker), sealed
 
 
 def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:

@@ -14,8 +14,10 @@ from webapp.core.reading import secrets
 from webapp.core.reading.documents import as_data, compose_yaml
 from webapp.core.reading.fields import words
 from webapp.core.settings import settings
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
+from webapp.resources.inventories.building import ResolvedInventory
 from webapp.resources.inventories.resolve import resolve as resolve_inventory
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.job import Job, Login, Source
@@ -40,10 +42,21 @@ class Plan:
 
 def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) -> Plan:
     """`templated_vars` are a template's own: Ansible templates them, and `extra_vars` beat them."""
-    given = request.as_given()
-    secrets.restore(map_request, given, {})  # Refuses a mask where a secret belongs.
-    refuse_masked_variables((templated_vars or {}) | request.extra_vars)
+    _refuse_masks(request, templated_vars or {})
     inventory = resolve_inventory(request.inventory, request.inventory_text)
+    return _plan_on(inventory, request, templated_vars or {})
+
+
+@grows_with_input
+def _refuse_masks(request: RunRequest, templated_vars: dict[str, Any]) -> None:
+    secrets.restore(map_request, request.as_given(), {})
+    refuse_masked_variables(templated_vars | request.extra_vars)
+
+
+@grows_with_input
+def _plan_on(
+    inventory: ResolvedInventory, request: RunRequest, templated_vars: dict[str, Any]
+) -> Plan:
     own = resolve_credential(request.credential, "credential")
     sources = choose_sources(request, inventory)
     strategy = request.strategy or sources.strategy
@@ -58,11 +71,11 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
     )
     shared = sources.access | shared | inventory.default_access | own
 
-    code = {name: value for name, value in given.items() if name in _CODE_AND_VARIABLES}
+    code = request.as_given(_CODE_AND_VARIABLES)
     hidden = secrets.texts_of(list(secrets.find(map_request, code).values()))
     playbooks = {} if request.playbook else generate_playbook(request)
     files = {f"{PROJECT}/{sources.path_of(name)}": text for name, text in playbooks.items()}
-    variables = _vars_files(request, templated_vars or {})
+    variables = _vars_files(request, templated_vars)
     job = Job(
         playbook=sources.path_of(request.playbook or PLAYBOOK),
         files=files | variables | inventory.files,

@@ -6,7 +6,16 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from webapp.core.problems import Invalid
-from webapp.core.reading.fields import Data, FileText, Line, LongLine, Paths, words
+from webapp.core.reading.fields import (
+    UP_TO_10_000,
+    UP_TO_A_MILLION,
+    Data,
+    FileText,
+    Line,
+    LongLine,
+    Paths,
+    words,
+)
 from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import Word
@@ -18,6 +27,7 @@ WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")
 
 _WITH_MODULE_ONLY = ("args", "literal_args", "async", "poll")
 _WITH_ADHOC_ONLY = ("gather_facts", "serial", "max_fail_percentage")
+_LONGEST_OPTION = 130_000  # Linux takes 128 kB in one argument.
 _YEAR = 366 * 24 * 60 * 60
 _MODULE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
@@ -54,8 +64,17 @@ def _module_name(name: str) -> str:
     return name
 
 
-Patterns = Annotated[LongLine | list[LongLine], AfterValidator(_patterns)]
-Words = Line | list[Line]
+def _fits_one_option(value: str | list[str]) -> str | list[str]:
+    if len(",".join(words(value)).encode()) > _LONGEST_OPTION:
+        raise ValueError(f"Together, these may have {_LONGEST_OPTION} bytes at most.")
+    return value
+
+
+Patterns = Annotated[
+    LongLine | Annotated[list[LongLine], UP_TO_A_MILLION], AfterValidator(_patterns)
+]
+Words = Annotated[Line | Annotated[list[Line], UP_TO_10_000], AfterValidator(_fits_one_option)]
+Items = Annotated[list[dict[str, Any]], UP_TO_A_MILLION]
 Verbosity = Annotated[int, Field(ge=0, le=6)]
 Seconds = Annotated[int, Field(ge=0, le=_YEAR)]
 Batch = Annotated[int, Field(ge=0, le=10**6)] | Annotated[str, Field(pattern=r"^[0-9]{1,6}%?$")]
@@ -70,8 +89,8 @@ class RunRequest(WithInventory):
         None, description="The module of one ad-hoc task."
     )
     args: str | Data | None = Field(None, description="As after `ansible -a`, or an object.")
-    tasks: FileText | list[dict[str, Any]] | None = Field(None, description="A list of tasks.")
-    plays: FileText | list[dict[str, Any]] | None = Field(None, description="A whole playbook.")
+    tasks: FileText | Items | None = Field(None, description="A list of tasks.")
+    plays: FileText | Items | None = Field(None, description="A whole playbook.")
     playbook: Line | None = Field(
         None, description="A file in the project, or a collection's playbook by its full name."
     )
@@ -111,7 +130,7 @@ class RunRequest(WithInventory):
     flush_cache: bool = Field(False, description="Clear the hosts' cached facts first.")
 
     gather_facts: bool = False
-    serial: Batch | list[Batch] | None = None
+    serial: Batch | Annotated[list[Batch], UP_TO_10_000] | None = None
     max_fail_percentage: Annotated[float, Field(ge=0, le=100)] | None = None
 
     timeout: Annotated[float, Field(gt=0, le=_YEAR)] | None = Field(
@@ -128,7 +147,11 @@ class RunRequest(WithInventory):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        given = {name for name, value in self.as_given().items() if value is not False}
+        given = {
+            type(self).model_fields[name].alias or name
+            for name in self.model_fields_set
+            if getattr(self, name) is not False
+        }
         chosen = [name for name in WHAT_RUNS if name in given]
         if len(chosen) != 1:
             choices = "`module`, `tasks`, `plays`, `playbook` or `template`"

@@ -14,7 +14,7 @@ from webapp.automation.templates.models import TemplateLaunch
 from webapp.core.problems import Conflict
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 from webapp.rundir.vocabulary import UNENDED
 from webapp.runs.models import Run, RunSecrets
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from webapp.core.named.schema import ThingIn
-from webapp.core.reading.fields import Line, LongLine
+from webapp.core.reading.fields import UP_TO_10_000, Line, LongLine
 from webapp.core.reading.secrets import Change
 
 Occasion = Literal["successful", "failed", "error", "timeout", "canceled", "waiting"]
@@ -20,10 +20,12 @@ class NotificationIn(ThingIn):
         description="An http or https URL for a signed JSON webhook, or an Apprise URL."
     )
     secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
-    on: Annotated[list[Occasion], Field(min_length=1)] = Field(
+    on: Annotated[list[Occasion], Field(min_length=1, max_length=100)] = Field(
         BAD_ENDS, description="The statuses to tell of."
     )
-    templates: list[Line] = Field([], description="Only runs of these. By default, every run.")
+    templates: Annotated[list[Line], UP_TO_10_000] = Field(
+        [], description="Only runs of these. By default, every run."
+    )
     include_output: bool = Field(
         True, description="Send the run's `message`, which quotes what a failed task printed."
     )

@@ -30,15 +30,17 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
     return CheckResult(
         uses=[templates.path(given.template)],
         shown=shown,
-        columns={"due_at": _due_at(before, given) if given.enabled else None},
+        columns=_new_due_time(before, given),
     )
 
 
-def _due_at(before: Schedule | None, given: ScheduleIn) -> datetime | None:
+def _new_due_time(before: Schedule | None, given: ScheduleIn) -> dict[str, datetime | None]:
+    if not given.enabled:
+        return {"due_at": None}
     times = {"cron": given.cron, "timezone": given.timezone}
     if before and before.due_at and times.items() <= before.shown.items():
-        return before.due_at  # It may have just come, and an edit must not drop it.
-    return next(times_after(given.cron, given.timezone, now()), None)
+        return {}  # It may have just come or fired, and an edit must not drop or repeat that.
+    return {"due_at": next(times_after(given.cron, given.timezone, now()), None)}
 
 
 def _secret_answers(schedule: Schedule | None) -> dict[str, Any]:

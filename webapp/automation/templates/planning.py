@@ -9,6 +9,7 @@ from webapp.core.reading.documents import as_data
 from webapp.core.reading.fields import words
 from webapp.core.reading.passwords import is_reference, map_passwords
 from webapp.core.reading.secrets import Place, texts_of
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest
 
@@ -19,6 +20,7 @@ _VARIABLE_OF_FIELD = {
 }
 
 
+@grows_with_input
 def plan_template(
     template: TemplateIn,
     answers: dict[str, Any],

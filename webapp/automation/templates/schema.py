@@ -45,7 +45,9 @@ class TemplateIn(ThingIn):
     description: Line | None = None
     run: RunRequest = Field(description="A run request. Its `extra_vars` are templated.")
     survey: Annotated[list[Question], Field(max_length=200)] = []
-    ask: list[Askable] = Field([], description="The run fields that a launch may set.")
+    ask: Annotated[list[Askable], Field(max_length=100)] = Field(
+        [], description="The run fields that a launch may set."
+    )
     approval: bool = Field(False, description="A second person must approve each run.")
     webhook: WebhookIn | None = None
 

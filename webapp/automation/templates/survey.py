@@ -6,9 +6,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
 
+from webapp.automation.templates.answer_patterns import matches
 from webapp.common.masking import MASK
 from webapp.core.problems import FieldError, Invalid, suggestion
 from webapp.core.reading.fields import Line, Schema, join
+from webapp.core.storage.off_loop import grows_with_input
 
 _MOST_ERRORS = 20
 _LONGEST_TEXT = 100_000
@@ -136,7 +138,7 @@ class Question(Schema):
         if (_ANY_CONTROL if self.type is QuestionType.TEXT else _CONTROL_BUT_LINES).search(answer):
             raise ValueError("This has a control character, which is not allowed here.")
         self._check_bounds(len(answer), "Give {} characters.")
-        if self.pattern and not re.fullmatch(self.pattern, answer):
+        if self.pattern and not matches(self.pattern, answer):
             raise ValueError(f"This must match the pattern {self.pattern}")
 
     def _number(self, answer: Any) -> Any:
@@ -162,6 +164,7 @@ class Question(Schema):
             raise ValueError(sentence.format(f"at most {self.max}"))
 
 
+@grows_with_input
 def check_answers(survey: list[Question], given: dict[str, Any]) -> dict[str, Any]:
     """The variables that these answers and the defaults set. Raises Invalid with every fault."""
     names = [question.name for question in survey]

@@ -3,10 +3,10 @@ from flask import request
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookOutcome
 from webapp.automation.webhooks.receive import list_deliveries, receive
-from webapp.core.settings import settings
 from webapp.core.web.api_blueprint import Api, Out, Time, answers
 from webapp.core.web.paging import BeforeKey, Page, page_of
 from webapp.core.web.permissions import Permission, requires
+from webapp.core.web.receiving import takes_at_least
 
 api = Api("webhooks")
 
@@ -25,6 +25,7 @@ class WebhookDeliveryOut(Out):
 
 @api.post("/templates/<name>/webhook")
 @requires(Permission.PUBLIC)
+@takes_at_least(_LARGEST_DELIVERY)
 @answers({200: WebhookDeliveryOut, 202: WebhookDeliveryOut})
 def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
     """Take a push from GitHub, GitLab, Gitea, Forgejo or Bitbucket.
@@ -32,7 +33,6 @@ def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
     The webhook's secret stands in for a token. 202 means that a run was made, 200 that the
     delivery was ignored.
     """
-    request.max_content_length = max(_LARGEST_DELIVERY, settings().max_body_bytes)
     delivery = receive(name, request.headers, request.get_data())
     status = 202 if delivery.outcome is WebhookOutcome.STARTED else 200
     return WebhookDeliveryOut.model_validate(delivery), status

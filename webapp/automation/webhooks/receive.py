@@ -15,7 +15,7 @@ from webapp.automation.webhooks.senders import authenticate, other_event
 from webapp.core.problems import NotSignedIn, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import LARGEST_INTEGER, db
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import by_size, off_loop
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
 from webapp.runs.enqueue import Origin
@@ -29,7 +29,6 @@ _OTHERS_KEPT = 100
 def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
     template = templates.find(name)
     hook = template.body.get("webhook") if template else None
-    db.session.commit()  # Give the connection back: a large body takes a while.
     fingerprint = off_loop(authenticate, headers, body, hook["secret"]) if hook else None
     if template is None or fingerprint is None:
         # One answer for all, so that it does not tell which templates there are.
@@ -62,7 +61,7 @@ class _Delivery:
     def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
         if event := other_event(headers):
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
-        pushes = off_loop(read_pushes, body)
+        pushes = by_size(len(body), read_pushes, body)
         source = plan_template(self._template, {}, {})[1].job.project
         own = source if source and source.git_url and pushes[0].is_to(source.git_url) else None
         own_ref = own.ref if own else None

@@ -7,7 +7,7 @@ from webapp.core.named.schema import ThingOut, show_thing
 from webapp.core.named.store import NamedThingStore
 from webapp.core.reading.fields import Schema
 from webapp.core.web.api_blueprint import Api, answers
-from webapp.core.web.paging import AfterName, Page, page_of
+from webapp.core.web.paging import AfterName, Page, next_page
 from webapp.core.web.permissions import Permission, current_actor, requires
 
 
@@ -19,8 +19,9 @@ def add_routes(
 ) -> None:
     @requires(read)
     def list_all(query: AfterName) -> Page[ThingOut]:
-        things = store.page(query.after, query.per_page + 1)
-        return page_of(things, query, lambda thing: thing.name, show)
+        things, has_more = store.page(query.after, query.per_page)
+        more = next_page(after=things[-1].name) if has_more and things else None
+        return Page(items=[show(thing) for thing in things], next=more)
 
     @requires(read)
     def read_one(name: str) -> ThingOut:

@@ -55,10 +55,10 @@ def add_pages(
     @pages.get(f"/{store.plural}")
     @requires(read)
     def index() -> str:
-        things = store.page(request.args.get("after", ""), _PER_PAGE + 1)
-        more = url_for(".index", after=things[-2].name) if len(things) > _PER_PAGE else None
+        things, has_more = store.page(request.args.get("after", ""), _PER_PAGE)
+        more = url_for(".index", after=things[-1].name) if has_more and things else None
         template = f"{folder}/index.html"
-        return render_template(template, store=store, things=things[:_PER_PAGE], more=more)
+        return render_template(template, store=store, things=things, more=more)
 
     @pages.route(f"/{store.plural}/new", methods=["GET", "POST"])
     @requires(Permission.EDIT_THINGS)

@@ -1,7 +1,8 @@
 """Saving, reading and deleting one kind of named thing."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
@@ -13,7 +14,10 @@ from webapp.core.named.uses import set_uses, users_of
 from webapp.core.problems import Conflict, Invalid, NotFound, suggestion
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
-from webapp.core.storage.database import db, now
+from webapp.core.storage.database import changed_rows, db, lock_for_writing, now
+from webapp.core.storage.encryption import seal
+from webapp.core.storage.off_loop import grows_with_input
+from webapp.core.web.paging import count_fitting
 from webapp.core.web.permissions import Actor
 
 Thing = TypeVar("Thing", bound=NamedThing)
@@ -46,7 +50,8 @@ class NamedThingStore(Generic[Thing, Body]):
         return f"{self.plural}/{name}"
 
     def find(self, name: str) -> Thing | None:
-        return db.session.scalar(sa.select(self.model).where(self.model.name == name))
+        named = sa.select(self.model).where(self.model.name == name)
+        return db.session.scalar(named.execution_options(populate_existing=True))
 
     def get(self, name: str) -> Thing:
         if (thing := self.find(name)) is None:
@@ -59,10 +64,14 @@ class NamedThingStore(Generic[Thing, Body]):
             raise Invalid(named_in, self._missing(name))
         return validate(self.schema, thing.body)
 
-    def page(self, after: str = "", limit: int | None = None) -> list[Thing]:
+    def page(self, after: str, most: int) -> tuple[list[Thing], bool]:
+        """The things after this name, fewer if they are large, and whether more follow."""
         name = self.model.name
-        query = sa.select(self.model).where(name > after).order_by(name).limit(limit)
-        return list(db.session.scalars(query))
+        following = sa.select(name, sa.func.length(self.model.shown)).where(name > after)
+        sizes = db.session.execute(following.order_by(name).limit(most + 1)).all()
+        fitting = sizes[: count_fitting([size for _, size in sizes[:most]])]
+        chosen = sa.select(self.model).where(name.in_([each for each, _ in fitting]))
+        return list(db.session.scalars(chosen.order_by(name))), len(sizes) > len(fitting)
 
     def names(self) -> list[str]:
         return list(db.session.scalars(sa.select(self.model.name).order_by(self.model.name)))
@@ -74,38 +83,45 @@ class NamedThingStore(Generic[Thing, Body]):
     def save(self, name: str, given: Body, by: Actor) -> tuple[Thing, bool]:
         """Create or replace a thing. Return it, and whether it is new."""
         check_name(name)
-        thing = self.find(name)
-        is_new = thing is None
-        body = self.with_stored_secrets(given, thing)
-        checked = self.check(name, validate(self.schema, body), by)
+        while True:
+            seen = self._saved_at(name)
+            checked = self._check_body(name, given, by)
+            lock_for_writing()
+            if self._saved_at(name) == seen:
+                break
+            db.session.rollback()  # The check and the kept secrets were of an older state.
         saved_at = now()
-        thing = thing or self.model(name=name, created_at=saved_at)
-        thing.body = body
-        thing.shown = secrets.hide(self.map_secrets, body) | checked.shown
-        thing.updated_at = saved_at
-        for column, value in checked.columns.items():
+        thing = self.find(name) or self.model(name=name, created_at=saved_at)
+        for column, value in (checked.columns | {"updated_at": saved_at}).items():
             setattr(thing, column, value)
         db.session.add(thing)
-        try:
-            set_uses(self.path(name), checked.uses)
-            audit.record(
-                by, audit.Action.CREATE if is_new else audit.Action.REPLACE, self.path(name)
-            )
-            db.session.commit()
-        except sa.exc.IntegrityError:
-            db.session.rollback()
-            message = f"Another request has just created the {self.singular} {name}. Try again."
-            raise Conflict(message) from None
-        return thing, is_new
+        set_uses(self.path(name), checked.uses)
+        audit.record(by, audit.Action.REPLACE if seen else audit.Action.CREATE, self.path(name))
+        db.session.commit()
+        db.session.expire(thing, ["body"])
+        return thing, not seen
 
     def delete(self, name: str, by: Actor) -> None:
-        db.session.delete(self.get(name))
+        if not changed_rows(sa.delete(self.model).where(self.model.name == name)):
+            db.session.rollback()
+            raise NotFound(self._missing(name))
         set_uses(self.path(name), [])
         if users := users_of(self.path(name)):
             db.session.rollback()
             raise Conflict(f"The {self.singular} {name} is in use by {', '.join(users[:10])}.")
         audit.record(by, audit.Action.DELETE, self.path(name))
         db.session.commit()
+
+    @grows_with_input
+    def _check_body(self, name: str, given: Body, by: Actor) -> CheckResult:
+        """Its `columns` also have what every thing stores."""
+        body = self.with_stored_secrets(given, self.find(name))
+        checked = self.check(name, validate(self.schema, body), by)
+        shown = secrets.hide(self.map_secrets, body) | checked.shown
+        return replace(checked, columns=checked.columns | {"body": seal(body), "shown": shown})
+
+    def _saved_at(self, name: str) -> datetime | None:
+        return db.session.scalar(sa.select(self.model.updated_at).where(self.model.name == name))
 
     def _missing(self, name: str) -> str:
         return f"There is no {self.singular} named {name[:100]}.{suggestion(name, self.names())}"

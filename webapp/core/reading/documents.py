@@ -9,14 +9,14 @@ import yaml
 from webapp.common.vaulted import UNSAFE_KEY, is_marked
 from webapp.core.problems import Invalid
 from webapp.core.settings import settings
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import grows_with_input
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_QUICK_CHARACTERS = 20_000
 
 
+@grows_with_input
 def parse_json(text: str) -> Any:
     """Raises ValueError, with the cause, for text that is not JSON or is nested too deeply."""
 
@@ -47,17 +47,11 @@ def _children(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+@grows_with_input
 def compose_yaml(text: str, field: str) -> yaml.Node | None:
     """Return the document's nodes. No value is built, so tags such as `!vault` need no support."""
-    limits = (settings().max_nesting, settings().max_yaml_nodes)
-    if len(text) < _QUICK_CHARACTERS:
-        return _compose(text, field, *limits)
-    return off_loop(_compose, text, field, *limits)
-
-
-def _compose(text: str, field: str, max_nesting: int, max_nodes: int) -> yaml.Node | None:
     try:
-        _check_size(text, field, max_nesting, max_nodes)
+        _check_size(text, field, settings().max_nesting, settings().max_yaml_nodes)
         node: yaml.Node | None = yaml.compose(text, Loader=_LOADER)
     except yaml.MarkedYAMLError as error:
         raise Invalid(field, _explain(error, text)) from None

@@ -17,6 +17,7 @@ from pydantic import (
 from webapp.common.text import tidy
 from webapp.common.vaulted import VAULT_KEY, is_marked, unindented
 from webapp.core.problems import FieldError, Invalid, suggestion
+from webapp.core.storage.off_loop import grows_with_input
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -51,9 +52,9 @@ class Schema(BaseModel):
             raise _UnknownFields(unknown[:_MOST_ERRORS], known)
         return {name: value for name, value in given.items() if value is not None}
 
-    def as_given(self) -> dict[str, Any]:
+    def as_given(self, only: set[str] | None = None) -> dict[str, Any]:
         """The fields that were sent, as JSON."""
-        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return self.model_dump(mode="json", include=only, by_alias=True, exclude_unset=True)
 
 
 class _UnknownFields(ValueError):
@@ -100,18 +101,23 @@ def _split_commas(values: Any) -> Any:
 Line = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_one_line)]
 LongLine = Annotated[str, Field(max_length=100_000), AfterValidator(_one_line)]
 Paths = Line | Annotated[list[Line], Field(max_length=100)]
+# Each stops at the first wrong item, since a million of them would fill the memory with errors.
+UP_TO_A_MILLION = Field(max_length=1_000_000, fail_fast=True)
+UP_TO_10_000 = Field(max_length=10_000, fail_fast=True)
 Data = Annotated[dict[str, Any], AfterValidator(_plain_keys)]
 FileText = Annotated[str, AfterValidator(tidy), AfterValidator(unindented)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 CommaSeparated = BeforeValidator(_split_commas)
 
 
+@grows_with_input
 def validate(schema: type[S], given: Any, field: str = "") -> S:
     """Build a schema, or raise Invalid with the path of each wrong value under `field`."""
     try:
         return schema.model_validate(given)
     except ValidationError as error:
-        found = [each for detail in error.errors() for each in _errors(detail, given, field)]
+        details = error.errors(include_url=False)[: 100 * _MOST_ERRORS]
+        found = [each for detail in details for each in _errors(detail, given, field)]
         raise Invalid.of(_most_telling(found)[:_MOST_ERRORS]) from None
 
 

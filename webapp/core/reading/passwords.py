@@ -14,12 +14,12 @@ from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
 from webapp.core.reading.documents import compose_yaml
 from webapp.core.reading.fields import join
+from webapp.core.reading.remembering import remembered
 from webapp.core.reading.secrets import Change, Place
 
 _REFERENCE = re.compile(r"\s*\{\{.*\}\}\s*", re.DOTALL)
 
 _NAMES = "|".join(PASSWORD_VARIABLES)
-_ANY_NAME = re.compile(_NAMES)
 _BARE_MASK = re.compile(rf"((?:{_NAMES}): +){re.escape(MASK)}")
 _WORD = r"""(?:\{\{.*?\}\}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\\.|\S)+"""
 _ASSIGNMENT = re.compile(
@@ -125,26 +125,33 @@ def map_passwords_in_text(
     text: str, change: Change, place: Place, is_yaml: bool, is_ini: bool = False
 ) -> str:
     """The same for a YAML or INI file, whose other bytes stay as they are."""
-    if not _ANY_NAME.search(text):
+    if not any(name in text for name in PASSWORD_VARIABLES):
         return text
-    if is_yaml:
+    if is_yaml and MASK in text:
         # Typed without its quotes, the mask would be a broken alias.
         text = _BARE_MASK.sub(rf'\1"{MASK}"', text)
-    spans = set(_assignments(text, place, is_yaml))
-    if is_ini:
-        taken = {span.start for span in spans}
-        spans.update(span for span in _mistyped(text, place) if span.start not in taken)
-    if is_yaml:
-        # An alias visits its node again; the first place stands for all.
-        values = _yaml_values(compose_yaml(text, join(*place)), text, place)
-        spans.update({span.start: span for span in reversed(list(values))}.values())
     pieces, position = [], 0
-    for span in sorted(spans):
+    for span in _spans(text, join(*place), is_yaml, is_ini):
         if span.start >= position and span.value and not is_reference(span.value):
-            new = change(span.place, _Written.of(span.value, text[span.start : span.end]))
+            secret = _Written.of(span.value, text[span.start : span.end])
+            new = change((*place, *span.place), secret)
             pieces += [text[position : span.start], getattr(new, "source", span.masked)]
             position = span.end
     return "".join([*pieces, text[position:]])
+
+
+@remembered
+def _spans(text: str, field: str, is_yaml: bool, is_ini: bool) -> list[_Span]:
+    """In order, with places that start at the text."""
+    spans = set(_assignments(text, is_yaml))
+    if is_ini:
+        taken = {span.start for span in spans}
+        spans.update(span for span in _mistyped(text) if span.start not in taken)
+    if is_yaml:
+        # An alias visits its node again; the first place stands for all.
+        values = _yaml_values(compose_yaml(text, field), text, ())
+        spans.update({span.start: span for span in reversed(list(values))}.values())
+    return sorted(spans)
 
 
 def _yaml_values(node: yaml.Node | None, text: str, place: Place) -> Iterator[_Span]:
@@ -171,13 +178,21 @@ def _outline(node: yaml.Node) -> Any:
     return [*map(_outline, node.value)] if isinstance(node, yaml.SequenceNode) else node.value
 
 
-def _assignments(text: str, place: Place, is_yaml: bool) -> Iterator[_Span]:
+def _by_line(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """No other thread can run during a search, so each one is kept short."""
+    start = 0
+    for line in text.split("\n"):
+        yield from pattern.finditer(text, start, start + len(line))
+        start += len(line) + 1
+
+
+def _assignments(text: str, is_yaml: bool) -> Iterator[_Span]:
     section = ""
-    for found in _ASSIGNMENT.finditer(text):
+    for found in _by_line(_ASSIGNMENT, text):
         if found["section"]:
             section = found["section"]
         elif found["alone"]:
-            where = (*place, section, found["alone"])
+            where: Place = (section, found["alone"])
             yield _Span(*found.span("rest"), where, _python_literal(found["rest"]), MASK)
         else:
             start, end = found.span("word")
@@ -186,17 +201,17 @@ def _assignments(text: str, place: Place, is_yaml: bool) -> Iterator[_Span]:
             value = text[start:end]
             with suppress(ValueError):
                 value = " ".join(shlex.split(value))
-            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            before = text[found.pos : found.start()]
             # In an inventory, a line's first word is its host. A task has no such name.
-            line = before + text[end:].partition("\n")[0]
+            line = before + text[end : found.endpos]
             owner = _ASSIGNMENT.sub("", line).split() if is_yaml else before.split()[:1]
-            where = (*place, section, *owner, found["inline"])
+            where = (section, *owner, found["inline"])
             yield _Span(start, end, where, _python_literal(value), MASK)
 
 
-def _mistyped(text: str, place: Place) -> Iterator[_Span]:
-    for found in _MISTYPED.finditer(text):
-        yield _Span(*found.span("rest"), (*place, found["name"]), found["rest"], MASK)
+def _mistyped(text: str) -> Iterator[_Span]:
+    for found in _by_line(_MISTYPED, text):
+        yield _Span(*found.span("rest"), (found["name"],), found["rest"], MASK)
 
 
 def _python_literal(value: str) -> str:

@@ -11,16 +11,19 @@ from typing import Any
 from webapp.common.masking import MASK
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import join
+from webapp.core.storage.off_loop import grows_with_input
 
 Place = tuple[str, ...]
 Change = Callable[[Place, Any], Any]
 Mapper = Callable[[dict[str, Any], Change], dict[str, Any]]
 
 
+@grows_with_input
 def hide(mapper: Mapper, body: dict[str, Any]) -> dict[str, Any]:
     return mapper(body, lambda _place, _secret: MASK)
 
 
+@grows_with_input
 def find(mapper: Mapper, body: dict[str, Any]) -> dict[Place, list[Any]]:
     """A place has several secrets when nothing but their order tells them apart."""
     found: dict[Place, list[Any]] = {}
@@ -33,9 +36,13 @@ def find(mapper: Mapper, body: dict[str, Any]) -> dict[Place, list[Any]]:
     return found
 
 
+@grows_with_input
 def restore(mapper: Mapper, body: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
     """Put the stored secret wherever `body` has the mask."""
-    kept, sent = find(mapper, stored), find(mapper, body)
+    sent = find(mapper, body)
+    if not any(MASK in each for each in sent.values()):
+        return body
+    kept = find(mapper, stored)
     seen: Counter[Place] = Counter()
 
     def unmask(place: Place, secret: Any) -> Any:

@@ -64,6 +64,23 @@ def changed_rows(statement: sa.Executable) -> int:
     return int(result.rowcount)
 
 
+def release_connection() -> None:
+    """Give the connection back before a wait, unless a write is under way."""
+    session = db.session()
+    if session.in_transaction() and not (session.new or session.dirty or session.deleted):
+        opened: Any = session.connection().connection.dbapi_connection
+        if not opened.in_transaction:
+            session.commit()
+
+
+def lock_for_writing() -> None:
+    """What is read after this stays true until the commit."""
+    connection = db.session.connection()
+    opened: Any = connection.connection.dbapi_connection
+    if not opened.in_transaction:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
 def init_database(app: Flask, settings: Settings) -> None:
     app.config["SQLALCHEMY_DATABASE_URI"] = sa.URL.create(
         "sqlite", database=str(settings.paths.database)

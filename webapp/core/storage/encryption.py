@@ -3,6 +3,7 @@
 import json
 import time
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from webapp.core.instance import write_private
 from webapp.core.settings import settings
+from webapp.core.sizes import LARGE, SMALL, size_of
 from webapp.core.storage.database import Model, db
+from webapp.core.storage.threads import in_database_thread
 
 _ROTATION_BATCH = 500
 
@@ -21,12 +24,30 @@ def create_key(path: Path) -> None:
     write_private(path, Fernet.generate_key() + b"\n")
 
 
-def seal(value: Any) -> bytes:
-    return _keyring().encrypt(zlib.compress(json.dumps(value).encode(), 1))
+class AlreadySealed(bytes):
+    """For a `Sealed` column, so that a large value is not sealed under the write lock."""
+
+
+def seal(value: Any) -> AlreadySealed:
+    keys = _keyring()
+    return AlreadySealed(
+        _in_thread_if(
+            size_of(value, up_to=LARGE) >= LARGE,
+            lambda: keys.encrypt(zlib.compress(json.dumps(value).encode(), 1)),
+        )
+    )
 
 
 def unseal(token: bytes) -> Any:
-    return json.loads(zlib.decompress(_keyring().decrypt(token)))
+    keys = _keyring()
+    return _in_thread_if(
+        len(token) >= SMALL, lambda: json.loads(zlib.decompress(keys.decrypt(token)))
+    )
+
+
+def _in_thread_if(is_large: bool, work: Callable[[], Any]) -> Any:
+    # Not in a lane: this is part of a statement, which must not wait behind other work.
+    return in_database_thread(work) if is_large else work()
 
 
 class Sealed(sa.TypeDecorator[Any]):
@@ -36,7 +57,7 @@ class Sealed(sa.TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> bytes | None:
-        return None if value is None else seal(value)
+        return value if value is None or isinstance(value, AlreadySealed) else seal(value)
 
     def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> Any:
         return None if value is None else unseal(value)

@@ -1,7 +1,9 @@
 """Keeping blocking calls off gevent's loop, where they would freeze every stream."""
 
+import os
 import sqlite3
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable
 from functools import cache
@@ -13,14 +15,14 @@ CONNECTIONS = 8
 """With a thread for each, the holder of the write lock never queues behind its waiters."""
 
 
+def is_on_loop() -> bool:
+    """gevent's loop runs in the process's first thread, whose id is that of the process."""
+    return under_gevent() and threading.get_native_id() == os.getpid()
+
+
 def under_gevent() -> bool:
     monkey = sys.modules.get("gevent.monkey")
     return bool(monkey and monkey.is_module_patched("socket"))
-
-
-def off_loop(function: Callable[..., T], *arguments: Any) -> T:
-    """Call a slow function in a native thread. It has no application context there."""
-    return _call("work", 2, function, *arguments)
 
 
 @cache
@@ -30,8 +32,8 @@ def _pool(_name: str, size: int) -> Any:
     return ThreadPool(size)
 
 
-def _call(pool: str, size: int, function: Callable[..., T], *arguments: Any) -> T:
-    if not under_gevent():
+def in_thread(pool: str, size: int, function: Callable[..., T], *arguments: Any) -> T:
+    if not is_on_loop():
         return function(*arguments)
 
     def attempt() -> tuple[T] | Exception:
@@ -47,8 +49,8 @@ def _call(pool: str, size: int, function: Callable[..., T], *arguments: Any) -> 
     return outcome[0]
 
 
-def _in_database_thread(function: Callable[..., T], *arguments: Any) -> T:
-    return _call("database", CONNECTIONS, function, *arguments)
+def in_database_thread(function: Callable[..., T], *arguments: Any) -> T:
+    return in_thread("database", CONNECTIONS, function, *arguments)
 
 
 class _Cursor(sqlite3.Cursor):
@@ -63,12 +65,12 @@ class _Cursor(sqlite3.Cursor):
             run(sql, parameters)
             return read()
 
-        self._rows = deque(_in_database_thread(run_and_read))
+        self._rows = deque(in_database_thread(run_and_read))
         return self
 
     def executemany(self, sql: str, parameters: Any, /) -> Self:
         self._rows = deque()
-        _in_database_thread(super().executemany, sql, parameters)
+        in_database_thread(super().executemany, sql, parameters)
         return self
 
     def fetchone(self) -> Any:
@@ -88,4 +90,4 @@ class ThreadedConnection(sqlite3.Connection):
 
     def commit(self) -> None:
         if self.in_transaction:
-            _in_database_thread(super().commit)
+            in_database_thread(super().commit)

@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from flask import request
+from werkzeug.datastructures import FileStorage, MultiDict
 
 from webapp.core.problems import Invalid, Unreadable
 from webapp.core.reading.documents import parse_json
 from webapp.core.reading.fields import Schema, validate
 from webapp.core.reading.text import read_text
+from webapp.core.storage.off_loop import by_size
 
 S = TypeVar("S", bound=Schema)
 
@@ -22,13 +24,19 @@ _NOT_PART_OF_THE_REQUEST = ("csrf_token",)
 
 def read_body(schema: type[S]) -> S:
     """Read JSON (also when `curl -d` labels it as a form), a form, or multipart."""
-    if request.mimetype == "multipart/form-data":
-        return from_pairs(schema, [*request.form.items(multi=True), *_uploads(schema)])
     data = request.get_data()
+    if request.mimetype == "multipart/form-data":
+        fields, files = request.form.items(multi=True), request.files
+        return by_size(len(data), lambda: from_pairs(schema, [*fields, *_uploads(schema, files)]))
+    is_called_a_form = request.mimetype == _FORM
+    return by_size(len(data), lambda: _from_bytes(schema, data, is_called_a_form))
+
+
+def _from_bytes(schema: type[S], data: bytes, is_called_a_form: bool) -> S:
     if not data.strip():
         return validate(schema, {})
     looks_like_json = data.lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n").startswith((b"{", b"["))
-    if request.mimetype == _FORM and not looks_like_json:
+    if is_called_a_form and not looks_like_json:
         return from_pairs(schema, _form_pairs(data))
     try:
         document = parse_json(read_text(data, ""))
@@ -62,10 +70,10 @@ def uploaded_name(field: str) -> str | None:
     return upload.filename if upload else None
 
 
-def _uploads(schema: type[Schema]) -> list[tuple[str, str]]:
+def _uploads(schema: type[Schema], files: MultiDict[str, FileStorage]) -> list[tuple[str, str]]:
     return [
         (schema.uploads.get(name, name), _as_value(read_text(upload.read(), name)))
-        for name, upload in request.files.items(multi=True)
+        for name, upload in files.items(multi=True)
         if upload.filename  # A browser sends a file field that was left empty.
     ]
 

@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 import sqlalchemy.exc
 from flask import Flask, Response, redirect, render_template, request, url_for
+from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 from werkzeug.wrappers import Response as AnyResponse
 
-from webapp.core.problems import NotSignedIn, Problem, TooLarge, Unavailable
+from webapp.core.problems import Conflict, NotSignedIn, Problem, TooLarge, Unavailable
 from webapp.core.settings import settings
 from webapp.core.web.api_blueprint import Out
 
@@ -95,6 +96,8 @@ def _as_problem(error: Exception) -> Problem:
         problem = Problem(_explain(error))
         problem.status = error.code or 500
         return problem
+    if _is_about_a_row_that_went(error):
+        return Conflict("Another request has just deleted what this one needs.")
     if cause := _passing_trouble(error):
         log.warning("%s %s: %s", request.method, request.path, cause)
         return Unavailable(cause)
@@ -109,6 +112,12 @@ def _explain(error: HTTPException) -> str:
     if error.code == HTTPStatus.NOT_FOUND and request.path.startswith("/api/"):
         return "There is no such route. /docs lists them; none ends in a slash."
     return error.description or error.name
+
+
+def _is_about_a_row_that_went(error: Exception) -> bool:
+    code = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
+    is_stale = isinstance(error, StaleDataError | ObjectDeletedError)
+    return is_stale or code == "SQLITE_CONSTRAINT_FOREIGNKEY"
 
 
 def _passing_trouble(error: Exception) -> str | None:

@@ -15,6 +15,7 @@ from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text
 from webapp.core.storage.database import db
+from webapp.core.storage.off_loop import grows_with_input
 
 
 class Form:
@@ -61,16 +62,7 @@ class Form:
 
     def data(self, name: str) -> Any:
         """A field of YAML or JSON as JSON values; None if it is blank."""
-        text = self.text(name)
-        try:
-            return parse_json(text)
-        except ValueError:
-            compose_yaml(text, name)
-        try:
-            return yaml.load(text, Loader=_JsonValues)
-        except (yaml.YAMLError, ValueError) as error:
-            cause = getattr(error, "problem", None) or error
-            raise Invalid(name, f"Only plain values can be given here: {cause}.") from None
+        return _read_values(self.text(name), name)
 
     def refuse(self, problem: Problem) -> None:
         db.session.rollback()
@@ -97,6 +89,19 @@ class Form:
         return [f"{field}: {message}" if field else message for field, message in left]
 
 
+@grows_with_input
+def _read_values(text: str, field: str) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError:
+        compose_yaml(text, field)
+    try:
+        return yaml.load(text, Loader=_JsonValues)
+    except (yaml.YAMLError, ValueError) as error:
+        cause = getattr(error, "problem", None) or error
+        raise Invalid(field, f"Only plain values can be given here: {cause}.") from None
+
+
 def _construct_marked(loader: yaml.SafeLoader, node: Any) -> dict[str, Any]:
     return {KEY_OF_TAG[node.tag]: loader.construct_scalar(node)}
 
@@ -115,6 +120,7 @@ class _JsonValues(yaml.SafeLoader):
         return {str(key): each for key, each in super().construct_mapping(node, deep).items()}
 
 
+@grows_with_input
 def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
     """What `Form.data` reads back as the same value."""
     if value in (None, {}, []):

@@ -1,6 +1,8 @@
 """Lists in pages. A page starts after a key, so a deep one costs no more than the first."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Annotated, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -13,6 +15,8 @@ from webapp.core.web.api_blueprint import Out
 
 T = TypeVar("T")
 Row = TypeVar("Row")
+
+_PAGE_BYTES = 4 << 20
 
 Key = Annotated[int, Field(ge=0, le=LARGEST_INTEGER)]
 
@@ -42,6 +46,11 @@ def next_page(**cursor: object) -> str:
     """The path of this request with its cursor moved on."""
     kept = [(name, value) for name, value in request.args.items(multi=True) if name not in cursor]
     return f"{quote(request.script_root + request.path)}?{urlencode([*kept, *cursor.items()])}"
+
+
+def count_fitting(sizes: Sequence[int]) -> int:
+    """How many items of these sizes go on a page: up to the first that takes it over the limit."""
+    return min(len(sizes), bisect_right(list(accumulate(sizes)), _PAGE_BYTES) + 1)
 
 
 def page_of(

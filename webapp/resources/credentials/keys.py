@@ -11,7 +11,7 @@ from webapp.common.text import tidy
 from webapp.core.problems import Invalid
 from webapp.core.reading.text import read_text
 from webapp.core.settings import settings
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 
 _LARGEST_FILE = 64 << 10
 

@@ -1,6 +1,6 @@
 """Opening one credential: its login, and the secrets to mask."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from webapp.common.private_keys import KeyTrouble
 from webapp.core.problems import Invalid
@@ -34,11 +34,11 @@ class ResolvedCredential:
     deferred: Deferred = field(default_factory=dict)
 
     def __or__(self, later: "ResolvedCredential") -> "ResolvedCredential":
-        given = {name: value for name, value in asdict(later.login).items() if value}
+        given = {name: value for name, value in vars(later.login).items() if value}
         if self.login.public_key and later.login.public_key not in (None, self.login.public_key):
             given["certificate"] = later.login.certificate  # The earlier one goes with its key.
         return ResolvedCredential(
-            Login(**asdict(self.login) | given),
+            Login(**vars(self.login) | given),
             self.vault_passwords | later.vault_passwords,
             self.env | later.env,
             self.secrets + later.secrets,

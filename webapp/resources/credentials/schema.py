@@ -89,7 +89,7 @@ class CredentialIn(ThingIn):
     ] = {}
 
 
-CredentialChoice = Line | CredentialIn | list[Line | CredentialIn]
+CredentialChoice = Line | CredentialIn | Annotated[list[Line | CredentialIn], Field(max_length=100)]
 """A saved credential's name, one in place, or a list of these, in which later ones win."""
 
 

@@ -6,10 +6,13 @@ from typing import Any
 
 from webapp.common.vaulted import is_vaulted
 from webapp.core.reading import secrets
-from webapp.core.reading.fields import words
+from webapp.core.reading.fields import join, words
+from webapp.core.reading.remembering import remembered
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
-from webapp.resources.inventories.in_place import HostsInPlaceReader
+from webapp.resources.credentials.schema import CredentialIn
+from webapp.resources.inventories.in_place import HostLogin, HostsInPlaceReader
 from webapp.resources.inventories.schema import HostsInPlace, InventoryIn, map_inventory
 from webapp.resources.inventories.text import check_text, is_yaml
 from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
@@ -32,6 +35,7 @@ class ResolvedInventory:
     """Lines for a run's log."""
 
 
+@grows_with_input
 def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInventory:
     if text is not None and is_vaulted(text):
         # With no extension, Ansible tries it both as YAML and as INI.
@@ -42,12 +46,13 @@ def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInve
         return ResolvedInventory({name: text}, secrets=_passwords({"inventory_text": text}))
     if inventory is None:
         return ResolvedInventory()
-    hosts = HostsInPlaceReader(inventory, "inventory")
+    as_json, passwords, logins = _read_hosts(inventory)
+    access = _open_logins(logins)
     return ResolvedInventory(
-        {"inventories/hosts.json": json.dumps(hosts.groups, ensure_ascii=False)},
-        host_access=hosts.access,
-        secrets=_passwords({"inventory": hosts.groups}),
-        uses=[each for access in hosts.access.values() for each in access.uses],
+        {"inventories/hosts.json": as_json},
+        host_access=access,
+        secrets=passwords,
+        uses=list({each for of_host in access.values() for each in of_host.uses}),
     )
 
 
@@ -65,6 +70,26 @@ def from_saved(saved: InventoryIn) -> ResolvedInventory:
     inventory.default_access = resolve_credential(saved.credential, "credential")
     inventory.uses += inventory.default_access.uses
     return inventory
+
+
+@remembered
+def _read_hosts(inventory: HostsInPlace) -> tuple[str, list[str], list[HostLogin]]:
+    hosts = HostsInPlaceReader(inventory, "inventory")
+    as_json = json.dumps(hosts.groups, ensure_ascii=False)
+    return as_json, _passwords({"inventory": hosts.groups}), hosts.logins
+
+
+def _open_logins(logins: list[HostLogin]) -> dict[str, ResolvedCredential]:
+    access: dict[str, ResolvedCredential] = {}
+    saved: dict[str, ResolvedCredential] = {}
+    for host, place, credential, own in logins:
+        owner = f"Host {host}"
+        access[host] = (
+            access.get(host, ResolvedCredential())
+            | resolve_credential(credential, join(place, "credential"), owner, saved)
+            | resolve_credential(CredentialIn(**own), place, owner)
+        )
+    return access
 
 
 def _passwords(body: dict[str, Any]) -> list[str]:

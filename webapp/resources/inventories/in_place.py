@@ -1,7 +1,7 @@
 """Turning hosts given in place into Ansible's own inventory form and a login for each."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
@@ -10,12 +10,9 @@ from webapp.core.problems import Invalid, suggestion
 from webapp.core.reading.documents import as_data
 from webapp.core.reading.fields import Line, Schema, join, validate
 from webapp.core.reading.passwords import is_reference
-from webapp.resources.credentials.opening import ResolvedCredential
-from webapp.resources.credentials.resolve import resolve
 from webapp.resources.credentials.schema import (
     SECRET_FIELDS,
     CredentialChoice,
-    CredentialIn,
     LongSecret,
     Password,
     Word,
@@ -62,10 +59,17 @@ class HostIn(Schema):
         return given
 
 
+class HostLogin(NamedTuple):
+    host: str
+    field: str
+    credential: CredentialChoice | None
+    own: dict[str, Any]
+    """Those of a credential's fields that the host itself has."""
+
+
 class HostsInPlaceReader:
     def __init__(self, given: dict[str, Any] | list[Any], field: str) -> None:
-        self.access: dict[str, ResolvedCredential] = {}
-        """By host, for those with a login of their own."""
+        self.logins: list[HostLogin] = []
         self._names: set[str] = set()
         self._host_variables: dict[str, Any] = {}
         if isinstance(given, list):
@@ -141,12 +145,7 @@ class HostsInPlaceReader:
             if _NOT_ONE_NAME.fullmatch(name):
                 message = "A host with its own login needs a plain name: no range, and no `:port`."
                 raise Invalid(join(field, "hostname"), message)
-            owner = f"Host {name}"
-            self.access[name] = (
-                self.access.get(name, ResolvedCredential())
-                | resolve(host.credential, join(field, "credential"), owner)
-                | resolve(CredentialIn(**login), field, owner)
-            )
+            self.logins.append(HostLogin(name, field, host.credential, login))
         return name, variables
 
 

@@ -1,7 +1,7 @@
 """The ways to give an inventory, and which parts of each are secret."""
 
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -9,13 +9,13 @@ from webapp.common.text import tidy
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import parse_json
-from webapp.core.reading.fields import Data, FileText, Line, Paths, Schema
+from webapp.core.reading.fields import UP_TO_A_MILLION, Data, FileText, Line, Paths, Schema
 from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import SECRET_FIELDS, CredentialChoice, map_credential
 from webapp.resources.inventories.text import is_yaml
 
-HostsInPlace = Data | list[str | Data]
+HostsInPlace = Data | Annotated[list[str | Data], UP_TO_A_MILLION]
 
 
 class WithInventory(Schema):

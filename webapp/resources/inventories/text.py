@@ -7,6 +7,7 @@ import yaml
 
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import compose_yaml
+from webapp.core.reading.remembering import remembered
 from webapp.core.settings import settings
 
 _FIELD = "inventory_text"
@@ -24,6 +25,7 @@ def is_yaml(text: str) -> bool:
     return bool(first and _YAML_START.match(first[0].partition(" #")[0]))
 
 
+@remembered
 def check_text(text: str) -> None:
     if not _FIRST_CONTENT.search(text):
         raise Invalid(_FIELD, "The inventory is empty.")

@@ -8,6 +8,7 @@ from webapp.common.project_files import is_inside
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.settings import settings
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.projects.folders import DEFAULT, DEFAULT_BODY, cache_folder
@@ -59,7 +60,7 @@ class _ProjectStore(NamedThingStore[Project, ProjectIn]):
         if name == DEFAULT:
             raise Conflict(_STAYS)
         super().delete(name, by)
-        shutil.rmtree(cache_folder(name), ignore_errors=True)
+        off_loop(lambda: shutil.rmtree(cache_folder(name), ignore_errors=True))
 
 
 projects = _ProjectStore("projects", "project", Project, ProjectIn, map_project, _check)

@@ -10,7 +10,7 @@ from webapp.core import audit
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.side_jobs import run_side_job
 from webapp.core.storage.database import db, now
-from webapp.core.storage.threads import off_loop
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.permissions import Actor
 from webapp.resources.projects.folders import cache_folder, folder_at, write_generation
 from webapp.resources.projects.models import Project
