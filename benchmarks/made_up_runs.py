@@ -7,7 +7,7 @@ from webapp.core.storage.database import db, now
 from webapp.engine.ingest import store_events
 from webapp.rundir.events import encode, end_event, timestamp
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.models import Kind, Run, Trigger
+from webapp.runs.models import Kind, Run, RunDetails, Trigger
 
 HOSTS = [f"web{number}" for number in range(200)]
 RARE_WORD = "segfault"
@@ -33,19 +33,20 @@ def new_run(number, **fields):
         user=f"user{number % 10}",
         trigger=Trigger.API,
         template=f"deploy-{number % 20}",
-        request={"playbook": "deploy.yml", "project": "default"},
         created_at=created_at,
         started_at=created_at,
         **fields,
     )
     db.session.add(run)
+    db.session.flush()
+    request = {"playbook": "deploy.yml", "project": "default"}
+    db.session.add(RunDetails(run_id=run.id, request=request))
     return run
 
 
 def store_runs(numbers):
     """Ten results each: five tasks on two hosts. One run in ten fails."""
     runs = [new_run(number) for number in numbers]
-    db.session.flush()
     for number, run in zip(numbers, runs, strict=True):
         store_events(run, lines_of(_events(number), run.created_at))
     db.session.commit()

@@ -10,7 +10,7 @@ from webapp.core.settings import Settings
 from webapp.core.storage.database import db
 from webapp.engine.ingest import store_events
 from webapp.rundir.events import encode
-from webapp.runs.models import Kind, Run, Trigger
+from webapp.runs.models import Kind, Run, RunDetails, Trigger
 
 _MODEL_HOST = "model-host"
 _HOST_LISTS = ("hosts", "targeted_hosts", "finished_hosts")
@@ -33,11 +33,12 @@ def store_wide_run(server, hosts, tasks):
 
     features.load()
     with create_base_app(Settings(instance=server.instance)).app_context():
-        run = Run(name=f"{hosts} hosts by {tasks} tasks", kind=Kind.PLAYBOOK, request={})
+        run = Run(name=f"{hosts} hosts by {tasks} tasks", kind=Kind.PLAYBOOK)
         run.user, run.trigger, run.started_at = "admin", Trigger.API, datetime.now(UTC)
         lines = [encode(seq, each | {"seq": seq}) for seq, each in enumerate(events, 1)]
         db.session.add(run)
         db.session.flush()
+        db.session.add(RunDetails(run_id=run.id, request={}))
         store_events(run, lines)
         db.session.commit()
         db.engine.dispose()

@@ -170,7 +170,7 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
 def ls(server: Server, count: int, as_json: bool, **filters: str | None) -> None:
     """List the runs on a server, newest first."""
     query = {name: value for name, value in filters.items() if value}
-    path = f"/runs?{urlencode(query | {'per_page': min(count, 1000)})}"
+    path = f"/runs?{urlencode(query | {'per_page': min(count, 1000), 'brief': not as_json})}"
     runs = list(islice(server.items(path), count))
     for line in map(json.dumps, runs) if as_json else table(runs):
         click.echo(line)

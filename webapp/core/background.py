@@ -44,6 +44,7 @@ class EachInParallel:
         self._work = work
         self._threads = threads
         self._busy: set[int] = set()
+        self._room = threading.Condition()
 
     def start(self, ids: Iterable[int]) -> None:
         """Start on as many as there is room for. The caller offers the rest again later."""
@@ -53,11 +54,20 @@ class EachInParallel:
                 self._busy.add(each)
                 threading.Thread(target=self._do, args=(app, each), daemon=True).start()
 
+    def start_all(self, ids: Iterable[int]) -> None:
+        """Start on each as soon as there is room for it."""
+        for each in ids:
+            with self._room:
+                self._room.wait_for(lambda: len(self._busy) < self._threads)
+            self.start([each])
+
     def _do(self, app: Flask, each: int) -> None:
         try:
             _attempt(app, f"{self._name} {each}", lambda: self._work(each))
         finally:
-            self._busy.discard(each)
+            with self._room:
+                self._busy.discard(each)
+                self._room.notify()
 
 
 def _attempt(app: Flask, name: str, work: Callable[[], object]) -> None:

@@ -25,7 +25,6 @@ _MOST_FALSE_STARTS = 3
 _MOST_FAULTS = 5
 _RETRY_SECONDS = 1.0
 _LOOK_SECONDS = 2.0
-_PAUSE_PER_HOST = 0.00005
 _LOST = "The run's worker was killed, or its machine restarted. The events up to then are kept."
 
 
@@ -140,11 +139,7 @@ class ActiveRuns:
         if run.status.ended:
             self._forget(active)
         elif read:
-            if not is_alive or read > READ_BYTES:
-                self.is_behind = True
-            else:
-                # Each batch rewrites the whole recap, so a run of many hosts gets fewer batches.
-                active.retry_at = time.monotonic() + len(run.recap) * _PAUSE_PER_HOST
+            self.is_behind |= not is_alive or read > READ_BYTES
         elif run.stop_reason is Reason.WORKER_LOST:
             end_run(run, _stopped_without_worker(run))
             self._forget(active)

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-from collections import Counter
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
@@ -16,11 +15,12 @@ from webapp.core.named.uses import set_uses
 from webapp.core.storage.database import db
 from webapp.rundir.events import Event, damaged, encode, head, read_lines, span
 from webapp.rundir.layout import RunDir
-from webapp.rundir.vocabulary import RECAP_COUNTS, EventType, Reason, ResultStatus, Status
+from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
 from webapp.runs.models import Run, RunHost
+from webapp.runs.recap import recap_of, store_recap
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,6 @@ _INSERT_RESULT = (
     "INSERT INTO results (run_id, seq, host, task, status, duration) VALUES (?,?,?,?,?,?)"
 )
 _result_values = itemgetter("seq", "host", "task", "status", "duration")
-# As in Ansible's own recap, where a changed or ignored result is also ok.
-_COUNTED_AS = {ResultStatus.CHANGED: ("ok", "changed"), ResultStatus.IGNORED: ("ok", "ignored")}
 
 
 def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
@@ -69,6 +67,8 @@ def store_events(run: Run, lines: list[bytes]) -> None:
         _store_results(run, results)
     for event in events:
         _apply(run, event)
+    if run.status.ended and run.totals is None:
+        store_recap(run, recap_of(run))
     signals.events_stored.send(run, events=events)
     if run.status.ended:
         set_uses(f"runs/{run.id}", [])
@@ -96,15 +96,8 @@ def _from_json(line: bytes) -> Any:
 def _store_results(run: Run, results: list[Event]) -> None:
     rows = [(run.id, *values) for values in map(_result_values, results)]
     db.session.connection().exec_driver_sql(_INSERT_RESULT, rows)
-    recap = {host: dict(counts) for host, counts in run.recap.items()}
-    _set_hosts(run, list({each["host"] for each in results} - recap.keys()), finished=None)
-    for (host, status), times in Counter(
-        (each["host"], each["status"]) for each in results
-    ).items():
-        counts = recap.setdefault(host, dict.fromkeys(RECAP_COUNTS, 0))
-        for name in _COUNTED_AS.get(status, (status,)):
-            counts[name] += times
-    run.recap = recap
+    _set_hosts(run, list({each["host"] for each in results}), finished=None)
+    run.totals = None
 
 
 def _apply(run: Run, event: Event) -> None:
@@ -114,7 +107,8 @@ def _apply(run: Run, event: Event) -> None:
         case EventType.PLAY | EventType.RECAP:
             _set_hosts(run, event["targeted_hosts"], finished=False)
             _set_hosts(run, event["finished_hosts"], finished=True)
-            run.recap = event.get("recap", run.recap)
+            if "recap" in event:
+                store_recap(run, event["recap"])
         case EventType.PROMPT:
             run.prompt = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
         case EventType.STATUS | EventType.END:

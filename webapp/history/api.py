@@ -5,7 +5,7 @@ from flask import Response
 from webapp.core.problems import NotFound
 from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, answers
-from webapp.core.web.paging import AfterKey, Page, next_page, page_of
+from webapp.core.web.paging import AfterKey, Page, count_fitting, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
 from webapp.history.compare import ComparisonOut, compare, last_successful
 from webapp.history.drift import DriftFilter, DriftOut, drift
@@ -22,21 +22,24 @@ from webapp.history.hosts import (
     list_hosts,
 )
 from webapp.history.junit import junit_xml
-from webapp.history.run_list import RunSearch, find_runs
+from webapp.history.run_list import RunListQuery, RunSearch, find_runs
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.trends import TrendQuery, TrendsOut, trends
+from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.find import get_run
-from webapp.runs.show import HitOut, RunOut, show_run, show_runs
+from webapp.runs.show import HitOut, RunOut, show_run, show_runs, size_when_shown
 
 api = Api("history")
 
 
 @api.get("/runs", section="runs")
 @requires(Permission.READ_RUNS)
-def index(query: RunSearch) -> Page[RunOut]:
-    """List runs, newest first."""
+def index(query: RunListQuery) -> Page[RunOut]:
+    """List runs, newest first. A page of large runs has fewer than `per_page`."""
     runs, hits = find_runs(query)
-    return page_of(show_runs(runs, hits), query, lambda run: run.id, lambda run: run)
+    sizes = [0 if query.brief else size_when_shown(run) for run in runs[: query.per_page]]
+    items = show_runs(runs[: count_fitting(sizes)], hits, query.brief)
+    return Page(items=items, next=next_page(before=items[-1].id) if runs[len(items) :] else None)
 
 
 @api.get("/runs/<int:run_id>/hits")
@@ -79,7 +82,7 @@ def read_drift(run_id: int, query: DriftFilter) -> DriftOut:
 def export_json(run_id: int) -> Response:
     """Give a run with all of its results."""
     pieces = run_json(this_app(), show_run(get_run(run_id)))
-    return _download(pieces, "application/json", f"run-{run_id}.json")
+    return _download_run(run_id, pieces, "json")
 
 
 @api.get("/runs/<int:run_id>/junit.xml")
@@ -88,7 +91,7 @@ def export_json(run_id: int) -> Response:
 def export_junit(run_id: int) -> Response:
     """Give a run's results for a CI system."""
     pieces = junit_xml(this_app(), get_run(run_id))
-    return _download(pieces, "application/xml", f"run-{run_id}.xml")
+    return _download_run(run_id, pieces, "xml")
 
 
 @api.get("/runs.csv")
@@ -135,6 +138,11 @@ def facts(name: str) -> FactsOut:
 def read_trends(query: TrendQuery) -> TrendsOut:
     """Give the durations, outcomes, slowest tasks and flaky tasks of a template or playbook."""
     return trends(query)
+
+
+def _download_run(run_id: int, pieces: Iterator[str], kind: str) -> Response:
+    whole = broken_off_if_deleted(this_app(), run_id, pieces)
+    return _download(whole, f"application/{kind}", f"run-{run_id}.{kind}")
 
 
 def _download(pieces: Iterator[str], media_type: str, filename: str) -> Response:

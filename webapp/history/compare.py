@@ -21,7 +21,7 @@ from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import Status
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import unified
-from webapp.runs.find import IS_CHECK, get_run
+from webapp.runs.find import get_run
 from webapp.runs.models import Result, Run
 from webapp.runs.results import PAGE_BYTES, ResultOut
 
@@ -61,7 +61,7 @@ def last_successful(run: Run) -> Run:
     earlier = sa.select(Run.id).where(
         *series.conditions(), Run.id < run.id, Run.status.concat("") == Status.SUCCESSFUL.value
     )
-    for query in (earlier.where(IS_CHECK.is_(series.check)), earlier):
+    for query in (earlier.where(Run.is_check.is_(series.check)), earlier):
         if found := db.session.scalar(query.order_by(Run.id.desc()).limit(1)):
             return get_run(found)
     raise NotFound(f"No run of {series.label} before run {run.id} was successful.")

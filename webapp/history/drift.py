@@ -15,6 +15,7 @@ from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import diff_of, shortened
 from webapp.runs.models import Result, Run, RunHost
+from webapp.runs.recap import recap_of
 from webapp.runs.results import PAGE_BYTES, read_result
 
 
@@ -50,12 +51,12 @@ class DriftOut(Page[HostDriftOut]):
 
 def host_states(run: Run) -> dict[str, tuple[State, bool]]:
     """Each host's state, and whether its check came to the end. In order of name."""
-    if not run.request.get("check"):
+    if not run.is_check:
         raise Conflict(f"Run {run.id} is not in check mode. Rerun it with `check` to see drift.")
     targeted = sa.select(RunHost.host, RunHost.finished).where(RunHost.run_id == run.id)
-    states = {}
+    recap, states = recap_of(run), {}
     for host, finished in db.session.execute(targeted.order_by(RunHost.host)):
-        counts = Counter(run.recap.get(host, {}))
+        counts = Counter(recap.get(host, {}))
         complete = finished and run.status.ended and not counts["failed"] + counts["unreachable"]
         unchanged = State.IN_SYNC if complete else State.UNKNOWN
         states[host] = State.DRIFTED if counts["changed"] else unchanged, complete
@@ -81,7 +82,7 @@ def drift(run: Run, wanted: DriftFilter) -> DriftOut:
     )
     for host, seq in db.session.execute(changed.order_by(Result.seq)):
         numbers[host].append(seq)
-    reader = LineReader(run.id)
+    reader, recap = LineReader(run.id), recap_of(run)
     items: list[HostDriftOut] = []
     size = 0
     for host, seqs in numbers.items():
@@ -90,7 +91,7 @@ def drift(run: Run, wanted: DriftFilter) -> DriftOut:
         changes = [change for seq in seqs if (change := _change(reader, seq))]
         size += sum(len(each.diff or "") for each in changes)
         state, complete = states[host]
-        skipped = run.recap.get(host, {}).get("skipped", 0)
+        skipped = recap.get(host, {}).get("skipped", 0)
         items.append(
             HostDriftOut(
                 host=host, state=state, complete=complete, skipped=skipped, changes=changes

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from operator import itemgetter
 
 import sqlalchemy as sa
 from flask import Flask
@@ -15,6 +16,7 @@ from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import RECAP_COUNTS
 from webapp.runs.chunks import LineReader
 from webapp.runs.models import Result, Run
+from webapp.runs.recap import totals_of
 from webapp.runs.results import ResultOut, read_result
 from webapp.runs.show import RunOut
 
@@ -50,7 +52,8 @@ def runs_csv(app: Flask, wanted: RunSearch) -> Iterator[str]:
     while True:
         with app.app_context():
             runs, _ = find_runs(page)
-        yield _lines(map(_row, runs))
+            text = _lines(map(_row, runs))
+        yield text
         if len(runs) <= page.per_page:
             return
         page.before = runs[-1].id
@@ -69,8 +72,7 @@ def _row(run: Run) -> list[object]:
     return [
         *(getattr(run, name) for name in _COLUMNS),
         None if took is None else round(took.total_seconds(), 3),
-        len(run.recap),
-        *(sum(counts[name] for counts in run.recap.values()) for name in RECAP_COUNTS),
+        *itemgetter("hosts", *RECAP_COUNTS)(totals_of(run)),
     ]
 
 

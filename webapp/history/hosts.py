@@ -16,7 +16,6 @@ from webapp.history.models import HostVisit
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import diff_of
-from webapp.runs.find import IS_CHECK
 from webapp.runs.models import Result, Run, RunHost
 from webapp.runs.results import PAGE_BYTES, ResultOut, read_result
 
@@ -104,7 +103,7 @@ def latest_facts(name: str) -> FactsOut | None:
 def host_results(name: str, wanted: HostResultFilter) -> tuple[list[HostResultOut], bool]:
     """Return a page of a host's results, newest first, and whether more follow."""
     query = (
-        sa.select(Result.id, Result.seq, Result.run_id, Run.name, IS_CHECK)
+        sa.select(Result.id, Result.seq, Result.run_id, Run.name, Run.is_check)
         .join(Run)
         .where(Result.host == name, Result.id < wanted.before)
     )
@@ -140,7 +139,7 @@ def _states(names: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
     targeted = of_host(sa.func.max(RunHost.run_id), RunHost.host).scalar_subquery()
     reached = of_host(sa.func.max(visits.reached_at)).scalar_subquery()
     return (
-        sa.select(name, Run.id, Run.name, IS_CHECK, reached, HostVisit)
+        sa.select(name, Run.id, Run.name, Run.is_check, reached, HostVisit)
         .join_from(names, Run, Run.id == sa.func.coalesce(visited, targeted))
         .outerjoin(HostVisit, (HostVisit.run_id == Run.id) & (HostVisit.host == name))
     )

@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 
 from webapp.core.background import caught_up
 from webapp.core.storage.database import db
+from webapp.history.encoded_data import without_dumps
 from webapp.history.models import BLOCK_BITS, SearchBacklog, SearchBlock, search_fts
 from webapp.history.passages import PASSAGE_CHARACTERS, events_between, fold, passages
 from webapp.rundir.vocabulary import UNENDED
@@ -20,6 +22,11 @@ _LIVE_EVENTS_AT_ONCE = 1000
 # SQLite's write lock is not fair: without a pause, whoever waits for it could wait for long.
 _PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 2.0
+_SHARE_WORTH_A_REWRITE = 0.25
+_PAGES_AT_ONCE = 200
+
+_removed: Counter[str] = Counter()
+"""Since the index was last rewritten."""
 
 
 @dataclass
@@ -35,9 +42,31 @@ class _Batch:
 def update_index() -> None:
     """Take deleted runs out, and put in ended runs and long stretches of live ones."""
     while True:
-        has_removed, has_added = _remove_some(), _add_some()
-        if not (has_removed or has_added):
+        removed, has_added = _remove_some(), _add_some()
+        _removed["blocks"] += removed
+        if not (removed or has_added):
+            break
+        time.sleep(_PAUSE_SECONDS)
+    if _removed["blocks"]:
+        left = db.session.scalar(sa.select(sa.func.count(SearchBlock.id))) or 0
+        if _removed["blocks"] > left * _SHARE_WORTH_A_REWRITE:
+            _rewrite_index()
+            _removed.clear()
+
+
+def _rewrite_index() -> None:
+    """A removal only adds a note to the index. Merging all of its parts gives the space back."""
+    merge = sa.text("INSERT INTO search_fts (search_fts, rank) VALUES ('merge', :pages)")
+    changes = sa.select(sa.func.total_changes())
+    pages = -_PAGES_AT_ONCE  # A negative number starts the merge, and a positive one goes on.
+    while True:
+        before = db.session.execute(changes).scalar_one()
+        db.session.execute(merge, {"pages": pages})
+        is_done = db.session.execute(changes).scalar_one() - before < 2
+        db.session.commit()
+        if is_done:
             return
+        pages = _PAGES_AT_ONCE
         time.sleep(_PAUSE_SECONDS)
 
 
@@ -99,7 +128,7 @@ def _blocks(run: sa.Row[Any]) -> Iterator[tuple[int, int, str]]:
 
 def _words(texts: dict[str, None]) -> str:
     # The spaces at the end make even the last character the start of a trigram.
-    return " ".join(sorted(set(fold("\n".join(texts)).split()))) + "  "
+    return " ".join(sorted(set(fold(without_dumps("\n".join(texts))).split()))) + "  "
 
 
 def _write(batch: _Batch) -> None:
@@ -115,7 +144,7 @@ def _write(batch: _Batch) -> None:
     db.session.commit()
 
 
-def _remove_some() -> bool:
+def _remove_some() -> int:
     orphans = sa.select(SearchBlock.id).where(SearchBlock.run_id.is_(None)).limit(_RUNS_AT_ONCE)
     documents: list[dict[str, Any]] = []
     size = 0
@@ -130,4 +159,4 @@ def _remove_some() -> bool:
         gone = SearchBlock.id.in_([each["rowid"] for each in documents])
         db.session.execute(sa.delete(SearchBlock).where(gone))
         db.session.commit()
-    return bool(documents)
+    return len(documents)

@@ -21,9 +21,11 @@ from webapp.history.trends import TrendQuery, trends
 from webapp.runs.diffs import unified
 from webapp.runs.find import get_run
 from webapp.runs.models import Run
+from webapp.runs.recap import totals_of
 
 pages = Blueprint("history", __name__)
 pages.context_processor(lambda: {"summary_of": summary_of, "outline": outline, "unified": unified})
+pages.add_app_template_global(totals_of)
 
 _RUNS_PER_PAGE = 50
 _RESULTS_PER_PAGE = 50

@@ -17,6 +17,10 @@ class RunSearch(RunFilter):
     q: SearchText | None = Field(None, description="Text in the name, tasks, hosts or output.")
 
 
+class RunListQuery(RunSearch):
+    brief: bool = Field(False, description="Leave `request` and `recap` empty.")
+
+
 def find_runs(wanted: RunSearch) -> tuple[Sequence[Run], dict[int, HitOut]]:
     """The runs as `list_runs` gives them, and by their ids where `q` was found."""
     if not wanted.q:

@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from webapp.core.problems import Invalid
 from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.web.paging import AfterKey
+from webapp.history.encoded_data import MARK, may_be_in_a_dump
 from webapp.history.hits import hit_in_name, hits_between
 from webapp.history.models import (
     BLOCK_BITS,
@@ -26,6 +27,7 @@ from webapp.history.models import (
 )
 from webapp.history.passages import SearchText, fold
 from webapp.runs.models import Run
+from webapp.runs.recap import totals_of
 from webapp.runs.show import HitOut
 
 _BLOCKS_AT_ONCE = 120
@@ -54,9 +56,9 @@ def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[i
     needle = fold(text)
     # The backlog is read first: a run that leaves it meanwhile is in the index by then.
     unindexed = _unindexed([*conditions, SearchBacklog.run_id < before])
-    stretches = heapq.merge(
-        unindexed, _indexed(needle, conditions, before), key=lambda each: -each.run_id
-    )
+    sought = [needle, MARK] if may_be_in_a_dump(needle) else [needle]
+    indexed = (_indexed(each, conditions, before) for each in sought)
+    stretches = heapq.merge(unindexed, *indexed, key=lambda each: -each.run_id)
     found: dict[int, HitOut] = {}
     deadline = time.monotonic() + _MOST_SECONDS
     for run_id, of_run in groupby(stretches, key=lambda each: each.run_id):
@@ -79,11 +81,12 @@ def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
     if not (needle := fold(text)):
         raise Invalid("q", "Give the text to look for.")
     found: dict[int, HitOut] = {}
+    hosts = totals_of(run)["hosts"]
     for hit in hits_between(run.id, 1, run.last_seq, needle):
         if hit.seq and hit.seq > after:
             found.setdefault(hit.seq, hit)
             # A loop's items come before their result, and other hosts' results between them.
-            if len(found) >= limit + len(run.recap):
+            if len(found) >= limit + hosts:
                 break
     return [found[seq] for seq in sorted(found)[:limit]]
 

@@ -41,7 +41,7 @@ class Series(Schema):
 
 
 def series_of(run: Run) -> Series:
-    check = bool(run.request.get("check"))
+    check = run.is_check
     if run.template:
         return Series(template=run.template, check=check)
     if run.playbook:

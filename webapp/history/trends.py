@@ -12,7 +12,6 @@ from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.series import Series
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
-from webapp.runs.find import IS_CHECK
 from webapp.runs.models import Result, Run
 
 _MOST_TASKS = 10
@@ -74,7 +73,7 @@ def trends(wanted: TrendQuery) -> TrendsOut:
 def _points(wanted: TrendQuery) -> list[PointOut]:
     latest = (
         sa.select(Run.id, Run.status, Run.created_at, Run.commit, Run.started_at, Run.finished_at)
-        .where(*wanted.conditions(), IS_CHECK.is_(wanted.check))
+        .where(*wanted.conditions(), Run.is_check.is_(wanted.check))
         .where(Run.status.not_in(UNENDED), Run.started_at.is_not(None))
         .order_by(Run.id.desc())
         .limit(wanted.runs)

@@ -11,6 +11,7 @@ from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.credential_trial import CredentialTestIn, CredentialTestOut, try_credential
 from webapp.runs.delete import delete_run
+from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.find import get_run
 from webapp.runs.preview import inventory_hosts
 from webapp.runs.reply import reply_with_run
@@ -79,7 +80,7 @@ def results(run_id: int, query: ResultFilter) -> Page[ResultOut]:
 def outcomes(run_id: int) -> Response:
     """Give a run's results by outcome and host."""
     pieces = outcomes_json(this_app(), get_run(run_id).id)
-    return Response(pieces, mimetype="application/json")
+    return Response(broken_off_if_deleted(this_app(), run_id, pieces), mimetype="application/json")
 
 
 @api.post("/runs/<int:run_id>/cancel")

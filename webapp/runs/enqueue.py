@@ -14,6 +14,7 @@ from webapp.core.problems import Invalid, TooBusy
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import words
 from webapp.core.settings import settings
+from webapp.core.sizes import size_of
 from webapp.core.storage.database import db, lock_for_writing
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
@@ -21,7 +22,7 @@ from webapp.core.web.permissions import Actor
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
-from webapp.runs.models import Run, RunSecrets, Trigger
+from webapp.runs.models import Run, RunDetails, RunSecrets, Trigger
 from webapp.runs.plan import Plan
 from webapp.runs.playbook import name_of_plays
 from webapp.runs.request import RunRequest, map_request
@@ -49,7 +50,7 @@ class Origin:
 def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
     """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
     check_queue_room()  # Early too, to spare a full server the work.
-    name, shown, sealed = _prepare(asked, whole, plan.job, origin)
+    name, shown, size, sealed = _prepare(asked, whole, plan.job, origin)
     lock_for_writing()
     if earlier := repeated_run(asked, origin):
         db.session.commit()
@@ -65,13 +66,15 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         playbook=whole.playbook,
         queue=plan.job.queue or whole.queue,
         rerun_of=origin.rerun_of,
-        request=shown,
+        is_check=whole.check,
+        request_size=size,
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
         **state,
     )
     db.session.add(run)
     db.session.flush()
+    db.session.execute(sa.insert(RunDetails), {"run_id": run.id, "request": shown})
     db.session.execute(sa.insert(RunSecrets), {"run_id": run.id, **sealed})
     if plan.uses:
         set_uses(f"runs/{run.id}", plan.uses)
@@ -112,8 +115,8 @@ def check_queue_room() -> None:
 @grows_with_input
 def _prepare(
     asked: RunRequest, whole: RunRequest, job: Job, origin: Origin
-) -> tuple[str, dict[str, Any], dict[str, bytes]]:
-    """The run's name, its request as it is shown, and its secrets."""
+) -> tuple[str, dict[str, Any], int, dict[str, bytes]]:
+    """The run's name, its request as it is shown, the size of that, and its secrets."""
     # A secret may also stand in the name or a plain field. A short one may be there by chance.
     masker = Masker(
         each
@@ -121,7 +124,8 @@ def _prepare(
         if len(each) >= _UNLIKELY_BY_CHANCE or reach_of(each) is Reach.ANYWHERE
     )
     sealed: dict[str, bytes] = {"request": seal(asked.as_given()), "job": seal(job.to_json())}
-    return _name(whole, origin, masker), _shown(whole, masker), sealed
+    shown = _shown(whole, masker)
+    return _name(whole, origin, masker), shown, size_of(shown), sealed
 
 
 def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:

@@ -15,8 +15,6 @@ from webapp.core.web.permissions import Actor
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
 
-IS_CHECK = sa.func.coalesce(Run.request["check"].as_boolean(), False)
-
 _OUT_OF_ORDER = 1000
 
 

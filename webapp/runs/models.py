@@ -2,10 +2,11 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from webapp.core.storage.database import Model, now
+from webapp.core.problems import NotFound
+from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 
@@ -56,9 +57,10 @@ class Run(Model):
     started_at: Mapped[datetime | None]
     """Set when the engine claims the run, and cleared if it goes back to the queue."""
     finished_at: Mapped[datetime | None]
-    request: Mapped[dict[str, Any]]
-    """The request with its secrets masked."""
-    recap: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    is_check: Mapped[bool] = mapped_column(server_default="0", default=False)
+    request_size: Mapped[int] = mapped_column(server_default="0", default=0)
+    totals: Mapped[dict[str, Any] | None]
+    """The sums of the stored recap. None while there is none: see `runs.recap`."""
     prompt: Mapped[dict[str, Any] | None]
     idempotency_key: Mapped[str | None]
 
@@ -72,9 +74,29 @@ class Run(Model):
     stored_bytes: Mapped[int] = mapped_column(default=0)
     """Where the next event starts in the event file."""
 
+    @property
+    def request(self) -> dict[str, Any]:
+        """The request with its secrets masked. Each use reads it afresh."""
+        mine = select(RunDetails.request).filter_by(run_id=self.id)
+        shown: dict[str, Any] | None = db.session.scalar(mine)
+        if shown is None:
+            raise NotFound(f"There is no run {self.id}.")
+        return shown
+
+
+class RunDetails(Model):
+    """What may be large. The run's own row is listed, and rewritten with every batch of events."""
+
+    __tablename__ = "run_details"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    recap: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    request: Mapped[dict[str, Any]]
+    """With its secrets masked."""
+
 
 class RunSecrets(Model):
-    """Apart from the run, whose row is rewritten with every batch of events."""
+    """What is encrypted."""
 
     __tablename__ = "run_secrets"
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.runs.models import Run, RunHost
+from webapp.runs.recap import recap_of
 
 
 def hosts_to_retry(run: Run) -> list[str]:
@@ -12,7 +13,7 @@ def hosts_to_retry(run: Run) -> list[str]:
         raise Conflict(f"Run {run.id} has not ended, so its failed hosts are not known yet.")
     unfinished = sa.select(RunHost.host).where(RunHost.run_id == run.id, ~RunHost.finished)
     failed = {
-        host for host, counts in run.recap.items() if counts["failed"] + counts["unreachable"]
+        host for host, counts in recap_of(run).items() if counts["failed"] + counts["unreachable"]
     }
     if not (hosts := failed.union(db.session.scalars(unfinished))):
         raise Conflict(f"No host failed or was left unfinished in run {run.id}.")

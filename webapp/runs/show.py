@@ -3,13 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import sqlalchemy as sa
 from flask import request
 from pydantic import Field
 
+from webapp.core.sizes import LARGE
+from webapp.core.storage.database import db
+from webapp.core.storage.off_loop import Lane
 from webapp.core.web.api_blueprint import PREFIX, Out, Time
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.counts import AsyncCounts, count_async_jobs
-from webapp.runs.models import Kind, Run, Trigger
+from webapp.runs.models import Kind, Run, RunDetails, Trigger
+from webapp.runs.recap import add_up, recap_of
 
 
 class HostRecap(Out):
@@ -20,6 +25,14 @@ class HostRecap(Out):
     skipped: int
     rescued: int
     ignored: int
+
+
+class TotalsOut(HostRecap):
+    """The recap's counts over all hosts."""
+
+    hosts: int
+    failed_hosts: int = Field(description="Those that failed or were unreachable.")
+    changed_hosts: int
 
 
 class PromptOut(Out):
@@ -52,6 +65,8 @@ class RunOut(Out):
     finished_at: Time | None
     request: dict[str, Any]
     recap: dict[str, HostRecap]
+    totals: TotalsOut
+    check: bool = Field(description="Whether it is a dry run.")
     trigger: Trigger
     template: str | None
     project: str | None
@@ -67,6 +82,11 @@ class RunOut(Out):
     links: dict[str, str] = {}
 
 
+_COLUMNS = RunOut.model_fields.keys() & Run.__table__.columns.keys()
+_SIZE_PER_HOST = 100
+_showing = Lane("showing", 1)  # A cancel's answer must not wait behind the reading of an upload.
+
+
 def run_path(run_id: int) -> str:
     return f"{request.script_root}{PREFIX}/runs/{run_id}"
 
@@ -75,9 +95,22 @@ def show_run(run: Run) -> RunOut:
     return show_runs([run])[0]
 
 
-def show_runs(runs: Sequence[Run], hits: Mapping[int, HitOut] | None = None) -> list[RunOut]:
+def size_when_shown(run: Run) -> int:
+    """Roughly, and without reading it. Of a live run only the request counts."""
+    return run.request_size + _SIZE_PER_HOST * int((run.totals or {}).get("hosts", 0))
+
+
+def show_runs(
+    runs: Sequence[Run], hits: Mapping[int, HitOut] | None = None, brief: bool = False
+) -> list[RunOut]:
     counts = count_async_jobs([run.id for run in runs if run.last_seq])
-    shown = [RunOut.model_validate(run) for run in runs]
+    fields = {run.id: _own_fields(run, brief) for run in runs}
+    if brief:
+        shown = [RunOut(request={}, **{"recap": {}} | each) for each in fields.values()]
+    elif sum(map(size_when_shown, runs)) < LARGE:
+        shown = _with_details(fields)
+    else:
+        shown = _showing.run(_with_details, fields)
     for each in shown:
         path = run_path(each.id)
         each.async_jobs = counts.get(each.id, AsyncCounts())
@@ -88,3 +121,20 @@ def show_runs(runs: Sequence[Run], hits: Mapping[int, HitOut] | None = None) -> 
             "page": f"{request.script_root}/runs/{each.id}",
         }
     return shown
+
+
+def _own_fields(run: Run, brief: bool) -> dict[str, Any]:
+    fields = {name: getattr(run, name) for name in _COLUMNS} | {"check": run.is_check}
+    if run.totals is None:
+        recap = recap_of(run)
+        fields |= {"totals": add_up(recap), "recap": {} if brief else recap}
+    return fields
+
+
+def _with_details(fields: dict[int, dict[str, Any]]) -> list[RunOut]:
+    columns = RunDetails.run_id, RunDetails.request, RunDetails.recap
+    rows = db.session.execute(sa.select(*columns).where(RunDetails.run_id.in_(fields)))
+    stored = {run_id: {"request": asked, "recap": recap} for run_id, asked, recap in rows}
+    # A run that has just been deleted is shown as it was listed.
+    gone: dict[str, Any] = {"request": {}, "recap": {}}
+    return [RunOut(**stored.get(run_id, gone) | each) for run_id, each in fields.items()]

@@ -11,6 +11,7 @@ from webapp.core.settings import settings
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Run
+from webapp.runs.recap import recap_of
 
 Message = dict[str, Any]
 
@@ -36,12 +37,13 @@ def about_run(run: Run, include_output: bool) -> Message:
     wanted = "approval" if run.reason is Reason.APPROVAL else "an answer"
     title = f"Run {run.id} ({run.name}) {_VERBS.get(run.status, f'waits for {wanted}')}"
     url = f"{settings().public_url}/runs/{run.id}"
-    failed = [host for host, each in run.recap.items() if each["failed"] or each["unreachable"]]
+    recap = recap_of(run)
+    failed = [host for host, each in recap.items() if each["failed"] or each["unreachable"]]
     times = {name: getattr(run, name) for name in ("created_at", "started_at", "finished_at")}
     facts = {
         **{name: getattr(run, name) for name in _FACTS},
         **{name: time and timestamp(time) for name, time in times.items()},
-        "hosts": len(run.recap),
+        "hosts": len(recap),
         "failed_hosts": sorted(failed)[:_MOST_HOSTS],
         "url": url,
     }

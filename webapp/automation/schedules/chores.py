@@ -12,7 +12,7 @@ def _fire_all() -> None:
     """Many schedules share a time such as midnight, so go on until none is left."""
     while due := due_schedules(now()):
         db.session.close()
-        _firings.start(due)
+        _firings.start_all(due)
         time.sleep(0.2)
 
 

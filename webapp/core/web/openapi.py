@@ -17,7 +17,7 @@ from webapp.core.web.errors import PROBLEM_JSON, ProblemOut
 from webapp.core.web.permissions import LEAST_ROLE, Permission
 
 _PLACEHOLDER = re.compile(r"<(?:(\w+):)?(\w+)>")
-_REFUSALS = (400, 401, 403, 404, 409, 413, 422, 429, 503)
+_REFUSALS = (400, 401, 403, 404, 408, 409, 413, 422, 429, 503)
 _BY_GUNICORN = {414: "text/html"}
 _FORMS = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
 

@@ -12,6 +12,7 @@ from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.chunks import LineReader
 from webapp.runs.models import Result, Run
 from webapp.runs.pages.result import cause_of_failure
+from webapp.runs.recap import totals_of
 from webapp.runs.results import ResultOut, read_result
 from webapp.runs.retry import hosts_to_retry
 
@@ -36,7 +37,7 @@ class Failures:
 
 
 def failures(run: Run) -> Failures:
-    if not any(counts["failed"] or counts["unreachable"] for counts in run.recap.values()):
+    if not totals_of(run)["failed_hosts"]:
         return Failures([], 0)
     bad = Result.status.in_([ResultStatus.FAILED, ResultStatus.UNREACHABLE])
     mine = sa.select(Result.seq).where(Result.run_id == run.id, bad).order_by(Result.seq)

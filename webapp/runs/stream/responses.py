@@ -14,6 +14,7 @@ from webapp.core.settings import settings, this_app
 from webapp.core.web.permissions import current_actor
 from webapp.rundir.events import head
 from webapp.rundir.vocabulary import EventType
+from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.follow import follow as follow_run
 from webapp.runs.stream.tails import tails_of
@@ -103,7 +104,8 @@ def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = Fals
         if with_verdict:
             yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line)
 
-    return counted(Response(text(), mimetype=TEXT, headers=_NO_BUFFERING))
+    whole = broken_off_if_deleted(this_app(), run_id, text())
+    return counted(Response(whole, mimetype=TEXT, headers=_NO_BUFFERING))
 
 
 def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
