@@ -11,6 +11,8 @@ NAMES = (
     "long_runs",
     "burst",
     "server",
+    "load",
+    "growth",
     "recovery",
     "chaos",
     "history",

@@ -56,6 +56,16 @@ def megabytes(processes):
     return total / 1e6
 
 
+def peak_megabytes(processes):
+    """The most memory that the largest of them has ever held."""
+    peaks = [0]
+    for process in processes:
+        with suppress(OSError, IndexError):
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peaks.append(int(status.split("VmHWM:")[1].split()[0]))
+    return max(peaks) * 1024 / 1e6
+
+
 def wait_until_idle(server):
     """Until its fork servers have loaded, so that they take no core from what is measured next."""
 

@@ -49,6 +49,9 @@ def test_from_a_git_url_to_a_first_run_in_two_forms(page, server, tmp_path):
 
     page.get_by_role("button", name="site.yml").click()
     page.get_by_role("button", name="staging.ini").click()
+    expect(page.get_by_label("Inventory files")).to_have_value("staging.ini")
+    page.get_by_role("button", name="common.yml").click()
+    page.get_by_label("Add one of the project's inventories").select_option("staging.ini")
     expect(page.locator("#matching")).to_contain_text("web1")
     page.get_by_text("Variables", exact=True).click()
     page.get_by_label("Files of variables in the project").fill("vars/release.yml\n\n")
@@ -73,3 +76,19 @@ def test_the_page_suggests_a_folder_and_requirements_that_it_finds(page, server,
     expect(page.get_by_role("rowheader", name="site.yml", exact=True)).to_be_visible()
     saved = server.get("/projects/suggested").json()
     assert (saved["directory"], saved["python_requirements"]) == ("infra", "requirements.txt")
+
+
+def test_a_path_from_the_wrong_folder_is_corrected_and_its_error_goes(page, server, tmp_path):
+    url = Repository(tmp_path / "r", {"infra/requirements.txt": ""}).url
+    body = {"directory": "infra", "python_requirements": "infra/requirements.txt"}
+    server.save("/projects/from-the-top", git_url=url, **body)
+    page.goto("/projects/from-the-top/playbooks")
+    expect(page.get_by_text("starts in Ansible's folder")).to_be_visible()
+    page.get_by_role("button", name="Sync").click()
+    expect(page.get_by_text("The last sync failed")).to_be_visible()
+
+    page.get_by_role("link", name="change it to requirements.txt").click()
+    page.get_by_role("button", name="Save").click()
+
+    expect(page.get_by_text("Saved the project")).to_be_visible()
+    expect(page.locator(".notice.error")).to_have_count(0)

@@ -32,6 +32,10 @@ def test_an_instance_that_a_release_stored_opens_whole(new_server, archive):
     for path, answer in json.loads((server.instance / "answers.json").read_text()).items():
         assert part_like(answer, expect(server.get(path), 200)) == answer, path
     ended, in_flight, queued = (Run(server, {"id": number}).wait() for number in (1, 2, 3))
+    failed = [each for each in ended["recap"].values() if each["failed"] or each["unreachable"]]
+    totals = ended["totals"]
+    assert (totals["hosts"], totals["failed_hosts"]) == (len(ended["recap"]), len(failed))
+    assert failed and totals["ok"] == sum(each["ok"] for each in ended["recap"].values())
     assert (in_flight["status"], len(in_flight.results())) == ("successful", 2)
     assert queued.returned("msg") == ["secret", "secret"]
     assert ended.rerun(only="failed").returned("msg") == ["secret", "磁盘已满"]

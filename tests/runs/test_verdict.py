@@ -34,6 +34,28 @@ def test_a_cleared_failure_is_not_blamed_for_a_later_one(server):
     assert run["message"] == 'b failed at "second": because of second'
 
 
+def test_the_earliest_failure_is_named_and_others_are_not_passed_off_as_it(server):
+    tasks = fails("first", when="inventory_hostname == 'c'"), fails("second")
+
+    run = server.run(plays=[play(*tasks)], inventory=local_hosts("a", "c"))
+
+    others = "(and 1 more host, not all at this task)"
+    assert run["message"] == f'c failed at "first": because of first {others}'
+
+
+def test_a_host_that_was_rescued_and_later_cleared_is_named_for_both(server):
+    rescued = {"block": [fails("try")], "rescue": [{"debug": None}]}
+    tasks = (
+        rescued,
+        fails("really", when="inventory_hostname == 'a'"),
+        {"meta": "clear_host_errors"},
+    )
+
+    run = server.run(plays=[play(*tasks)], inventory=local_hosts("a", "b"))
+
+    assert run["message"] == "The playbook cleared a failure on a, and rescued a failure on a, b."
+
+
 @pytest.mark.parametrize(
     ("task", "cause"),
     [
@@ -44,6 +66,8 @@ def test_a_cleared_failure_is_not_blamed_for_a_later_one(server):
             {"raw": "echo starting", "until": "false", "retries": 2, "delay": 0},
             "tried 2 times. starting",
         ),
+        ({"raw": "true", "until": "false", "retries": 1, "delay": 0}, "`until` was not met"),
+        ({"raw": "exit {{ item }}", "loop": [0, 3]}, "(item=3) non-zero"),
     ],
 )
 def test_the_message_has_the_real_cause(server, task, cause):

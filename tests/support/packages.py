@@ -29,6 +29,7 @@ class PackageIndex(ThreadingHTTPServer):
         self.answering = threading.Event()
         self.answering.set()
         self._add_installed("ansible-core")
+        self.own_wheels = list(folder.rglob("*.whl"))
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def url(self, token=token):

@@ -45,6 +45,9 @@ class Masker:
             self._index.add(unindexed)
             self.secrets |= new
 
+    def may_be_in(self, text: str) -> bool:
+        return any(self._index.find(text))
+
     def text(self, text: str, spared: re.Pattern[str] = _COLOURS, names: Iterable[str] = ()) -> str:
         """An ordinary value stays where it is in a match of `spared`, or in one of the `names`."""
         certain, ordinary = self._find(text)

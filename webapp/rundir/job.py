@@ -37,6 +37,8 @@ class Source:
     cache: str
     """The project's own folder for what is downloaded or kept between its runs."""
     folder: str | None = None
+    in_place: bool = False
+    """Run a playbook of `folder` in that folder itself, where that is possible."""
     git_url: str | None = None
     ref: str | None = None
     own_ref: str | None = None

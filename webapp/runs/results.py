@@ -84,7 +84,7 @@ def outcomes_json(app: Flask, run_id: int) -> Iterator[str]:
     """The text of an `OutcomesOut`, in pieces: a run's results may not fit in memory together."""
     mine = sa.select(Result.host, Result.seq, Result.status).where(Result.run_id == run_id)
     with app.app_context():
-        rows = sorted(db.session.execute(mine).tuples())
+        rows = sorted(db.session.execute(mine))
     reader = LineReader(run_id, app)
     for position, (outcome, statuses) in enumerate(_OUTCOMES.items()):
         yield f'{"," if position else "{"}"{outcome}":{{'

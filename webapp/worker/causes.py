@@ -6,6 +6,7 @@ from typing import Any
 from webapp.common.escapes import keep_only_colours, without_colours
 
 LONGEST_CAUSE = 400
+_LONGEST_LABEL = 60
 
 _NOISE = re.compile(
     r"Warning: Permanently added .*|Shared connection to \S+ closed\."
@@ -20,14 +21,22 @@ def cause_of(result: dict[str, Any]) -> str:
     items = result.get("results")
     for item in items if isinstance(items, list) else []:
         if isinstance(item, dict) and (item.get("failed") or item.get("unreachable")):
-            return cause_of(item)
+            return one_line(f"{_label(item)}{cause_of(item)}")
     parts = [*_conditions(result), _ending(result, "module_stderr")]
     parts += [_text(result, name) for name in ("msg", "reason", "censored")]
     errors = [line for line in _text(result, "stderr").splitlines() if line.strip()]
     if all(map(_ONLY_A_WARNING.match, errors)):
         parts.append(_ending(result, "stdout"))
     parts += [_ending(result, "stderr"), _ending(result, "module_stdout")]
-    return one_line(" ".join(dict.fromkeys(filter(None, parts)))) or "no message"
+    silent = "`until` was not met." if "attempts" in result else "no message"
+    return one_line(" ".join(dict.fromkeys(filter(None, parts)))) or silent
+
+
+def _label(item: dict[str, Any]) -> str:
+    """Only for a short value: an object would crowd out the cause."""
+    value = item.get(str(item.get("ansible_loop_var")))
+    is_short = isinstance(value, str | int) and len(str(value)) <= _LONGEST_LABEL
+    return f"(item={value}) " if is_short else ""
 
 
 def one_line(text: str, limit: int = LONGEST_CAUSE) -> str:

@@ -144,6 +144,8 @@ class Execution:
             self._stores.look_up(job.deferred, self.env, folder, readable, runtime.python)
             fill_in_job(job, self._stores.values)
             self.env = filled(self.env, self._stores.values)
+        may_hold_one = self._recorder.masker.may_be_in
+        job.secret_files += [name for name, text in job.files.items() if may_hold_one(text)]
         # In a terminal, an Ansible that a task starts would find the requirements too.
         installed = str(self._directory.path / REQUIREMENTS)
         self.env_of_tasks = of_tasks(self.env, job, [k for k, v in paths.items() if installed in v])

@@ -69,6 +69,7 @@ class Supervisor:
         else:
             self._supervise()
         self._clean_up()
+        self._execution.workspace.note_lost_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
         self._recorder.record(end)
 

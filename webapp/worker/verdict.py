@@ -12,7 +12,9 @@ _MOST_NAMED = 20
 _COUNTED_AS = {ResultStatus.FAILED: "failed", ResultStatus.UNREACHABLE: "unreachable"}
 _WARNING = re.compile(r"\[WARNING\].*")
 _PLUGIN_NOT_FOUND = re.compile(r"No (filter|test) named|not found|Could not load|[Uu]nknown plugin")
-_NO_TASKS = "No task ran. Check `tags` and `skip_tags` against the playbook."
+_NO_TASKS = "No task ran. If the run has `tags` or `skip_tags`, check them against the playbook."
+_NO_VAULT_FILE = re.compile(r"vault password file .* was not found")
+_VAULT_ADVICE = "Give its password in a credential's `vault_passwords`, for the run or its project."
 _NO_HOSTS = (
     "No host matched. Check the pattern and the limit against the inventory; "
     "with no inventory, the only host is localhost."
@@ -21,6 +23,7 @@ _NO_HOSTS = (
 
 class _Failure(NamedTuple):
     play: int
+    task: str
     counted_as: str
     text: str
 
@@ -102,7 +105,9 @@ class Verdict:
         if earlier and earlier.play == self._plays and earlier.counted_as == "failed":
             return
         what = f'failed at "{event["task"]}"' if count == "failed" else "could not be reached"
-        self._failures[host] = _Failure(self._plays, count, f"{what}: {cause_of(event['result'])}")
+        text = f"{what}: {cause_of(event['result'])}"
+        self._failures.pop(host, None)  # They stay in the order in which they happened.
+        self._failures[host] = _Failure(self._plays, event["task"], count, text)
 
     def _failed_hosts(self) -> tuple[Reason, list[str]] | None:
         recap = self._recap.items()
@@ -117,12 +122,17 @@ class Verdict:
         return (Reason.HOSTS_UNREACHABLE, hosts) if hosts else None
 
     def _explain(self, hosts: list[str]) -> str:
-        if first := next((host for host in hosts if host in self._failures), None):
+        among = set(hosts)
+        failures = [(host, each) for host, each in self._failures.items() if host in among]
+        if failures:
+            # Of those at the first task, the first in the recap: the others came by chance.
+            first = min(host for host, each in failures if each.task == failures[0][1].task)
             message = f"{first} {self._failures[first].text}"
         else:
             message = f"{hosts[0]} failed. {self._last_error}".strip()
         if others := len(hosts) - 1:
-            message += f" (and {others} more host{'s' if others > 1 else ''})"
+            where = ", not all at this task" if len({each.task for _, each in failures}) > 1 else ""
+            message += f" (and {others} more host{'s' if others > 1 else ''}{where})"
         return message
 
     def _tolerated(self) -> str | None:
@@ -132,7 +142,8 @@ class Verdict:
         cleared = [
             host
             for host, counts in recap
-            if counts["unreachable"] or (counts["failed"] and not counts["rescued"])
+            if counts["unreachable"]
+            or (counts["failed"] and (host in self._failures or not counts["rescued"]))
         ]
         parts = [
             f"{what} on {_listed(hosts)}"
@@ -142,6 +153,8 @@ class Verdict:
         return f"The playbook {', and '.join(parts)}." if parts else None
 
     def _with_advice(self, message: str) -> str:
+        if _NO_VAULT_FILE.search(message):
+            return f"{message.removesuffix('.')}. {_VAULT_ADVICE}"
         # A plugin that cannot be imported is only warned of, and then is not found.
         is_not_found = self._plugin_lacks_library and _PLUGIN_NOT_FOUND.search(message)
         if self.library and (is_not_found or self._lacks_library(message)):

@@ -12,8 +12,15 @@ from webapp.common.project_files import is_collection_playbook, is_inside
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
-from webapp.rundir.vocabulary import Reason
-from webapp.worker.projects import bundle, galaxy, installations, runtime, tidy_config
+from webapp.rundir.vocabulary import EventType, Reason
+from webapp.worker.projects import (
+    bundle,
+    galaxy,
+    installations,
+    linked_folder,
+    runtime,
+    tidy_config,
+)
 from webapp.worker.projects.git import Checkout, History
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.projects.requirements import ProjectFiles
@@ -58,6 +65,19 @@ class Workspace:
         if job.project and job.project.cache:
             installations.clear_unused(Path(job.project.cache).parent)
 
+    def note_lost_files(self) -> None:
+        """A folder project's owner would look in the folder for what its run has written."""
+        source, top = self._job.project, self._directory.project
+        if not (source and source.folder and top.is_dir()) or top.is_symlink():
+            return
+        ours = {self._directory.path / name for name in self._job.files}
+        if lost := linked_folder.added_files(top, source.directory, ours):
+            text = (
+                f"Not kept in the folder of project {source.name}: {', '.join(lost[:20])}. "
+                "See `in_place` in the manual's page on projects.\n"
+            )
+            self._record({"type": EventType.OUTPUT, "text": text})
+
     def playbook(self) -> str:
         """As ansible-playbook takes it."""
         path = self._directory.project / self._job.playbook
@@ -87,11 +107,16 @@ class Workspace:
         job, target = self._job, self._directory.path / part
         root = Path(source.folder or target)
         files = self._originals[part] = ProjectFiles(root, root / source.directory)
-        if source.folder:
-            self._link_folder(files, target)
-        else:
+        if not source.folder:
             self._check_out(source, files, part, programs)
-        tidy_config.tidy(target / source.directory, files)
+        elif source.in_place and self._needs_no_folder_of_its_own(part, files):
+            files.check_directory()
+            target.symlink_to(root)
+        else:
+            linked_folder.make(files, target)
+            self.visible_paths.append(root)
+        if not target.is_symlink():
+            tidy_config.tidy(target / source.directory, files)
         if source.requirements == "skip":
             return
         # A node builds the runtime for itself.
@@ -121,27 +146,15 @@ class Workspace:
         commit, branch, is_newest = checkout.make(
             files.root, part == PROJECT, known.branch if known else None
         )
-        _check_directory(files)
+        files.check_directory()
         if is_newest and not (known and known.commit == commit):
             kept.write(replace(find_contents(files.folder), commit=commit, branch=branch))
 
-    def _link_folder(self, files: ProjectFiles, target: Path) -> None:
-        """The folders down to Ansible's own are real, so that a run can add its files there."""
-        folder, steps = files.root, files.folder.relative_to(files.root).parts
-        for step in (*steps, None):
-            try:
-                entries = list(folder.iterdir())
-            except OSError as error:
-                raise ProjectTrouble(
-                    f"the folder {folder} cannot be read: {error.strerror}."
-                ) from None
-            _check_directory(files)
-            target.mkdir(exist_ok=True)
-            for entry in entries:
-                if entry.name != step:
-                    (target / entry.name).symlink_to(entry)
-            folder, target = folder / (step or ""), target / (step or "")
-        self.visible_paths.append(files.root)
+    def _needs_no_folder_of_its_own(self, part: str, files: ProjectFiles) -> bool:
+        job = self._job
+        adds_files = any(name.startswith(f"{part}/") for name in job.files)
+        is_confined = job.packed or job.hidden_paths is not None
+        return not (adds_files or is_confined or tidy_config.is_needed(files.folder))
 
     def _check_paths(self) -> None:
         """Only a checkout shows where its links lead, and a folder may have changed by now."""
@@ -164,16 +177,6 @@ class Workspace:
                 known = {"playbook": found.playbooks, "inventory": found.inventories}.get(kind)
                 hint = f" It has {', '.join(known[:10])}." if known else ""
                 raise CannotRun(reason, f"The project has no {kind} {shown}.{hint}")
-
-
-def _check_directory(files: ProjectFiles) -> None:
-    name = files.folder.relative_to(files.root)
-    if not is_inside(files.root, files.folder):
-        raise ProjectTrouble(f"its `directory`, {name}, leads outside it.")
-    if not os.path.isdir(files.folder):
-        others = ", ".join(find_contents(files.root).configured_folders[:10])
-        hint = f" These have an ansible.cfg: {others}." if others else ""
-        raise ProjectTrouble(f"there is no folder {name}, which its `directory` names.{hint}")
 
 
 def _remove(path: Path) -> None:

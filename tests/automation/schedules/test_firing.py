@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import expect
 from tests.support.in_process import InProcess
+from webapp.automation.schedules import chores
 from webapp.automation.schedules.firing import due_schedules, fire
 from webapp.runs.models import Run
 
@@ -203,3 +204,22 @@ def test_the_templates_rules_hold(clock):
     assert clock.firings("outcome") == ["refused", "started", "skipped"]
     assert "extra_vars.new" in clock.firings("message")[0]
     assert [(run["status"], run["reason"]) for run in clock.runs()] == [("waiting", "approval")]
+
+
+def test_many_that_are_due_together_fire_with_no_pause_between(app, clock, monkeypatch):
+    paths = [f"/schedules/{unique('crowd')}" for _ in range(40)]
+    for path in paths:
+        app.save(path, template=clock.template, cron="@hourly")
+    looks = []
+    monkeypatch.setattr(chores, "now", lambda: clock.now + timedelta(hours=1))
+    # What the first look leaves is at most what its threads still work on.
+    look = chores.due_schedules
+    monkeypatch.setattr(chores, "due_schedules", lambda now: looks.append(look(now)) or looks[-1])
+
+    with app.inside():
+        chores.chores[0].work()
+
+    assert len(looks[0]) == 40 and len(looks[1]) <= 8
+    for path in paths:
+        assert [each["outcome"] for each in app.all_of(f"{path}/firings")] == ["started"]
+        app.delete(path)

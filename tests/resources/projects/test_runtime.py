@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import time
+from hashlib import sha256
 from types import SimpleNamespace
 
 import pytest
@@ -159,6 +160,17 @@ def test_a_failed_build_says_why_and_leaves_nothing(
     assert run.outcome == ("error", "bad_project")
     assert cause in run["message"]
     assert runtimes(server) == before
+
+
+def test_a_file_may_require_hashes(server, project_with, index):
+    lines = ["--require-hashes"]
+    for wheel in index.own_wheels:
+        name, version = wheel.name.split("-")[:2]
+        lines.append(f"{name}=={version} --hash=sha256:{sha256(wheel.read_bytes()).hexdigest()}")
+
+    run = server.run(project=project_with("\n".join(lines)), **NOTHING)
+
+    assert run["status"] == "successful", run.log()
 
 
 def test_a_wrong_token_is_named_and_not_shown(server, project_with, index):

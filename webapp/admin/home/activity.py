@@ -35,7 +35,7 @@ def latest(*statuses: Status, since: datetime | None = None) -> Sequence[Run]:
 
 def unended_counts() -> Counter[Status]:
     counts = sa.select(Run.status, sa.func.count()).where(Run.status.in_(UNENDED))
-    return Counter(dict(db.session.execute(counts.group_by(Run.status)).tuples().all()))
+    return Counter(dict(db.session.execute(counts.group_by(Run.status)).all()))
 
 
 def outcomes_by_day(zone_name: str) -> list[Day]:

@@ -45,7 +45,7 @@ class _Server(Collector):
 
 def _runs() -> Iterator[Metric]:
     by_status = sa.select(Run.status, sa.func.count()).group_by(Run.status)
-    counts = dict(db.session.execute(by_status).tuples().all())
+    counts = dict(db.session.execute(by_status).all())
     runs = GaugeMetricFamily("playdeck_runs", "Runs in the history.", labels=["status"])
     for status in Status:
         runs.add_metric([status], counts.get(status, 0))

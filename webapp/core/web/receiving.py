@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from flask import current_app, request
+from gunicorn.http.errors import ParseException
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from webapp.core.problems import TimedOut, Unreadable
@@ -57,7 +58,7 @@ def _read(limit: int) -> io.BytesIO:
     except TimeoutError:
         message = f"No more of the body came for {seconds} seconds (PLAYDECK_BODY_TIMEOUT)."
         raise TimedOut(f"{message} Nothing was done.") from None
-    except OSError:
+    except (OSError, ParseException):
         raise Unreadable(_CUT_SHORT) from None
     if body.tell() < (request.content_length or 0):
         raise Unreadable(_CUT_SHORT)

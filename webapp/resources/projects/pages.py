@@ -28,7 +28,8 @@ pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 def _to_body(form: Form) -> dict[str, Any]:
     body = form.filled(*_SUGGESTED, "strategy")
     if form.text("source") == "folder":
-        return body | {"path": form.text("path").strip()}
+        in_place = {"in_place": True} if form.checked("in_place") else {}
+        return body | in_place | {"path": form.text("path").strip()}
     return body | {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
 
 
@@ -45,7 +46,7 @@ add_pages(
     _to_body,
     _to_fields,
     context=lambda: {"credential_options": credential_options, "known_contents": known_contents},
-    defaults={"source": "git"},
+    defaults={"source": "git", "in_place": True},
     after_saving=".show",
 )
 

@@ -73,6 +73,10 @@ class ProjectIn(ThingIn):
         None, description="For the fetch: its `ssh_key`, or its `password` as an HTTPS token."
     )
     path: Line | None = Field(None, description="A folder on the server. For admins only.")
+    in_place: bool = Field(
+        False,
+        description="With `path`: run its playbooks in the folder itself, as a terminal does.",
+    )
     directory: Annotated[Line, _Pasted, AfterValidator(_check_directory)] | None = Field(
         None, description="The folder in which Ansible runs. Without it, the project's top."
     )
@@ -87,6 +91,8 @@ class ProjectIn(ThingIn):
             raise Invalid("git_url", "Give exactly one of `git_url` and `path`.")
         if self.path and self.ref:
             raise Invalid("ref", "This goes only with `git_url`.")
+        if self.in_place and not self.path:
+            raise Invalid("in_place", "This goes only with `path`.")
         if climbs_out(os.path.join(self.directory or "", self.python_requirements or ".")):
             raise Invalid("python_requirements", STAY_INSIDE)
         return self

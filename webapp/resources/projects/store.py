@@ -33,7 +33,9 @@ def _check(name: str, given: ProjectIn, by: Actor) -> CheckResult:
     before = projects.find(name)
     place = ("git_url", "ref", "path", "directory")
     has_moved = before and any(before.shown.get(each) != getattr(given, each) for each in place)
-    outdated = ("commit", "playbooks", "synced_at", "sync_error") if has_moved else ()
+    outdated = ["commit", "playbooks", "synced_at"] if has_moved else []
+    if before and before.body != given.as_given():
+        outdated.append("sync_error")
     return CheckResult(uses=access.uses, columns=dict.fromkeys(outdated))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
+from ansible.utils.vars import load_extra_vars
 
 from webapp.common.escapes import without_colours
 from webapp.rundir.vocabulary import Reason
@@ -51,6 +52,7 @@ def explain_bad_inventories() -> None:
     @around(Change.BAD_INVENTORY)
     def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         nonlocal is_parsing
+        _read_variable_files(inventory._loader)
         causes.clear()
         is_parsing = True
         try:
@@ -63,6 +65,14 @@ def explain_bad_inventories() -> None:
             raise _BadInventory(f"{start} {cause}") from None
         finally:
             is_parsing = False
+
+
+def _read_variable_files(loader: Any) -> None:
+    """Each inventory plugin reads them, and would take their fault for that of its own file."""
+    try:
+        load_extra_vars(loader)
+    except AnsibleError as error:
+        raise AnsibleError(f"A file of variables cannot be read. {describe(error)}") from None
 
 
 def _as_one_cause(warning: str) -> str:

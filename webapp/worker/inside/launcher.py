@@ -4,6 +4,7 @@ import gc
 import os
 import socket
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -59,6 +60,7 @@ def _take_environment(env: dict[str, str], of_tasks: dict[str, str | None]) -> N
     for name in os.environ.keys() - env.keys():
         del os.environ[name]
     os.environ.update(env)
+    time.tzset()
     for name, value in of_tasks.items():
         if value is None:
             os.unsetenv(name)

@@ -8,7 +8,6 @@ from typing import Any
 from ansible import constants
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from webapp.common.masking import spellings
 from webapp.common.vaulted import is_vaulted
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -26,12 +25,10 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
     decrypted.install(own_password.encode())
     if passwords:
         _stand_in_for_missing_files(job.vault_passwords)
-    secret_texts = {each for secret in job.secrets for each in spellings(secret)}
     vaulted = False
     for name, text in job.files.items():
         content = text.encode(errors="replace")
-        has_secret = name in job.secret_files or any(each in text for each in secret_texts)
-        if has_secret and not is_vaulted(text):
+        if name in job.secret_files and not is_vaulted(text):
             secret = VaultSecret(own_password.encode())
             content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
             vaulted = True

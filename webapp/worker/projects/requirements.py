@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from webapp.common.project_contents import find_contents
 from webapp.common.project_files import is_inside
 from webapp.common.text import decode
 from webapp.worker.projects.programs import ProjectTrouble
@@ -28,6 +29,15 @@ class ProjectFiles(NamedTuple):
     root: Path
     folder: Path
     """Where Ansible runs: `root`, or a folder in it."""
+
+    def check_directory(self) -> None:
+        name = self.folder.relative_to(self.root)
+        if not is_inside(self.root, self.folder):
+            raise ProjectTrouble(f"its `directory`, {name}, leads outside it.")
+        if not os.path.isdir(self.folder):
+            others = ", ".join(find_contents(self.root).configured_folders[:10])
+            hint = f" These have an ansible.cfg: {others}." if others else ""
+            raise ProjectTrouble(f"there is no folder {name}, which its `directory` names.{hint}")
 
     def has(self, path: Path) -> bool:
         return is_inside(self.root, path) and os.path.exists(path)

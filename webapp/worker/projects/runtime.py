@@ -27,6 +27,9 @@ from webapp.worker.verdict import CannotRun
 # Before version 9, the package `ansible` brings an older Ansible, in part under other names.
 _CONSTRAINTS = f"ansible>={OLDEST[1] - 7}\nansible-base<2\n"
 _PINNED = re.compile(r"^ansible-core==(\d[\w.]*)", re.MULTILINE)
+_ANY_PINNED = re.compile(r"^ansible(?:-core)?==\S+", re.MULTILINE)
+_WANTED_BY_THE_FILE_TOO = re.compile(r"^ansible-core==.*# via .*, ", re.MULTILINE)
+_OUR_BOUNDS = re.compile("|".join(map(re.escape, [REQUIREMENT, *_CONSTRAINTS.split()])))
 _NEWEST_PYTHON = {(2, 16): 12, (2, 17): 12, (2, 18): 13, (2, 19): 13}
 _PYTHONS = (14, 13, 12, 11)
 _AS_UV_NAMES_IT = {"PIP_INDEX_URL": "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL"}
@@ -126,24 +129,30 @@ class _Builder:
 
     def build(self, name: str) -> None:
         self._work.mkdir()
-        wanted: list[str | Path] = ["--constraints", self._write("constraints.txt", _CONSTRAINTS)]
-        python, ansible = self._choose(name, wanted)
+        python, pins = self._choose(name)
         made = self._uv(
             "venv", "--allow-existing", "--no-project", "--python", python, self._target
         )
         if made.ok:
             # The checkout that an editable package would point to is gone after this run.
-            options = [*wanted, f"--python={self._target}", "--compile-bytecode", "--no-editable"]
-            made = self._uv(
-                "pip", "install", *options, f"--requirements={name}", ansible, show=True
-            )
+            options = [f"--python={self._target}", "--compile-bytecode", "--no-editable"]
+            wanted = [f"--requirements={name}", *self._our_additions(pins)]
+            made = self._uv("pip", "install", *options, *wanted, show=True)
         if not made.ok:
             raise ProjectTrouble(f"uv could not install {name}. {made.last_words}")
         _ansible_in(self._target)
         shutil.rmtree(self._work, ignore_errors=True)
 
-    def _choose(self, name: str, options: list[str | Path]) -> tuple[str, str]:
-        """A Python, and the ansible-core for it: the server's own, if the file allows that."""
+    def _our_additions(self, pins: str) -> list[str]:
+        """As few as will do: a file with `--require-hashes` allows only exact constraints."""
+        exact = "\n".join(_ANY_PINNED.findall(pins)) if _PINNED.search(pins) else _CONSTRAINTS
+        constraints = f"--constraints={self._write('constraints.txt', exact)}"
+        return [constraints] if _WANTED_BY_THE_FILE_TOO.search(pins) else [constraints, REQUIREMENT]
+
+    def _choose(self, name: str) -> tuple[str, str]:
+        """A Python, and the versions for it: the server's ansible-core, if the file allows that."""
+        constraints = self._write("constraints.txt", _CONSTRAINTS)
+        options = [f"--constraints={constraints}", "--annotation-style=line"]
         ours = self._write("ansible.txt", REQUIREMENT)
         fitting, failures = [], []
         for minor, python in _pythons():
@@ -156,11 +165,11 @@ class _Builder:
                 if "Python" not in failures[0].errors:
                     break
             elif pinned := _PINNED.search(pins.read_text(errors="replace")):
-                fitting.append((python, pinned[0]))
+                fitting.append((python, pinned.string))
                 if minor <= _NEWEST_PYTHON.get(minor_version(pinned[1]), minor):
                     return fitting[-1]
             else:
-                return python, REQUIREMENT
+                return python, ""
         if fitting:
             return fitting[0]
         raise ProjectTrouble(f"uv could not install {name}. {_explain(failures[0])}")
@@ -196,8 +205,9 @@ def _explain(failure: Finished) -> str:
     if "No solution" not in failure.errors:
         return cause
     cause = cause.partition("cause: ")[2] or cause
+    tried = " or ".join(f"3.{minor}" for minor, _ in _pythons())
     if re.search(r"(requires|depends on) Python ?[<>]", cause):
-        return f"It needs another Python. Install that one on the PATH. {cause}"
-    if re.search(r"\bansible(-core|-base)?\s?[<=>~]", cause):
+        return f"It needs another Python than {tried}. Install one on the PATH. {cause}"
+    if _OUR_BOUNDS.search(cause):
         return f"playdeck runs ansible-core {RANGE}. {cause}"
     return cause

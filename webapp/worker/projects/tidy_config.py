@@ -9,17 +9,24 @@ from webapp.worker.projects.requirements import ProjectFiles
 
 
 def tidy(folder: Path, original: ProjectFiles) -> None:
-    """Give the run a copy that Ansible can read, if an editor saved it with a BOM or CRLF."""
+    """Give the run a copy that Ansible can read, if an editor saved it with a BOM or as UTF-16."""
     path = folder / NAME
-    if not os.path.isfile(path):
-        return
-    if folder == original.folder and not original.has(path):
+    if folder == original.folder and os.path.isfile(path) and not original.has(path):
         raise ProjectTrouble(f"{NAME} is a link that leads outside the project.")
-    saved = path.read_bytes()
-    try:
-        tidied = text_of(saved).encode(errors="surrogateescape")
-    except UnicodeDecodeError:
-        raise ProjectTrouble(f"{NAME} is not text. Save it as UTF-8.") from None
-    if tidied != saved:
+    if is_needed(folder):
+        tidied = _tidied(path.read_bytes())
         path.unlink()  # In a folder project it is a link to the user's own file.
         path.write_bytes(tidied)
+
+
+def is_needed(folder: Path) -> bool:
+    """Not for CRLF alone, which Ansible reads. A copy would make the checkout dirty for git."""
+    saved = (folder / NAME).read_bytes() if os.path.isfile(folder / NAME) else b""
+    return _tidied(saved) != saved.replace(b"\r\n", b"\n")
+
+
+def _tidied(saved: bytes) -> bytes:
+    try:
+        return text_of(saved).encode(errors="surrogateescape")
+    except UnicodeDecodeError:
+        raise ProjectTrouble(f"{NAME} is not text. Save it as UTF-8.") from None

@@ -19,16 +19,19 @@ export async function offer(field, project, kind) {
   const { paths, message } = await pathsIn(name, kind);
   if (name !== project.value) return;
   field.list?.replaceChildren(...paths.map((value) => h("option", { value })));
+  const isList = field.type === "textarea";
   const button = (path) => h("button", { type: "button", class: "quiet small", onclick: () => put(field, path) }, path);
-  const list = () => h("select", { "aria-label": `Add one of the project's ${kind}`, onchange: ({ target }) => put(field, target.value) },
+  const list = () => h("select", { "aria-label": `Add one of the project's ${kind}`, onchange: ({ target }) => put(field, target.value, isList) },
     ["", ...paths].map((value) => h("option", { value }, value || "Add one…")));
-  const choices = paths.length <= MOST_BUTTONS ? paths.map(button) : !field.list && list();
+  const choices = paths.length <= MOST_BUTTONS
+    ? [...paths.map(button), isList && paths.length > 1 && list()]
+    : !field.list && list();
   document.getElementById(`${field.name}-help`).replaceChildren(message ?? h("span", { class: "actions" }, choices));
 }
 
-function put(field, path) {
-  // A field of several lines collects them.
-  const others = field.type === "textarea" ? field.value.split("\n").filter((line) => line.trim() && line !== path) : [];
+// A button replaces, so that nobody runs on production and staging together by accident.
+function put(field, path, adds = false) {
+  const others = adds ? field.value.split("\n").filter((line) => line.trim() && line !== path) : [];
   field.value = [...others, path].join("\n").trim();
   field.dispatchEvent(new Event("input", { bubbles: true }));
 }
