@@ -82,7 +82,8 @@ def main():
         live, delays = server.start(hosts="localhost", tasks=[_STEADY]), []
         prepare(server)
         statuses = multiprocessing.SimpleQueue()
-        idle = poll(server, lambda until=time.monotonic() + 10: time.monotonic() < until)
+        until = time.monotonic() + 10
+        idle = poll(server, lambda: time.monotonic() < until)
 
         sender = multiprocessing.get_context("fork").Process(
             target=send_heavy_requests, args=(server, statuses)
@@ -98,7 +99,7 @@ def main():
             times = f"{1000 * slow:.0f} ms against {1000 * usual:.1f} ms"
             report(
                 f"{name}: 99% under load, against idle",
-                f"{slow / usual:.1f}; {times}; {len(busy)} calls",
+                f"{slow / usual:.1f}; {times}; the slowest of {len(busy)}: {max(busy):.2f} s",
             )
         report("99% of the live events arrive within", f"{1000 * nearly_all(delays):.0f} ms")
         report("the answers to the heavy requests", dict(sorted(statuses.get().items())))
