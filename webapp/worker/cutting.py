@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 _SMALLEST_PART = 64
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def cut_text(text: str, limit: int) -> str:
@@ -18,14 +19,13 @@ def cut_text(text: str, limit: int) -> str:
 
 def cut_result(result: dict[str, Any], limit: int) -> dict[str, Any] | None:
     """Return a result that fits in about `limit` bytes, or None if this one does."""
-    if _size(result) <= limit:
+    if (size := _size(result)) <= limit:
         return None
-    cut: dict[str, Any] = _fit(result, limit)
+    cut: dict[str, Any] = _fit(result, size, limit)
     return cut
 
 
-def _fit(value: Any, budget: int) -> Any:
-    size = _size(value)
+def _fit(value: Any, size: int, budget: int) -> Any:
     if size <= max(budget, _SMALLEST_PART):
         return value
     if isinstance(value, str):
@@ -43,18 +43,19 @@ def _fit_list(items: list[Any], budget: int) -> list[Any]:
     for item in items:
         if budget <= 0:
             return [*kept, f"[playdeck: {len(items) - len(kept)} items cut]"]
-        kept.append(_fit(item, budget))
-        budget -= _size(kept[-1]) + 2
+        kept.append(_fit(item, size := _size(item), budget))
+        budget -= (size if kept[-1] is item else _size(kept[-1])) + 2
     return kept
 
 
 def _fit_object(fields: dict[str, Any], budget: int) -> dict[str, Any]:
     # Small fields go first and stay whole, so `rc` and `msg` outlive a huge `stdout`.
     kept: dict[str, Any] = {}
-    for key in sorted(fields, key=lambda name: _size(fields[name])):
+    sizes = {key: _size(value) for key, value in fields.items()}
+    for key in sorted(fields, key=sizes.__getitem__):
         if budget <= 0:
             break
-        kept[key] = _fit(fields[key], budget // (len(fields) - len(kept)))
+        kept[key] = _fit(fields[key], sizes[key], budget // (len(fields) - len(kept)))
         budget -= _size(key) + _size(kept[key]) + 4
     in_order = {key: kept[key] for key in fields if key in kept}
     if missing := len(fields) - len(kept):
@@ -67,4 +68,4 @@ def _bytes(text: str) -> int:
 
 
 def _size(value: Any) -> int:
-    return _bytes(json.dumps(value, ensure_ascii=False))
+    return _bytes(_to_json(value))
