@@ -11,8 +11,10 @@ import psutil
 from benchmarks.measuring import (
     peak_megabytes,
     report,
+    rounds,
     run_to_end,
     running_server,
+    spread,
     timed,
     wait_until_idle,
 )
@@ -28,16 +30,19 @@ def costs(server):
     found, seconds, peaks = {}, defaultdict(dict), defaultdict(float)
     done = threading.Event()
 
-    def look():
-        for part, name in _PARTS.items():
-            for process in server.processes(name):
+    def look(times=1):
+        living = [(part, each) for part, name in _PARTS.items() for each in server.processes(name)]
+        # Often, because a worker's figures are gone when it ends.
+        for _ in range(times):
+            for part, process in living:
                 with suppress(psutil.Error):
                     seconds[part][process.pid] = sum(process.cpu_times()[:2])
                 peaks[part] = max(peaks[part], peak_megabytes([process]))
+            done.wait(0.01)
 
     def keep_looking():
-        while not done.wait(0.05):
-            look()
+        while not done.is_set():
+            look(times=10)
 
     look()
     before = {part: sum(seconds[part].values()) for part in _PARTS}
@@ -107,12 +112,12 @@ def schedules(count=1000):
 
 def main():
     for name, work in WORK.items():
-        small, large = measure(work, 1), measure(work, 10)
+        pairs = [(measure(work, 1), measure(work, 10)) for _ in range(rounds(3))]
         for part in _PARTS:
-            (few_seconds, few_bytes), (seconds, size) = small[part], large[part]
-            report(
-                f"{name}: {part}",
-                f"CPU {seconds / max(few_seconds, 0.01):.1f} ({seconds:.2f} s); "
-                f"memory {size / few_bytes:.1f} ({size:.0f} MB)",
+            cpu, memory = (
+                [large[part][index] / max(small[part][index], 0.01) for small, large in pairs]
+                for index in (0, 1)
             )
+            peak = max(large[part][1] for _, large in pairs)
+            report(f"{name}: {part}", f"CPU {spread(cpu)}; memory {spread(memory)}; {peak:.0f} MB")
     schedules()

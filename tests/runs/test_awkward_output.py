@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from benchmarks.measuring import peak_megabytes
 from tests.support.light_server import LightServer
 from tests.support.machine import PLAYBOOKS
 from tests.support.requests import local_hosts
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +52,18 @@ def test_a_20_mb_result_is_cut_says_so_and_keeps_its_verdict(server):
     assert "characters cut]" in result["result"]["stdout"]
     assert result["result"]["stdout"].endswith("the-end")
     assert len(json.dumps(result)) < 17 << 20
+
+
+@pytest.mark.stress
+def test_the_worker_of_a_run_that_prints_40_mb_stays_under_500_mb(server, gate):
+    printing = {"command": "seq -f 'line %034.0f' 1000000"}
+    run = server.start(hosts="localhost", tasks=[printing, gate.task])
+    wait_for(run.results, "the large result", 120)
+
+    peak = peak_megabytes([server.worker_of(run)])
+    gate.open()
+
+    assert 40 < peak < 500
 
 
 def test_past_the_runs_limit_bodies_are_cut_but_no_result_is_dropped(tight_server):

@@ -89,10 +89,14 @@ def _kill(server, victim, chance):
     if victim in ("server", "graceful stop"):
         server.restart(signal.SIGKILL if victim == "server" else signal.SIGTERM)
         return True
-    # Some of them are there only while a run is going on.
-    if found := [
-        each for each in server.processes(_NAMES[victim]) if each.pid != server.process.pid
-    ]:
+
+    def living():
+        return [each for each in server.processes(_NAMES[victim]) if each.pid != server.process.pid]
+
+    # Some of them are there only once a run has started.
+    unfinished = "SELECT 1 FROM runs WHERE status IN ('queued', 'running')"
+    wait_for(lambda: living() or not server.sql(unfinished), f"a {victim}", seconds=120)
+    if found := living():
         with suppress(psutil.NoSuchProcess):
             chance.choice(sorted(found, key=lambda each: each.pid)).kill()
             return True
