@@ -2,15 +2,21 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import sqlalchemy as sa
 
 from tests.support.client import expect
 from tests.support.heavy import PING, at_once, ini_inventory, sign_in, yaml_inventory
 from tests.support.in_process import InProcess
 from tests.support.light_server import LightServer
+from tests.support.users import PASSWORD
+from tests.support.visitor import Visitor
+from webapp.core.named import store
 from webapp.core.reading import documents
-from webapp.runs import enqueue
+from webapp.core.storage import encryption
+from webapp.runs import delete, enqueue
 
 ROUNDS = 15
 
@@ -75,6 +81,16 @@ def test_more_tags_than_ansible_could_be_given_are_refused(holding, tags, cause)
     assert cause in holding.refusal(tags=tags, **PING)["tags"]
 
 
+def test_limits_are_named_for_what_they_are(holding):
+    parts = [("limit", (None, "web"))] * 20_001
+
+    holding.start(tags=",".join(f"tag{number}" for number in range(300)), **PING)
+    too_long = holding.refusal(credential={"password": "x" * 1025}, **PING)
+
+    assert "at most 1024 characters" in too_long["credential.password"]
+    assert "20000 fields" in expect(holding.post("/runs", files=parts), 413)["detail"]
+
+
 def test_as_many_tags_as_are_allowed_reach_ansible(server):
     tags = [f"tag-{number:08}" for number in range(10_000)]
     task = {"debug": None, "tags": tags[-1]}
@@ -125,6 +141,88 @@ def test_of_many_puts_of_a_new_thing_one_creates_it(holding):
     assert sorted(statuses(*[put] * 10)) == [200] * 9 + [201]
 
 
+def between_check_and_write(monkeypatch, module, other_request):
+    lock = module.lock_for_writing
+
+    def let_it_in_once():
+        monkeypatch.setattr(module, "lock_for_writing", lock)
+        at_once(other_request)[0].raise_for_status()
+        lock()
+
+    monkeypatch.setattr(module, "lock_for_writing", let_it_in_once)
+
+
+@pytest.fixture
+def app(tmp_path):
+    app = InProcess(tmp_path)
+    yield app
+    app.stop()
+
+
+@pytest.fixture
+def submit(app):
+    app.save("/users/editor", role="editor", password=PASSWORD)
+    visitor = Visitor(SimpleNamespace(url="http://localhost"))
+    visitor._transport = app._transport
+    visitor.sign_in("editor")
+    return visitor.submit
+
+
+def test_pausing_a_schedule_undoes_neither_an_edit_nor_a_deletion(app, submit, monkeypatch):
+    app.save("/templates/ping", run=PING)
+    app.save(path := "/schedules/raced", template="ping", cron="@yearly")
+    edit = partial(app.put, path, json={"template": "ping", "cron": "@monthly"})
+
+    between_check_and_write(monkeypatch, store, edit)
+    submit("/schedules/raced/switch")
+    paused = app.get(path).json()
+    between_check_and_write(monkeypatch, store, partial(app.delete, path))
+    submit("/schedules/raced/switch", enabled="true")
+
+    assert (paused["cron"], paused["enabled"]) == ("@monthly", False)
+    expect(app.get(path), 404)
+
+
+def test_a_form_neither_takes_a_name_nor_brings_back_a_deleted_thing(app, submit, monkeypatch):
+    path, typed = "/inventories/raced", {"source": "text", "inventory_text": "mine"}
+
+    between_check_and_write(
+        monkeypatch, store, partial(app.put, path, json={"inventory_text": "theirs"})
+    )
+    refusal = submit("/inventories/new", name="raced", **typed)
+    kept = app.get(path).json()
+    between_check_and_write(monkeypatch, store, partial(app.delete, path))
+    submit("/inventories/raced/edit", **typed)
+
+    assert "Another inventory has this name" in refusal.text
+    assert kept["inventory_text"] == "theirs"
+    expect(app.get(path), 404)
+
+
+def test_a_run_is_deleted_once(app, monkeypatch):
+    run = app.start(**PING)
+    with app.inside() as session:
+        session.execute(sa.text("UPDATE runs SET status = 'canceled'"))
+    between_check_and_write(monkeypatch, delete, partial(app.delete, run.path))
+
+    expect(app.delete(run.path), 404)
+
+
+def test_a_large_template_is_opened_once_for_launches_and_unsigned_webhooks(app, monkeypatch):
+    hosts = [{"hostname": f"web{n}", "rack": "r1"} for n in range(1000)]
+    app.save("/templates/large", run=PING | {"inventory": hosts}, webhook={"secret": "signing"})
+    opened, unseal = [], encryption.unseal
+    monkeypatch.setattr(encryption, "unseal", lambda token: opened.append(1) or unseal(token))
+
+    for _ in range(3):
+        expect(app.post("/templates/large/webhook", json={}), 401)
+        app.start(template="large")
+
+    assert len(opened) == 1
+    app.save("/templates/large", run=PING | {"inventory": hosts[1:]})
+    assert len(app.start(template="large")["request"]["inventory"]) == 999
+
+
 def test_a_thing_is_deleted_or_used_but_never_both(holding, tmp_path):
     # Large enough to be checked in a thread, which lets the deletion in between.
     run = PING | {"inventory_text": ini_inventory(1000)}
@@ -146,21 +244,13 @@ def test_a_thing_is_deleted_or_used_but_never_both(holding, tmp_path):
         assert saved in [(201, 409), (409, 204), (422, 204)]
 
 
-def test_what_is_deleted_between_the_check_and_the_write_is_named(tmp_path, monkeypatch):
-    app = InProcess(tmp_path)
+def test_what_is_deleted_between_the_check_and_the_write_is_named(app, monkeypatch):
     app.save("/credentials/deploy", username="deploy")
-    lock = enqueue.lock_for_writing
-
-    def delete_first():
-        at_once(partial(app.delete, "/credentials/deploy"))
-        lock()
-
-    monkeypatch.setattr(enqueue, "lock_for_writing", delete_first)
+    between_check_and_write(monkeypatch, enqueue, partial(app.delete, "/credentials/deploy"))
 
     problem = expect(app.post("/runs", json=PING | {"credential": "deploy"}), 409)
 
     assert "credentials/deploy" in problem["detail"] and app.all_of("/runs") == []
-    app.stop()
 
 
 def test_right_passwords_that_come_together_all_sign_in(holding):

@@ -20,7 +20,8 @@ def _represent_mapping(dumper: Any, value: dict[str, Any]) -> Any:
     )
 
 
-_DUMPER: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+QUICK_DUMPER: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_DUMPER: Any = type("Dumper", (QUICK_DUMPER,), {})
 _DUMPER.add_representer(dict, _represent_mapping)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from webapp.core import audit
-from webapp.core.problems import Conflict
-from webapp.core.storage.database import db
+from webapp.core.problems import Conflict, NotFound
+from webapp.core.storage.database import db, lock_for_writing
 from webapp.core.web.permissions import Actor
 from webapp.runs.models import Run
 
@@ -14,8 +14,12 @@ from webapp.runs.models import Run
 def delete_run(run: Run, by: Actor) -> None:
     if not run.status.ended:
         raise Conflict(f"Run {run.id} is {run.status}. Cancel it first.")
-    audit.record(by, audit.Action.DELETE, f"runs/{run.id}", name=run.name)
-    remove_runs([run.id])
+    run_id, name = run.id, run.name
+    lock_for_writing()
+    if not db.session.scalar(sa.select(Run.id).filter_by(id=run_id)):
+        raise NotFound(f"Another request has just deleted run {run_id}.")
+    audit.record(by, audit.Action.DELETE, f"runs/{run_id}", name=name)
+    remove_runs([run_id])
 
 
 def remove_runs(run_ids: Collection[int]) -> None:

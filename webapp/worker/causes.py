@@ -11,6 +11,7 @@ _LONGEST_LABEL = 60
 _NOISE = re.compile(
     r"Warning: Permanently added .*|Shared connection to \S+ closed\."
     r"|^((Task|Module|Action) failed: )+(Unknown error\.$)?"
+    r"|A 'failed_when' expression evaluated to 'True'\."
     r"|The error appears to be in (?s:.*)",
     re.MULTILINE,
 )

@@ -14,6 +14,7 @@ PIECES = [
     *"ab-_.^$|()*+?& #<~,",
     *(r"\d", r"\w", r"\s", r"\W", r"\.", r"\-", r"\b", r"\1", r"\Z", r"\<", r"\/"),
     *("[", "]", "[^", "[a-c]", "[a-c-e]", "(?:", "(?i)", "(?=", "{2}", "{1,}", "{,2}", "{"),
+    *("{id}", "{e<=1}", "{}", "[:alpha:]", "[[:digit:]]", r"\[", r"\N{DIGIT ONE}"),
 ]
 
 
@@ -33,6 +34,8 @@ def test_a_pattern_matches_what_python_matches(pattern):
     ("pattern", "fitting", "other", "cause"),
     [
         (BACKTRACKING_PATTERN, "feature/login-2", BRANCH_THAT_DOES_NOT_FIT, "must match"),
+        ("/api/{id}", "/api/{id}", "/api/7", "must match"),
+        ("(?:[a-z]{1,200}){1,200}", "abc", "a" * 999 + "!", "match"),
         (r"(?!main$)[a-z]+", "next", "main", "must match"),
         (r"(?=a)(a|aa|a?a)+\1b", "aab", "a" * 60 + "cb", "could not be matched"),
     ],

@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
+import sqlalchemy as sa
+
 from webapp.automation.launching.pinning import PinnedFiles, pinned
 from webapp.automation.launching.rules import InheritedInput, PlannedLaunch, plan_launch
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
+from webapp.automation.templates.schema import TemplateIn
 from webapp.core.storage.database import db
+from webapp.core.storage.encryption import seal
+from webapp.core.storage.off_loop import grows_with_input
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.enqueue import Origin, check_queue_room, enqueue, repeated_run
 from webapp.runs.models import Run
@@ -32,15 +37,18 @@ def launch(request: RunRequest, origin: Origin, inherited: InheritedInput | None
 def _enqueue_planned(
     asked: RunRequest, planned: PlannedLaunch, pins: PinnedFiles, origin: Origin
 ) -> Run:
-    waits = planned.template.approval
+    waits, template = planned.template.approval, _sealed(planned.template)
 
     def note(run: Run) -> None:
-        template = planned.template.as_given() | {"webhook": None}
-        db.session.add(
-            TemplateLaunch(run_id=run.id, template=template, folder_copy=pins.folder_copy)
-        )
+        row = {"run_id": run.id, "template": template, "folder_copy": pins.folder_copy}
+        db.session.execute(sa.insert(TemplateLaunch), row)
         origin.on_stored(run)
 
     state = {"status": Status.WAITING, "reason": Reason.APPROVAL} if waits else {}
     noting = replace(origin, on_stored=note)
     return enqueue(asked, planned.whole, planned.plan, noting, commit=pins.commit, **state)
+
+
+@grows_with_input
+def _sealed(template: TemplateIn) -> bytes:
+    return seal(template.as_given() | {"webhook": None})

@@ -7,14 +7,15 @@ from flask.typing import ResponseReturnValue
 from webapp.automation.launching.launch_form import Survey, answer_fields, read_answers
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, map_schedule
+from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, map_schedule
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
 from webapp.automation.templates.store import templates
 from webapp.common.masking import MASK
 from webapp.core.named.page_routes import add_pages
-from webapp.core.problems import Invalid
+from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading import secrets
+from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires
 
@@ -96,10 +97,13 @@ def survey() -> str:
 @requires(Permission.EDIT_THINGS)
 def switch(name: str) -> ResponseReturnValue:
     enabled = Form().checked("enabled")
+
+    def switched(saved: dict[str, Any]) -> ScheduleIn:
+        return validate(ScheduleIn, saved | {"enabled": enabled})
+
     try:
-        body = schedules.body_of(name, "").model_copy(update={"enabled": enabled})
-        schedules.save(name, body, current_actor())
-    except Invalid as problem:
+        schedules.change(name, switched, current_actor())
+    except (Invalid, NotFound) as problem:
         flash(problem.detail, "error")
     else:
         flash(f"The schedule {name} is {'on' if enabled else 'paused'}.")

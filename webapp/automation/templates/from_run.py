@@ -25,13 +25,12 @@ _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
 
 def save_as_template(run: Run, name: str, by: Actor) -> Template:
-    if templates.find(name):
-        raise Conflict(f"There is a template named {name} already. Choose another name.")
     request = dict(stored_request(run))
     refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)
     body = _of_launch(run, request, launched.template) if launched else _of_request(run, request)
-    return templates.save(name, validate(TemplateIn, body), by)[0]
+    taken = Conflict(f"There is a template named {name} already. Choose another name.")
+    return templates.create(name, validate(TemplateIn, body), by, taken)
 
 
 def _of_request(run: Run, request: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from webapp.automation.templates.schema import WebhookIn
 from webapp.automation.webhooks.senders import json_in
 from webapp.core.problems import Invalid, Unreadable
+from webapp.core.reading.documents import letting_others_run
 
 _REF = re.compile(r"refs/(heads|tags)/([^\x00-\x20\x7f\ud800-\udfff]{1,500})")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -71,7 +72,7 @@ def read_push(payload: dict[str, Any]) -> Push:
 def read_pushes(body: bytes) -> list[Push]:
     """One, except from Bitbucket, which reports all the refs of a push together."""
     try:
-        payload = json.loads(json_in(body))
+        payload = json.loads(json_in(body), object_hook=letting_others_run)
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"The payload is not valid JSON: {error}") from None
     if not isinstance(payload, dict):

@@ -1,5 +1,7 @@
 """Deciding what a delivery starts, and keeping a record of it."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from werkzeug.datastructures import Headers
 
@@ -18,6 +20,7 @@ from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.storage.off_loop import by_size, off_loop
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
+from webapp.rundir.job import Source
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
 from webapp.runs.request import RunRequest
@@ -27,13 +30,14 @@ _OTHERS_KEPT = 100
 
 
 def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
-    template = templates.find(name)
-    hook = template.body.get("webhook") if template else None
+    template_id = db.session.scalar(sa.select(Template.id).filter_by(name=name))
+    template = templates.find_body(name)
+    hook = template.get("webhook") if template else None
     fingerprint = off_loop(authenticate, headers, body, hook["secret"]) if hook else None
-    if template is None or fingerprint is None:
+    if not (template_id and template and fingerprint):
         # One answer for all, so that it does not tell which templates there are.
         raise NotSignedIn("There is no such webhook, or the signature or token is wrong.")
-    delivery = _Delivery(template, fingerprint)
+    delivery = _Delivery(template_id, name, template, fingerprint)
     try:
         return delivery.take(headers, body)
     except Problem as problem:
@@ -51,10 +55,10 @@ def list_deliveries(
 
 
 class _Delivery:
-    def __init__(self, template: Template, fingerprint: str) -> None:
-        self._template_id, self._name = template.id, template.name
-        self._template = validate(TemplateIn, template.body)
-        self._hook = validate(WebhookIn, template.body["webhook"])
+    def __init__(self, template_id: int, name: str, body: dict[str, Any], fingerprint: str) -> None:
+        self._template_id, self._name = template_id, name
+        self._template = validate(TemplateIn, body)
+        self._hook = validate(WebhookIn, body["webhook"])
         self._fingerprint = fingerprint
         self._push: Push | None = None
 
@@ -62,7 +66,7 @@ class _Delivery:
         if event := other_event(headers):
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
         pushes = by_size(len(body), read_pushes, body)
-        source = plan_template(self._template, {}, {})[1].job.project
+        source = self._project()
         own = source if source and source.git_url and pushes[0].is_to(source.git_url) else None
         own_ref = own.ref if own else None
         counting = (p for p in pushes if not p.is_deletion and p.passes(self._hook, own_ref))
@@ -91,6 +95,13 @@ class _Delivery:
         keep_newest(WebhookDelivery.id, _OTHERS_KEPT, mine, WebhookDelivery.fingerprint.is_(None))
         db.session.commit()
         return row
+
+    def _project(self) -> Source | None:
+        """Hosts in place have no say in which it is, and may be many."""
+        run = self._template.run
+        saved = run.inventory if isinstance(run.inventory, str) else None
+        run = run.model_copy(update={"inventory": saved, "inventory_text": None})
+        return plan_template(self._template.model_copy(update={"run": run}), {}, {})[1].job.project
 
     def _as_redelivery(self) -> WebhookDelivery | None:
         same = {"template_id": self._template_id, "fingerprint": self._fingerprint}

@@ -42,9 +42,12 @@ def add_pages(
     def show_form(thing: NamedThing | None, initial: Mapping[str, Any]) -> ResponseReturnValue:
         def save(form: Form) -> str:
             name = thing.name if thing else form.text("name").strip()
-            if thing is None and store.find(name):
-                raise Invalid("name", f"Another {store.singular} has this name. Choose a new one.")
-            store.save(name, validate(store.schema, to_body(form)), current_actor())
+            body = validate(store.schema, to_body(form))
+            if thing:
+                store.change(name, lambda _saved: body, current_actor())
+            else:
+                taken = f"Another {store.singular} has this name. Choose a new one."
+                store.create(name, body, current_actor(), Invalid("name", taken))
             flash(f"Saved the {store.singular} {name}.")
             return url_for(after_saving, name=name) if after_saving else url_for(".index")
 

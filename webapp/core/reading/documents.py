@@ -16,6 +16,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def letting_others_run(found: dict[str, Any]) -> dict[str, Any]:
+    """A hook for JSON's parser, which keeps Python's lock for as long as it calls no Python."""
+    return found
+
+
 @grows_with_input
 def parse_json(text: str) -> Any:
     """Raises ValueError, with the cause, for text that is not JSON or is nested too deeply."""
@@ -26,7 +31,7 @@ def parse_json(text: str) -> Any:
     limit = settings().max_nesting
     too_deep = ValueError(f"it is nested more than {limit} deep (PLAYDECK_MAX_NESTING)")
     try:
-        document = json.loads(text, parse_constant=refuse)
+        document = json.loads(text, parse_constant=refuse, object_hook=letting_others_run)
     except RecursionError:
         raise too_deep from None
     level = [document]

@@ -142,6 +142,8 @@ def _errors(detail: Any, given: Any, field: str) -> list[tuple[FieldError, bool]
         return [(FieldError(join(*path, n), text), False) for n, text in cause.messages.items()]
     message = str(cause) if isinstance(cause, ValueError) else detail["msg"]
     message = re.sub(r"(a valid )?dictionary( or instance of \w+)?", "an object", message)
+    counted = "character" if isinstance(detail.get("input"), str) else "item"
+    message = re.sub(r"item(s?) after validation", rf"{counted}\1", message)
     error = FieldError(join(*path), message.removesuffix(".") + ".")
     return [(error, detail["type"].endswith("_type"))]
 

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from cachetools import LRUCache, cached
 
 from webapp.core.sizes import SMALL, size_of
+from webapp.core.storage.off_loop import by_size
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -33,3 +34,13 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
         return (function if is_small else once)(*arguments, **keywords)
 
     return call
+
+
+def remembered_as(key: Hashable, size: int, read: Callable[[], T]) -> T:
+    """The same for a stored value. `key` must change when the value does."""
+    if size < SMALL:
+        return read()
+    with _lock:
+        known: T | None = _results.get(key)
+    # In the lane it is looked for again, so that requests that come together read it once.
+    return known or by_size(size, cached(_results, lambda: key, _lock)(read))

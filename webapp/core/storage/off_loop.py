@@ -8,7 +8,7 @@ from functools import cache, partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import sqlalchemy as sa
-from flask import Flask, has_app_context
+from flask import Flask, has_app_context, has_request_context, request
 from sqlalchemy.orm import Session
 
 from webapp.core.settings import this_app
@@ -45,6 +45,7 @@ class Lane(NamedTuple):
 
 # One thread each: Python runs one at a time anyway, and more would crowd out the loop.
 _MEDIUM_WORK, _LARGE_WORK = Lane("medium", 1), Lane("large", 1)
+_LARGE_READS = Lane("large reads", 1)  # So that looking at a page never delays a launch.
 
 off_loop = Lane("other", 4).run
 
@@ -53,7 +54,10 @@ def by_size(size: int, function: Callable[..., T], *arguments: Any) -> T:
     """For work that grows with `size`, which is in characters."""
     if size < SMALL:
         return function(*arguments)
-    return (_MEDIUM_WORK if size < LARGE else _LARGE_WORK).run(function, *arguments)
+    if size < LARGE:
+        return _MEDIUM_WORK.run(function, *arguments)
+    only_reads = has_request_context() and request.method == "GET"
+    return (_LARGE_READS if only_reads else _LARGE_WORK).run(function, *arguments)
 
 
 def grows_with_input(function: Callable[P, T]) -> Callable[P, T]:

@@ -116,7 +116,7 @@ def _explain(error: HTTPException) -> str:
 
 def _is_about_a_row_that_went(error: Exception) -> bool:
     code = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
-    is_stale = isinstance(error, StaleDataError | ObjectDeletedError)
+    is_stale = isinstance(error, StaleDataError | ObjectDeletedError | sqlalchemy.exc.NoResultFound)
     return is_stale or code == "SQLITE_CONSTRAINT_FOREIGNKEY"
 
 

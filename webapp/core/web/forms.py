@@ -11,9 +11,11 @@ from werkzeug.datastructures import MultiDict
 from webapp.common.masking import MASK
 from webapp.common.text import tidy
 from webapp.common.vaulted import KEY_OF_TAG
+from webapp.common.yaml_writing import QUICK_DUMPER
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text
+from webapp.core.sizes import LARGE, size_of
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import grows_with_input
 
@@ -125,6 +127,8 @@ def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
     """What `Form.data` reads back as the same value."""
     if value in (None, {}, []):
         return ""
+    if size_of(value, up_to=LARGE) >= LARGE:
+        dumper = QUICK_DUMPER  # Not always, because it escapes emoji.
     return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 

@@ -9,7 +9,7 @@ from flask import current_app, request
 from gunicorn.http.errors import ParseException
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from webapp.core.problems import TimedOut, Unreadable
+from webapp.core.problems import TimedOut, TooLarge, Unreadable
 from webapp.core.settings import settings
 from webapp.core.storage.database import release_connection
 from webapp.core.storage.off_loop import by_size
@@ -17,6 +17,7 @@ from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.permissions import View
 
 _PIECE_BYTES = 64 << 10
+_MOST_PARTS = 20_000
 _CUT_SHORT = "The body was cut short or garbled on its way, so nothing was done. Send it again."
 
 
@@ -42,7 +43,15 @@ def receive_body() -> None:
     request.stream = _read(limit)
     size = len(request.get_data())  # This keeps the bytes, which reading the form would use up.
     if request.mimetype == "multipart/form-data" or not request.path.startswith(PREFIX):
+        _read_form(size)
+
+
+def _read_form(size: int) -> None:
+    request.max_form_parts = _MOST_PARTS
+    try:
         by_size(size, getattr, request._get_current_object(), "form")  # type: ignore[attr-defined]
+    except RequestEntityTooLarge:
+        raise TooLarge(f"A multipart body may have {_MOST_PARTS} fields at most.") from None
 
 
 def _read(limit: int) -> io.BytesIO:
