@@ -25,6 +25,7 @@ def site(tmp_path_factory):
         server.destroy()
 
 
+@pytest.mark.slow
 def test_from_the_first_start_to_a_run_that_outlives_a_restart(site, new_visit, gate):
     nginx, server = site
     visit = new_visit(nginx.url, ignore_https_errors=True)

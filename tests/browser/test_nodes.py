@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility
@@ -10,6 +11,7 @@ def test_with_no_broker_the_page_says_how_to_add_nodes(page):
     expect(page.get_by_text("PLAYDECK_BROKER_URL")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_page_follows_a_node_and_the_broker(new_server, new_visit, tmp_path, request):
     broker = Redis(tmp_path / "redis").start()
     request.addfinalizer(broker.stop)

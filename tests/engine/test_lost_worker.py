@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.support.machine import command_line, is_alive
 from tests.support.waiting import wait_for
 
@@ -42,6 +44,7 @@ def test_a_killed_ansible_is_an_error(server, gate):
     wait_for(lambda: not any(map(is_alive, family)), "its tasks to be killed")
 
 
+@pytest.mark.slow
 def test_after_a_reboot_started_runs_are_lost_and_unstarted_ones_run(new_server, gate, tmp_path):
     server = new_server(max_runs=1).up()
     started = server.start(hosts="localhost", tasks=[{"debug": None}, gate.module_task])

@@ -85,6 +85,7 @@ def test_a_prompt_outlives_the_engine_and_the_web_worker(server):
     assert run.wait().returned("user_input") == ["yes"]
 
 
+@pytest.mark.slow
 def test_a_second_server_makes_no_second_engine_and_takes_over(server, new_server):
     second = new_server(instance=server.instance).up()
     assert second.run(module="debug", hosts="localhost")["status"] == "successful"

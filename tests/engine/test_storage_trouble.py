@@ -2,6 +2,8 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from tests.support.client import expect
 from tests.support.machine import BIN, lacking, program
 from tests.support.requests import Gate
@@ -10,6 +12,7 @@ from tests.support.waiting import wait_for
 PING = {"module": "debug", "hosts": "localhost"}
 
 
+@pytest.mark.slow
 def test_a_locked_database_and_an_unstorable_run_hold_nothing_up(new_server, gate, tmp_path):
     server = new_server(database_timeout=1).up()
     run = server.start(hosts="localhost", tasks=[gate.task])
@@ -37,6 +40,7 @@ def test_a_locked_database_and_an_unstorable_run_hold_nothing_up(new_server, gat
     assert "cannot be stored" in broken["message"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_refuses_clearly_and_work_resumes(new_server, gate, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

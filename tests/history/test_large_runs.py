@@ -45,6 +45,7 @@ def found(app, text):
     return [each["id"] for each in app.all_of("/runs", q=text)]
 
 
+@pytest.mark.slow
 def test_a_page_of_large_runs_ends_early_and_a_brief_one_does_not(app):
     text = "web1\n# " + "x" * 1_400_000
     for _ in range(5):

@@ -42,6 +42,7 @@ def test_a_hundred_thousand_lines_are_all_kept(server):
     assert "\n99999\n100000\n" in run.log()
 
 
+@pytest.mark.slow
 def test_a_20_mb_result_is_cut_says_so_and_keeps_its_verdict(server):
     command = "head -c 20000000 /dev/zero | tr '\\0' x; echo the-end; exit 3"
     run = server.run(module="shell", args=command, hosts="localhost")

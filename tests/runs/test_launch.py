@@ -48,6 +48,7 @@ def test_json_that_curl_labels_as_a_form_gives_every_tasks_result(server):
     assert "DEPRECATION" not in run.log()
 
 
+@pytest.mark.slow
 def test_an_uploaded_playbook_runs_over_ssh_with_the_terminals_recap(server, sshd, tmp_path):
     inventory = tmp_path / "hosts.ini"
     inventory.write_text(f"[web]\n{sshd.ini_line('web1')}")

@@ -67,6 +67,7 @@ def test_no_question_is_asked_whose_answer_would_be_templated(altered):
 
 
 @needs_module_cache
+@pytest.mark.slow
 def test_a_cache_that_cannot_hook_in_gives_way_and_the_doctor_warns(altered):
     how = "with_other_parameters", Change.PAYLOAD_CACHE
 

@@ -152,6 +152,7 @@ def test_a_bad_configuration_is_named(server, save_project, tmp_path, config, ca
         assert cause in run["message"]
 
 
+@pytest.mark.slow
 def test_they_are_bounded_follow_the_configuration_and_end_when_unused(new_server, tmp_path):
     server = new_server(fork_servers=2).up()
     request = says(IS_FORKED, "t={{ lookup('config', 'DEFAULT_TIMEOUT') }}")
@@ -168,6 +169,7 @@ def test_they_are_bounded_follow_the_configuration_and_end_when_unused(new_serve
     assert fork_servers(server) == {last}
 
 
+@pytest.mark.slow
 def test_when_one_dies_its_runs_go_on_and_new_ones_start_cold(new_server, gate):
     server = new_server().up()
     going_on, to_cancel = (

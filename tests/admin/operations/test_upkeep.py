@@ -1,10 +1,12 @@
 import secrets
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.waiting import wait_for
 
 
+@pytest.mark.slow
 def test_retention_deletes_by_age_and_count_and_gives_the_space_back(new_server):
     server = new_server().up()
     noise = {"msg": secrets.token_hex(500_000)}
@@ -38,6 +40,7 @@ def test_metrics_count_runs_and_the_log_names_them(server):
     assert f"run={run['id']} ended: failed hosts_failed" in server.log_text()
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_a_sound_server_and_says_what_to_fix(server, tmp_path):
     sound = server.cli("doctor")
     assert sound.returncode == 0, sound.stdout

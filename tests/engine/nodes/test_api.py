@@ -70,6 +70,7 @@ def test_the_advice_for_a_changed_host_key_works_on_a_node(cluster, sshd):
     assert run.rerun()["status"] == "successful"
 
 
+@pytest.mark.slow
 def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
     new_server, new_node, broker, tmp_path
 ):

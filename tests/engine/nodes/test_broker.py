@@ -93,6 +93,7 @@ def test_a_node_refuses_a_job_that_its_server_did_not_seal(cluster):
     assert [each["name"] for each in cluster.server.all_of("/nodes")] == [cluster.node.name]
 
 
+@pytest.mark.slow
 def test_over_tls_the_certificate_is_checked(new_server, new_node, tmp_path):
     maker = GitOverHttps(tmp_path, "")
     maker.stop()

@@ -71,6 +71,7 @@ def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
         assert sum(map(client.xlen, client.scan_iter("*:stream:*"))) <= 4
 
 
+@pytest.mark.slow
 def test_a_node_restarts_under_its_run_and_a_frozen_one_is_passed_over(
     new_server, new_node, broker, tmp_path, gate
 ):

@@ -56,6 +56,7 @@ def give_other_key(server, device, tmp_path):
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.slow
 def test_network_cli_learns_a_new_key_refuses_a_changed_one_and_logs_in(
     server, credential, tmp_path, library
 ):

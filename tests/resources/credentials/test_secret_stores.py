@@ -148,6 +148,7 @@ def test_a_token_among_the_options_is_a_secret_and_json_in_a_form_stays_text(ser
     assert list(server.refusal(path, "PUT", password={"terms": []})) == ["password.lookup"]
 
 
+@pytest.mark.slow
 def test_in_the_sandbox_a_lookup_is_confined_and_a_slow_one_ends_the_run(new_server):
     program("bwrap")
     server = new_server(sandbox=True, lookup_timeout=15).up()

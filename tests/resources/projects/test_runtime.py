@@ -126,6 +126,7 @@ def test_without_it_nothing_changes_and_the_run_says_what_to_set(server, save_pr
         assert run["ansible_version"] == SERVERS_ANSIBLE
 
 
+@pytest.mark.slow
 def test_a_new_content_is_built_anew_and_the_unused_is_cleared(server, built, index):
     index.add("greeting", "2.0", code="WORD = 'howdy'")
     assert "hello" in server.run(project=built.name, **SITE).returned("msg")
@@ -197,6 +198,7 @@ def test_a_build_can_be_canceled(server, project_with, index):
     assert runtimes(server) == before
 
 
+@pytest.mark.slow
 def test_in_the_sandbox_neither_its_build_nor_its_run_can_reach_the_server(
     new_server, index, tmp_path
 ):

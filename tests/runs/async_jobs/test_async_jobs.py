@@ -1,6 +1,8 @@
 import json
 import signal
 
+import pytest
+
 from tests.support.client import expect
 from tests.support.machine import SAMPLES
 from tests.support.password_host import write_sudo
@@ -71,6 +73,7 @@ def test_jobs_that_fail_overrun_or_vanish_fail_the_wait(server, gate, tmp_path):
     assert jobs[1]["result"]["rc"] == 3
 
 
+@pytest.mark.slow
 def test_polling_uses_the_tasks_login_and_outlives_a_restart_and_an_absence(
     new_server, gate, tmp_path
 ):
