@@ -13,6 +13,7 @@ from tests.support.in_process import InProcess
 from tests.support.light_server import LightServer
 from tests.support.users import PASSWORD
 from tests.support.visitor import Visitor
+from webapp.automation.templates import from_run
 from webapp.core.named import store
 from webapp.core.reading import documents
 from webapp.core.storage import encryption
@@ -40,8 +41,8 @@ def test_twenty_launches_on_a_large_saved_inventory_are_all_accepted(holding):
     assert statuses(*[launch] * 20) == (202,) * 20
 
 
-def test_a_saved_inventory_is_not_parsed_again_for_a_launch(tmp_path, monkeypatch):
-    app, text = InProcess(tmp_path), yaml_inventory(600)
+def test_a_saved_inventory_is_not_parsed_again_for_a_launch(app, monkeypatch):
+    text = yaml_inventory(600)
     app.save("/inventories/large", inventory_text=text)
     app.save("/templates/large", run=PING | {"inventory_text": text})
     parsed = []
@@ -56,7 +57,6 @@ def test_a_saved_inventory_is_not_parsed_again_for_a_launch(tmp_path, monkeypatc
 
     app.save("/inventories/large", inventory_text=text.replace("one-for", "another-for"))
     assert parsed
-    app.stop()
 
 
 def test_small_requests_are_answered_while_a_large_one_is_read(holding):
@@ -199,10 +199,29 @@ def test_a_form_neither_takes_a_name_nor_brings_back_a_deleted_thing(app, submit
     expect(app.get(path), 404)
 
 
-def test_a_run_is_deleted_once(app, monkeypatch):
+def ended_run(app):
     run = app.start(**PING)
     with app.inside() as session:
         session.execute(sa.text("UPDATE runs SET status = 'canceled'"))
+    return run
+
+
+def test_a_run_that_is_deleted_while_it_becomes_a_template_is_a_conflict(app, monkeypatch):
+    run = ended_run(app)
+
+    def delete_first(row):
+        at_once(partial(app.delete, run.path))[0].raise_for_status()
+        return enqueue.stored_request(row)
+
+    monkeypatch.setattr(from_run, "stored_request", delete_first)
+
+    problem = expect(app.post(f"{run.path}/save-as-template", json={"name": "late"}), 409)
+
+    assert "just deleted" in problem["detail"]
+
+
+def test_a_run_is_deleted_once(app, monkeypatch):
+    run = ended_run(app)
     between_check_and_write(monkeypatch, delete, partial(app.delete, run.path))
 
     expect(app.delete(run.path), 404)

@@ -5,20 +5,20 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from webapp.core import audit
-from webapp.core.problems import Conflict, NotFound
+from webapp.core.problems import Conflict
 from webapp.core.storage.database import db, lock_for_writing
 from webapp.core.web.permissions import Actor
+from webapp.runs.find import get_run
 from webapp.runs.models import Run
 
 
 def delete_run(run: Run, by: Actor) -> None:
     if not run.status.ended:
         raise Conflict(f"Run {run.id} is {run.status}. Cancel it first.")
-    run_id, name = run.id, run.name
+    run_id = run.id
     lock_for_writing()
-    if not db.session.scalar(sa.select(Run.id).filter_by(id=run_id)):
-        raise NotFound(f"Another request has just deleted run {run_id}.")
-    audit.record(by, audit.Action.DELETE, f"runs/{run_id}", name=name)
+    run = get_run(run_id)  # Another request may have deleted it meanwhile.
+    audit.record(by, audit.Action.DELETE, f"runs/{run_id}", name=run.name)
     remove_runs([run_id])
 
 

@@ -73,9 +73,9 @@ def _fits_one_option(value: str | list[str]) -> str | list[str]:
 Patterns = Annotated[
     LongLine | Annotated[list[LongLine], UP_TO_A_MILLION], AfterValidator(_patterns)
 ]
-_CommaSeparated = Annotated[LongLine, Field(min_length=1)]
+_WordsInOneLine = Annotated[LongLine, Field(min_length=1)]
 Words = Annotated[
-    _CommaSeparated | Annotated[list[Line], UP_TO_10_000], AfterValidator(_fits_one_option)
+    _WordsInOneLine | Annotated[list[Line], UP_TO_10_000], AfterValidator(_fits_one_option)
 ]
 Items = Annotated[list[dict[str, Any]], UP_TO_A_MILLION]
 Verbosity = Annotated[int, Field(ge=0, le=6)]

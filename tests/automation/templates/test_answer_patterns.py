@@ -35,7 +35,7 @@ def test_a_pattern_matches_what_python_matches(pattern):
     [
         (BACKTRACKING_PATTERN, "feature/login-2", BRANCH_THAT_DOES_NOT_FIT, "must match"),
         ("/api/{id}", "/api/{id}", "/api/7", "must match"),
-        ("(?:[a-z]{1,200}){1,200}", "abc", "a" * 999 + "!", "match"),
+        ("(?:[a-z]{1,200}){1,200}", "abc", "a" * 999 + "!", "could not be matched"),
         (r"(?!main$)[a-z]+", "next", "main", "must match"),
         (r"(?=a)(a|aa|a?a)+\1b", "aab", "a" * 60 + "cb", "could not be matched"),
     ],

@@ -45,7 +45,7 @@ class Lane(NamedTuple):
 
 # One thread each: Python runs one at a time anyway, and more would crowd out the loop.
 _MEDIUM_WORK, _LARGE_WORK = Lane("medium", 1), Lane("large", 1)
-_LARGE_READS = Lane("large reads", 1)  # So that looking at a page never delays a launch.
+_LARGE_READS = Lane("large reads", 1)  # So that no launch queues behind a large page.
 
 off_loop = Lane("other", 4).run
 
