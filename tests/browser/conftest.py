@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.browser import Visit, chromium
+from tests.support.browser import DESKTOP, PHONE, Visit, chromium
 
 
 @pytest.fixture(scope="package")
@@ -36,3 +36,10 @@ def visit(new_visit, server):
 def page(visit):
     """The admin's page on the shared server: `page.goto("/runs")`."""
     return visit.page
+
+
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
+def any_page(page, request):
+    """The admin's page, once at each width."""
+    page.set_viewport_size(request.param)
+    return page

@@ -13,6 +13,8 @@ from tests.support.machine import program
 from tests.support.waiting import PATIENCE
 
 PASSWORD = "a password for tests"
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 390, "height": 800}
 
 _QUIET = [
     "--disable-background-networking",
@@ -45,7 +47,7 @@ class Visit:
         self.url = url
         self.faults = []
         self._tolerated = []
-        options.setdefault("viewport", {"width": 1280, "height": 800})
+        options.setdefault("viewport", DESKTOP)
         self.context = browser.new_context(base_url=f"{url}/", **options)
         self.context.set_default_timeout(PATIENCE * 1000 / 2)
         self.context.on("console", self._note_message)
@@ -104,3 +106,13 @@ def press(page, name):
 
 def field(page, label):
     return page.get_by_label(label, exact=True)
+
+
+def check_fits(page):
+    """Fail if the page scrolls sideways, or a button of a table's row is off the screen."""
+    beyond = page.evaluate(
+        """() => [document.documentElement, ...document.querySelectorAll("td .actions > *")]
+        .filter((each) => each.getBoundingClientRect().left + each.scrollWidth > innerWidth + 1)
+        .map((each) => each.outerHTML.slice(0, 80))"""
+    )
+    assert not beyond, f"{page.url} is wider than the screen: {beyond}"

@@ -36,6 +36,8 @@ class CheckResult:
     """More to show when it is read."""
     columns: dict[str, Any] = field(default_factory=dict)
     """Values for the model's own columns."""
+    warnings: list[str] = field(default_factory=list)
+    """What will probably not work as meant, though it is saved."""
 
 
 @dataclass(frozen=True)
