@@ -46,12 +46,27 @@ class Contents:
     """Those with an ansible.cfg."""
     commit: str | None = None
     branch: str | None = None
+    listings: dict[str, list[str]] = field(default_factory=dict)
+    """The names in each folder that was searched."""
+
+    def lacks(self, path: str) -> bool:
+        """Only if that is certain. A link, or a folder that was not searched, may hold anything."""
+        folder = Path()
+        for name in Path(path).parts:
+            if name == ".." or str(folder) not in self.listings:
+                return False
+            if name not in self.listings[str(folder)]:
+                return True
+            folder /= name
+        return False
 
 
 def find_contents(folder: Path) -> Contents:
     found = Contents()
     for parent, subfolders, files in os.walk(folder):
         here = Path(parent).relative_to(folder)
+        if names := [*subfolders, *files]:  # An empty folder may be a submodule.
+            found.listings[str(here)] = names
         has_variables = not {"group_vars", "host_vars"}.isdisjoint(subfolders)
         subfolders[:] = [n for n in subfolders if n not in _NOT_SEARCHED and n[0] != "."]
         playbooks, inventories = len(found.playbooks), len(found.inventories)

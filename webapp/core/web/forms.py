@@ -43,14 +43,27 @@ class Form:
     def checked(self, name: str) -> bool:
         return self.values.get(name) not in (None, False, "", "false")
 
+    def is_untouched(self, *names: str) -> bool:
+        """Whether these fields were sent back just as they were shown."""
+        shown = MultiDict(self.initial)
+        return request.method == "POST" and all(
+            _as_sent(shown.getlist(name)) == _as_sent(self.values.getlist(name)) for name in names
+        )
+
     def filled(self, *names: str) -> dict[str, Any]:
-        """Those of these fields that are not blank, trimmed."""
-        return {name: text for name in names if (text := self.text(name).strip())}
+        """Those of these fields that are not blank. What was typed is trimmed."""
+        texts = {name: self._trimmer(name)(self.text(name)) for name in names}
+        return {name: text for name, text in texts.items() if text}
 
     def lines(self, *names: str) -> dict[str, list[str]]:
         """Those of these fields that are not blank, each as a list of its lines."""
-        texts = self.filled(*names).items()
-        return {name: list(filter(None, map(str.strip, text.split("\n")))) for name, text in texts}
+        return {
+            name: list(filter(None, map(self._trimmer(name), text.split("\n"))))
+            for name, text in self.filled(*names).items()
+        }
+
+    def _trimmer(self, name: str) -> Callable[[str], str]:
+        return str if self.is_untouched(name) else str.strip
 
     def secrets(self, *names: str) -> dict[str, Any]:
         """Secret fields as a PUT takes them: a blank one keeps what is stored."""
@@ -89,6 +102,13 @@ class Form:
             return [self.problem.detail]
         left = (each for each in self.problem.errors if each not in self._placed)
         return [f"{field}: {message}" if field else message for field, message in left]
+
+
+def _as_sent(values: list[Any]) -> set[str]:
+    """What a browser sends for a field that was given these values."""
+    given = (each for each in values if each is not None and each is not False)
+    texts = ("true" if each is True else tidy(str(each)) for each in given)
+    return {text.replace("\0", "\ufffd") for text in texts if text}
 
 
 @grows_with_input
