@@ -73,3 +73,22 @@ def test_a_loops_failed_items_say_so(server):
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize("is_dry", [True, False])
+def test_a_result_says_whether_its_task_ran_in_check_mode(server, is_dry):
+    say, opposite = {"debug": {"msg": "hello"}}, "{{ not ansible_check_mode }}"
+    tasks = [
+        say,
+        say | {"check_mode": True},
+        say | {"check_mode": "no"},
+        {"block": [say], "check_mode": not is_dry},
+        say | {"check_mode": opposite},
+        say | {"check_mode": opposite, "loop": [1, 2]},
+        say | {"check_mode": "{{ item }}", "loop": [False, True]},
+    ]
+
+    run = server.run(hosts="localhost", tasks=tasks, check=is_dry)
+
+    modes = [each["check_mode"] for each in run.results()]
+    assert modes == [is_dry, True, False, not is_dry, not is_dry, not is_dry, False]

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import sqlalchemy as sa
 from flask import Flask
+from pydantic import Field
 
 from webapp.core.reading.fields import CommaSeparated
 from webapp.core.storage.database import db
@@ -39,6 +40,11 @@ class ResultOut(Out):
     duration: float
     result: dict[str, Any]
     truncated: bool
+    check_mode: bool | None = Field(
+        None,
+        description="Whether the task ran in check mode, by its own `check_mode` or the run's. "
+        "Null in a run of an earlier release.",
+    )
 
 
 class OutcomesOut(Out):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible import context
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.callback import CallbackBase
 
 from webapp.rundir.job import Source
@@ -73,6 +74,7 @@ class Reporter(CallbackBase):
         self._play: Any = None
         self._started: dict[tuple[str, str], float] = {}
         self._items: dict[tuple[str, str], list[ResultStatus]] = {}
+        self._items_checked: dict[tuple[str, str], bool] = {}
         self._rescues: dict[str, int] = {}
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -158,6 +160,9 @@ class Reporter(CallbackBase):
         started = self._started.pop((host.name, task._uuid), None)
         fields = self._result_fields(result)
         _mark_failed_items(fields["result"], self._items.pop((host.name, task._uuid), []))
+        fields["check_mode"] = _in_check_mode(
+            task, self._items_checked.pop((host.name, task._uuid), None)
+        )
         if task.async_val and status is not ResultStatus.SKIPPED:
             fields["async_seconds"] = _seconds(task.async_val)
             fields["connection"] = connection.describe(
@@ -169,6 +174,10 @@ class Reporter(CallbackBase):
     def _report_item(self, result: Any, status: ResultStatus) -> None:
         task, host, body = task_result(result)
         self._items.setdefault((host.name, task._uuid), []).append(status)
+        if status is not ResultStatus.SKIPPED:
+            # A loop is a dry one only if no turn ran for real.
+            so_far = self._items_checked.get((host.name, task._uuid), True)
+            self._items_checked[host.name, task._uuid] = so_far and _in_check_mode(task)
         label = self._get_item_label(body)
         report(Report.ITEM, **self._result_fields(result), status=status, item=label)
 
@@ -193,6 +202,16 @@ class Reporter(CallbackBase):
 
 def _stopped_hosts(manager: Any) -> set[str]:
     return {*manager._failed_hosts, *manager._unreachable_hosts}
+
+
+def _in_check_mode(task: Any, of_items: bool | None = None) -> bool:
+    """A loop or a skipped task still holds its template; the run's mode then stands in."""
+    if of_items is not None:
+        return of_items
+    try:
+        return bool(boolean(task.check_mode))
+    except TypeError:
+        return bool(context.CLIARGS["check"])
 
 
 def _written_names(**named: Any) -> dict[str, dict[str, str]]:
