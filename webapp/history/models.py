@@ -50,6 +50,8 @@ class HostVisit(Model):
         Index(None, "host", "seen_at"),
         Index(None, "host", "reached_at"),
         Index(None, "host", "facts_at"),
+        Index(None, "host", "failed_at", sqlite_where=sa.text("failed_at IS NOT NULL")),
+        Index(None, "host", "worked_at", sqlite_where=sa.text("worked_at IS NOT NULL")),
         {"sqlite_with_rowid": False},
     )
 
@@ -62,6 +64,35 @@ class HostVisit(Model):
     unreachable_seq: Mapped[int | None]
     facts_at: Mapped[datetime | None]
     facts_seq: Mapped[int | None]
+    failed_at: Mapped[datetime | None]
+    worked_at: Mapped[datetime | None]
+    """When a task last succeeded on the host for real, other than by gathering facts."""
+    missed_seq: Mapped[int | None]
+    """A result for which the host was unreachable, though the playbook ignored that."""
+
+
+class HostFact(Model):
+    """The latest value of one fact of a host, among the runs of one scope."""
+
+    __tablename__ = "host_facts"
+    __table_args__ = (
+        Index(None, "host"),
+        Index(None, "run_id", "host"),
+        {"sqlite_with_rowid": False},
+    )
+
+    # The name comes first, so that one fact of the whole fleet is read in one sweep.
+    name: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True)
+    scope: Mapped[str] = mapped_column(primary_key=True)
+    """Whoever may see one run of a scope may see them all, so one row can stand for them."""
+    prefix: Mapped[str] = mapped_column(primary_key=True)
+    """The `ansible_` that the module put before the name, if it did."""
+    run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
+    """None once the run is deleted, until the value before it has been read from the events."""
+    gathered_at: Mapped[datetime]
+    value: Mapped[str]
+    """As JSON."""
 
 
 @sa.event.listens_for(Run, "after_insert")
