@@ -1,7 +1,9 @@
-"""What a run in check mode found: which hosts would change, and how."""
+"""What a dry run found: which hosts would change and how, and which it could not check."""
 
 from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum, auto
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -10,19 +12,26 @@ from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterName, Page, next_page
+from webapp.history.findings import Findings, Gap, findings_of
 from webapp.history.summary import summary_of
-from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import diff_of, shortened
-from webapp.runs.models import Result, Run, RunHost
-from webapp.runs.recap import recap_of
+from webapp.runs.models import Run, RunHost
 from webapp.runs.results import PAGE_BYTES, read_result
 
 
 class State(StrEnum):
+    """In the order in which they matter."""
+
     DRIFTED = auto()
     UNKNOWN = auto()
     IN_SYNC = auto()
+
+
+class HostCheck(NamedTuple):
+    state: State
+    complete: bool
+    findings: Findings
 
 
 class DriftFilter(AfterName):
@@ -37,79 +46,110 @@ class ChangeOut(Out):
     diff: str | None
 
 
+class UncheckedOut(Out):
+    seq: int
+    task: str
+    action: str
+    reason: Gap
+    message: str
+
+
 class HostDriftOut(Out):
     host: str
     state: State
     complete: bool = Field(description="False if the check failed or did not finish on the host.")
-    skipped: int = Field(description="Tasks that were not checked, as `command` is not.")
-    changes: list[ChangeOut]
+    skipped: int = Field(description="How many tasks were skipped, for whatever reason.")
+    changes: list[ChangeOut] = Field(description="What would change.")
+    made: list[ChangeOut] = Field(description="What tasks with `check_mode: false` did change.")
+    unchecked: list[UncheckedOut] = Field(description="The tasks that could not tell.")
 
 
 class DriftOut(Page[HostDriftOut]):
     counts: dict[State, int]
 
 
-def host_states(run: Run) -> dict[str, tuple[State, bool]]:
-    """Each host's state, and whether its check came to the end. In order of name."""
+def host_checks(run: Run) -> dict[str, HostCheck]:
+    """For every host that the dry run targets, in order of name."""
     if not run.is_check:
-        raise Conflict(f"Run {run.id} is not in check mode. Rerun it with `check` to see drift.")
+        raise Conflict(f"Run {run.id} is not a dry run. Run it in check mode to see drift.")
+    found = findings_of(run)
     targeted = sa.select(RunHost.host, RunHost.finished).where(RunHost.run_id == run.id)
-    recap, states = recap_of(run), {}
-    for host, finished in db.session.execute(targeted.order_by(RunHost.host)):
-        counts = Counter(recap.get(host, {}))
-        complete = finished and run.status.ended and not counts["failed"] + counts["unreachable"]
-        unchanged = State.IN_SYNC if complete else State.UNKNOWN
-        states[host] = State.DRIFTED if counts["changed"] else unchanged, complete
-    return states
+    return {
+        host: _judge(found.get(host), finished and run.status.ended)
+        for host, finished in db.session.execute(targeted.order_by(RunHost.host))
+    }
 
 
-def count_states(states: dict[str, tuple[State, bool]]) -> dict[State, int]:
-    return dict.fromkeys(State, 0) | Counter(state for state, _ in states.values())
+def drifted_hosts(run: Run) -> set[str]:
+    """The hosts that a dry run would change. A real run has none."""
+    found = findings_of(run) if run.is_check else {}
+    return {host for host, each in found.items() if each.would_change}
 
 
-def drift(run: Run, wanted: DriftFilter) -> DriftOut:
-    states = host_states(run)
-    hosts = [
-        host
-        for host, (state, _) in states.items()
-        if host > wanted.after and wanted.state in (None, state)
-    ]
-    numbers: dict[str, list[int]] = {host: [] for host in hosts[: wanted.per_page]}
-    changed = sa.select(Result.host, Result.seq).where(
-        Result.run_id == run.id,
-        Result.status.in_([ResultStatus.CHANGED, ResultStatus.IGNORED]),
-        Result.host.concat("").in_(numbers),
-    )
-    for host, seq in db.session.execute(changed.order_by(Result.seq)):
-        numbers[host].append(seq)
-    reader, recap = LineReader(run.id), recap_of(run)
+def count_states(checks: dict[str, HostCheck]) -> dict[State, int]:
+    return dict.fromkeys(State, 0) | Counter(each.state for each in checks.values())
+
+
+def drift(run: Run, wanted: DriftFilter, worst_first: bool = False) -> DriftOut:
+    """A page of the hosts, by name, or by state and then by name."""
+    checks = host_checks(run)
+    ranks = {state: rank if worst_first else 0 for rank, state in enumerate(State)}
+
+    def place(host: str) -> tuple[int, str]:
+        return ranks[checks[host].state] if host in checks else 0, host
+
+    start = place(wanted.after)
+    hosts = [h for h in checks if place(h) > start and wanted.state in (None, checks[h].state)]
+    hosts.sort(key=place)
+    reader = LineReader(run.id)
     items: list[HostDriftOut] = []
     size = 0
-    for host, seqs in numbers.items():
+    for host in hosts[: wanted.per_page]:
         if size > PAGE_BYTES:
             break
-        changes = [change for seq in seqs if (change := _change(reader, seq))]
-        size += sum(len(each.diff or "") for each in changes)
-        state, complete = states[host]
-        skipped = recap.get(host, {}).get("skipped", 0)
-        items.append(
-            HostDriftOut(
-                host=host, state=state, complete=complete, skipped=skipped, changes=changes
-            )
-        )
+        items.append(shown := show_check(reader, host, checks[host]))
+        size += sum(len(each.diff or "") for each in shown.changes + shown.made)
     more = next_page(after=items[-1].host) if len(hosts) > len(items) else None
-    return DriftOut(items=items, next=more, counts=count_states(states))
+    return DriftOut(items=items, next=more, counts=count_states(checks))
 
 
-def _change(reader: LineReader, seq: int) -> ChangeOut | None:
-    found = read_result(reader, seq)
-    # Ansible's recap counts an ignored failure as a change if its module says so.
-    if found.status is not ResultStatus.CHANGED and not found.result.get("changed"):
-        return None
-    return ChangeOut(
-        seq=seq,
-        task=found.task,
-        action=found.action,
-        message=shortened(summary_of(found.result), 1000),
-        diff=diff_of(found.result),
+def show_check(reader: LineReader, host: str, check: HostCheck) -> HostDriftOut:
+    found = check.findings
+    return HostDriftOut(
+        host=host,
+        state=check.state,
+        complete=check.complete,
+        skipped=found.skipped,
+        changes=_changes(reader, found.would_change),
+        made=_changes(reader, found.changed),
+        unchecked=[_unchecked(reader, seq, gap) for seq, gap in found.gaps.items()],
     )
+
+
+def _judge(found: Findings | None, finished: bool) -> HostCheck:
+    if found is None:
+        return HostCheck(State.UNKNOWN, finished, Findings())
+    complete = finished and not {Gap.FAILED, Gap.UNREACHABLE}.intersection(found.gaps.values())
+    if found.would_change:
+        return HostCheck(State.DRIFTED, complete, found)
+    is_proved = complete and not found.changed and (found.found_in_order or not found.gaps)
+    return HostCheck(State.IN_SYNC if is_proved else State.UNKNOWN, complete, found)
+
+
+def _changes(reader: LineReader, numbers: Iterable[int]) -> list[ChangeOut]:
+    return [
+        ChangeOut(
+            seq=found.seq,
+            task=found.task,
+            action=found.action,
+            message=shortened(summary_of(found.result), 1000),
+            diff=diff_of(found.result),
+        )
+        for found in (read_result(reader, seq) for seq in numbers)
+    ]
+
+
+def _unchecked(reader: LineReader, seq: int, gap: Gap) -> UncheckedOut:
+    found = read_result(reader, seq)
+    message = shortened(summary_of(found.result), 1000)
+    return UncheckedOut(seq=seq, task=found.task, action=found.action, reason=gap, message=message)

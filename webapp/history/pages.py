@@ -11,7 +11,7 @@ from webapp.core.web.paging import AfterKey, Key, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
 from webapp.history import hosts as host_history
 from webapp.history.compare import compare, last_successful, outline
-from webapp.history.drift import DriftFilter, count_states, drift, host_states
+from webapp.history.drift import DriftFilter, State, count_states, drift, host_checks
 from webapp.history.plot import plot
 from webapp.history.run_list import RunSearch, find_runs
 from webapp.history.search import HitQuery, hits_in_run
@@ -42,7 +42,11 @@ def trends_address(run: Run) -> str:
 
 @pages.app_template_global()
 def drift_counts(run: Run) -> dict[str, int]:
-    return {state.value: count for state, count in count_states(host_states(run)).items()}
+    checks = host_checks(run)
+    return {state.value: count for state, count in count_states(checks).items()} | {
+        "in_part": sum(c.state is State.IN_SYNC and bool(c.findings.gaps) for c in checks.values()),
+        "changed": sum(bool(each.findings.changed) for each in checks.values()),
+    }
 
 
 @pages.get("/runs")
@@ -123,7 +127,8 @@ def comparison(run_id: int, other: int) -> str:
 @requires(Permission.READ_RUNS)
 def show_drift(run_id: int) -> str:
     run = get_run(run_id)
-    return render_template("history/drift.html", run=run, found=drift(run, read_query(DriftFilter)))
+    found = drift(run, read_query(DriftFilter), worst_first=True)
+    return render_template("history/drift.html", run=run, found=found)
 
 
 @pages.get("/trends")

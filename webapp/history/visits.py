@@ -8,21 +8,14 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
 from webapp.core.storage.database import db
+from webapp.history import evidence
 from webapp.history.models import HostVisit
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs.models import Run
 
-_LATEST_WINS = ("reached_at", "facts_at", "facts_seq")
-_FIRST_WINS = ("failed_seq", "unreachable_seq")
-_GATHERING = ("setup", "gather_facts")
-# These succeed without a connection, so they say nothing about whether a host is there.
-_ON_THE_SERVER = frozenset(
-    {
-        *("add_host", "assert", "debug", "fail", "group_by", "meta", "pause", "set_fact"),
-        *("include_role", "include_tasks", "include_vars", "set_stats", "validate_argument_spec"),
-    }
-)
+_LATEST_WINS = ("reached_at", "worked_at", "failed_at", "facts_at", "facts_seq")
+_FIRST_WINS = ("failed_seq", "unreachable_seq", "missed_seq")
 
 
 def note_visits(run: Run, events: list[Event]) -> None:
@@ -30,28 +23,29 @@ def note_visits(run: Run, events: list[Event]) -> None:
     blank = {"run_id": run.id, "changed": False} | dict.fromkeys(_LATEST_WINS + _FIRST_WINS)
     for event in events:
         if event["type"] == EventType.RESULT and event["status"] != ResultStatus.SKIPPED:
-            _note(visits.setdefault(event["host"], blank | {"host": event["host"]}), event)
+            visit = visits.setdefault(event["host"], blank | {"host": event["host"]})
+            _note(visit, event, run.is_check)
     if visits:
         db.session.execute(_upsert(), list(visits.values()))
 
 
-def _note(visit: dict[str, Any], event: Event) -> None:
-    status, result = event["status"], event.get("result", {})
-    action = str(event.get("action")).rpartition(".")[2]
+def _note(visit: dict[str, Any], event: Event, run_is_check: bool) -> None:
+    status, is_dry = event["status"], evidence.was_dry(event, run_is_check)
     visit["seen_at"] = time = datetime.fromisoformat(event["time"])
-    visit["changed"] |= status == ResultStatus.CHANGED
+    # What a real run only tried out in check mode, it did not change.
+    visit["changed"] |= status == ResultStatus.CHANGED and (run_is_check or not is_dry)
     if (column := f"{status}_seq") in _FIRST_WINS:
-        visit[column] = visit[column] or event["seq"]
-    # Only the log's line tells that a task was delegated to another host.
-    is_delegated = f"[{event['host']} -> " in event["text"][:1000]
-    is_unreachable = status == ResultStatus.UNREACHABLE or result.get("unreachable")
-    if action in _ON_THE_SERVER or is_delegated or is_unreachable:
+        visit[column], visit["failed_at"] = visit[column] or event["seq"], time
+    elif evidence.was_unreachable(event):
+        visit["missed_seq"] = visit["missed_seq"] or event["seq"]
+    if not evidence.ran_on_the_host(event):
         return
-    # A task also fails before it connects, as on an undefined variable.
-    if status in (ResultStatus.OK, ResultStatus.CHANGED) or result.keys() & {"rc", "invocation"}:
-        visit["reached_at"] = time
-    if action in _GATHERING and status == ResultStatus.OK and result.get("ansible_facts"):
-        visit["facts_at"], visit["facts_seq"] = time, event["seq"]
+    visit["reached_at"] = time
+    if evidence.is_gathering(event):
+        if evidence.gathered_facts(event):
+            visit["facts_at"], visit["facts_seq"] = time, event["seq"]
+    elif status in evidence.PASSED and not (is_dry or run_is_check):
+        visit["worked_at"] = time
 
 
 @cache
