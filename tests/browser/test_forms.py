@@ -68,7 +68,7 @@ def test_from_a_new_credential_and_inventory_to_a_run(page, server):
     assert (run["status"], run["trigger"], list(run["recap"])) == ("successful", "web", ["web1"])
 
     for kind, name, outcome in [
-        ("credentials", "form-login", "in use by inventories/form-hosts"),
+        ("credentials", "form-login", "in use by the inventory form-hosts"),
         ("inventories", "form-hosts", "Deleted"),
         ("credentials", "form-login", "Deleted"),
     ]:

@@ -35,7 +35,8 @@ def statuses(*calls):
 
 
 def test_twenty_launches_on_a_large_saved_inventory_are_all_accepted(holding):
-    holding.save("/inventories/large", inventory_text=yaml_inventory(5000))
+    saved = holding.save("/inventories/large", inventory_text=yaml_inventory(5000))
+    assert "has not checked" in saved["warnings"][0]
     launch = partial(holding.post, "/runs", json=PING | {"inventory": "large"})
 
     assert statuses(*[launch] * 20) == (202,) * 20

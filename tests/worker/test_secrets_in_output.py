@@ -135,14 +135,15 @@ DEBUG = {"module": "debug", "hosts": "all"}
 def test_a_mistyped_password_in_an_inventory_is_shown_nowhere(server):
     text = "web1 ansible_become_password = Kx7-one\n[all:vars]\nansible_password: Kx7-two\n"
 
-    saved = server.save(f"/inventories/{unique('typo')}", inventory_text=text)
+    refusal = server.refusal(f"/inventories/{unique('typo')}", "PUT", inventory_text=text)
+    path = f"/templates/{unique('typo')}"
+    saved = server.save(path, run=DEBUG | {"inventory_text": text})
     run = server.run(**DEBUG, inventory_text=text)
 
     assert run.outcome == ("error", "bad_inventory")
     assert "line 1" in run["message"]
-    assert "Kx7" not in all_shown(run) + json.dumps(saved)
-    path = f"/inventories/{saved['name']}"
-    assert server.save(path, **saved)["inventory_text"] == saved["inventory_text"]
+    assert "Kx7" not in all_shown(run) + json.dumps([refusal, saved])
+    assert server.save(path, **saved)["run"] == saved["run"]
 
 
 def with_tasks(text):

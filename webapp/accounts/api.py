@@ -1,14 +1,18 @@
 from typing import Any, Self
 
+from flask import Response
+
 from webapp.accounts.models import User
 from webapp.accounts.passwords import PasswordChange, change_own_password, issue_setup_link
 from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
 from webapp.accounts.users import UserIn, delete_user, get_user, list_users, save_user
 from webapp.common.masking import MASK
 from webapp.core.audit import AuditFilter, list_entries
-from webapp.core.web.api_blueprint import Api, Out, Time, answers
-from webapp.core.web.paging import AfterKey, AfterName, Page, page_of
+from webapp.core.web.api_blueprint import Api, Out, Time, answers, json_response
+from webapp.core.web.errors import ProblemOut
+from webapp.core.web.paging import AfterKey, NameSearch, Page, page_of
 from webapp.core.web.permissions import Permission, Role, current_actor, requires
+from webapp.core.web.versions import as_etag, seen_in_header
 
 api = Api("accounts")
 
@@ -62,33 +66,36 @@ class AuditEntryOut(Out):
 
 @api.get("/users")
 @requires(Permission.MANAGE_USERS)
-def users(query: AfterName) -> Page[UserOut]:
+def users(query: NameSearch) -> Page[UserOut]:
     """List the users."""
-    rows = list_users(query.after, query.per_page + 1)
+    rows = list_users(query)
     return page_of(rows, query, lambda user: user.name, UserOut.of)
 
 
 @api.get("/users/<name>")
 @requires(Permission.MANAGE_OWN_ACCOUNT)
-def read(name: str) -> UserOut:
+@answers({200: UserOut})
+def read(name: str) -> Response:
     """Read your own user, or as an admin any."""
-    return UserOut.of(get_user(name, current_actor()))
+    user = get_user(name, current_actor())
+    return json_response(UserOut.of(user), ETag=as_etag(user.version))
 
 
 @api.put("/users/<name>")
 @requires(Permission.MANAGE_USERS)
-@answers({200: UserOut, 201: UserOut})
-def save(name: str, body: UserIn) -> tuple[UserOut, int]:
+@answers({200: UserOut, 201: UserOut, 412: ProblemOut})
+def save(name: str, body: UserIn) -> Response:
     """Create or change a user."""
-    user, is_new = save_user(name, body, current_actor())
-    return UserOut.of(user), 201 if is_new else 200
+    user, is_new = save_user(name, body, current_actor(), seen_in_header())
+    return json_response(UserOut.of(user), 201 if is_new else 200, ETag=as_etag(user.version))
 
 
 @api.delete("/users/<name>")
 @requires(Permission.MANAGE_USERS)
+@answers({204: None, 412: ProblemOut})
 def delete(name: str) -> None:
     """Delete a user with their tokens. Their runs stay."""
-    delete_user(get_user(name, current_actor()), current_actor())
+    delete_user(get_user(name, current_actor()), current_actor(), seen_in_header())
 
 
 @api.post("/users/<name>/password")

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp.core.storage.database import Model, now
 from webapp.core.web.permissions import Role
+from webapp.core.web.versions import version_of
 
 _NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
 
@@ -24,6 +25,11 @@ class User(Model):
     oidc_identity: Mapped[str | None] = mapped_column(index=True, unique=True)
     """The issuer and the subject, for a user who signs in through single sign-on."""
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def version(self) -> str:
+        """It changes with all that a PUT can set."""
+        return version_of(self.id, self.role.value, self.disabled, self.password_hash)
 
 
 class Token(Model):

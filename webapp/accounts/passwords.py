@@ -38,11 +38,20 @@ class PasswordChange(Schema):
 
 def set_password(user: User, password: str, by: Actor) -> None:
     """Change the password and end the user's browser sessions. The caller commits."""
+    store_password(user, hash_password(user, password), by)
+
+
+def hash_password(user: User, password: str) -> str:
+    """The slow half of `set_password`, which writes nothing."""
     _require_local(user)
     if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
         message = f"Choose at least {SHORTEST_PASSWORD} characters, and {LONGEST_PASSWORD} at most."
         raise Invalid("password", message)
-    user.password_hash = _hashing.run(_hasher.hash, password)
+    return _hashing.run(_hasher.hash, password)
+
+
+def store_password(user: User, password_hash: str, by: Actor) -> None:
+    user.password_hash = password_hash
     end_sessions(user)
     throttle.forgive_everywhere(user.name)
     audit.record(by, audit.Action.SET_PASSWORD, f"users/{user.name}")

@@ -9,16 +9,24 @@ from sqlalchemy.orm.exc import StaleDataError
 
 from webapp.accounts import signals
 from webapp.accounts.models import User
-from webapp.accounts.passwords import Password, end_sessions, new_setup_link, set_password
+from webapp.accounts.passwords import (
+    Password,
+    end_sessions,
+    hash_password,
+    new_setup_link,
+    store_password,
+)
 from webapp.accounts.tokens import TokenIn, create_token
 from webapp.common.masking import MASK
 from webapp.core import audit
 from webapp.core.instance import write_private
 from webapp.core.named.schema import ThingIn
-from webapp.core.problems import Conflict, Invalid, NotFound
+from webapp.core.problems import Conflict, Invalid, NotFound, Stale
 from webapp.core.settings import settings
-from webapp.core.storage.database import db
+from webapp.core.storage.database import db, lock_for_writing
+from webapp.core.web.paging import NameSearch
 from webapp.core.web.permissions import COMMAND_LINE, Actor, Permission, Role
+from webapp.core.web.versions import Seen, check_version
 
 FIRST_ADMIN = "admin"
 # Wider than other names, for what providers send: o'brien@, Entra's #EXT#, or Auth0's auth0|7.
@@ -54,23 +62,30 @@ def get_user(name: str, by: Actor) -> User:
     return user
 
 
-def list_users(after: str = "", limit: int | None = None) -> Sequence[User]:
-    following = sa.select(User).where(User.name > after)
-    return db.session.scalars(following.order_by(User.name).limit(limit)).all()
+def list_users(query: NameSearch | None = None) -> Sequence[User]:
+    """A page and one more, or with no query all."""
+    users = sa.select(User).order_by(User.name)
+    if query:
+        names = db.session.scalars(sa.select(User.name).order_by(User.name)).all()
+        users = users.where(User.name.in_(query.choose(names)))
+    return db.session.scalars(users).all()
 
 
-def save_user(name: str, given: UserIn, by: Actor) -> tuple[User, bool]:
+def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[User, bool]:
     """Create or change a user. Return it, and whether it is new."""
     check_user_name(name)
     user = find_user(name)
     is_new = user is None
     user = user or User(name=name, role=Role.VIEWER, disabled=False)
-    if given.password == MASK:
-        if not user.password_hash:
-            message = f"{MASK} keeps a stored password, but none is stored. Send the password."
-            raise Invalid("password", message)
-    elif given.password is not None:
-        set_password(user, given.password, by)
+    if given.password == MASK and not user.password_hash:
+        message = f"{MASK} keeps a stored password, but none is stored. Send the password."
+        raise Invalid("password", message)
+    typed = given.password
+    new_hash = None if typed is None or typed == MASK else hash_password(user, typed)
+    if seen is not None:
+        _hold_version(name, seen)
+    if new_hash:
+        store_password(user, new_hash, by)
     user.role = given.role or user.role
     user.disabled = user.disabled if given.disabled is None else given.disabled
     if user.disabled:
@@ -93,9 +108,11 @@ def add_user(name: str, given: UserIn, by: Actor) -> User:
     return save_user(name, given, by)[0]
 
 
-def delete_user(user: User, by: Actor) -> None:
+def delete_user(user: User, by: Actor, seen: Seen = None) -> None:
     """Their runs and audit entries stay, under their name."""
     name = user.name
+    if seen is not None:
+        _hold_version(name, seen)
     db.session.execute(sa.delete(User).where(User.id == user.id))
     _keep_an_admin(name)
     signals.user_deleted.send(name)
@@ -116,6 +133,18 @@ def first_admin_setup_link() -> str | None:
     if admin is None or admin.id != 1 or admin.password_hash or admin.disabled:
         return None
     return new_setup_link(admin)
+
+
+def _hold_version(name: str, seen: Seen) -> None:
+    """Refuse a stale change, and let no other in until the commit."""
+    lock_for_writing()
+    newest = sa.select(User).where(User.name == name).execution_options(populate_existing=True)
+    user = db.session.scalar(newest)
+    try:
+        check_version(f"user {name}", user.version if user else None, seen)
+    except Stale:
+        db.session.rollback()
+        raise
 
 
 def _keep_an_admin(name: str) -> None:

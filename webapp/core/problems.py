@@ -46,6 +46,12 @@ class Conflict(Problem):
     status = 409
 
 
+class Stale(Problem):
+    """The request was made from an older version of what it changes."""
+
+    status = 412
+
+
 class TooLarge(Problem):
     status = 413
 

@@ -28,15 +28,19 @@ def order_file(directory: RunDir) -> Path:
     return directory.path / "order"
 
 
-def run_side_job(job: Job) -> list[Event]:
-    """Run a job to its end and return its events, the last of which is `end`."""
+def run_side_job(job: Job, seconds: int | None = None) -> list[Event]:
+    """Run a job to its end and return its events, the last of which is `end`.
+
+    `seconds` shortens both the wait for a worker and the job's own time.
+    """
     config = settings()
+    patience = min(seconds or config.side_job_timeout, config.side_job_timeout)
     if config.max_runs == 0:
         raise TooBusy("This needs Ansible, and PLAYDECK_MAX_RUNS=0 holds all work. Raise it.")
     if len(os.listdir(config.paths.side_jobs)) >= _WAITING_PER_SLOT * config.max_side_jobs:
         raise TooBusy("Too many previews are waiting (PLAYDECK_MAX_SIDE_JOBS). Try again later.")
     db.session.commit()  # Give the connection back before the wait.
-    timeout = config.side_job_timeout + (config.git_timeout if job.prepare_only else 0)
+    timeout = patience + (config.git_timeout if job.prepare_only else 0)
     # Named by the time, so that the engine takes them in order.
     directory = RunDir(config.paths.side_jobs / f"{time.time_ns()}-{secrets.token_hex(4)}")
     directory.create()
@@ -44,7 +48,7 @@ def run_side_job(job: Job) -> list[Event]:
         directory.events.touch(mode=0o600)
         write_private(order_file(directory), _sealed(replace(job, timeout=timeout)))
         config.paths.wake_engine()
-        return list(_follow(directory, time.monotonic() + timeout + config.side_job_timeout))
+        return list(_follow(directory, time.monotonic() + timeout + patience))
     finally:
         directory.remove()
 

@@ -103,12 +103,10 @@ def test_a_save_keeps_the_time_of_creation_and_is_never_earlier(server):
     assert second["created_at"] == first["created_at"] == first["updated_at"] < second["updated_at"]
 
 
-def test_a_bare_list_is_the_default_group_and_a_broken_file_names_its_cause(server):
+def test_a_bare_list_is_the_default_group(server):
     server.save("/inventories/bare", inventory=["a"])
-    server.save("/inventories/broken", inventory_text="[web:oops]\na\n")
 
     assert server.all_of("/inventories/bare/hosts") == [{"name": "a", "groups": ["default_group"]}]
-    assert "oops" in expect(server.get("/inventories/broken/hosts"), 422)["detail"]
 
 
 @pytest.mark.parametrize(

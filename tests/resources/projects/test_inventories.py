@@ -106,3 +106,18 @@ def test_an_inventory_keeps_its_project_from_being_deleted(server, fleet):
     name = inventory(server, "hosts.ini")
 
     assert name in expect(server.delete("/projects/fleet"), 409)["detail"]
+
+
+def test_saving_warns_of_a_path_that_the_last_fetch_lacked(server, fleet, save_project):
+    name = save_project(git_url=fleet.url)
+
+    def warnings(*paths):
+        return server.save(f"/inventories/{name}", project=name, path=paths).get("warnings")
+
+    assert "has not been fetched" in warnings("hosts.ini")[0]
+    server.post(f"/projects/{name}/sync").raise_for_status()
+    assert warnings("./hosts.ini", "prod/", "racks.yml") is None
+    assert warnings("prod", "host.ini") == [
+        f"At its last fetch, the project {name} had no inventory `host.ini`. "
+        "Did you mean `hosts.ini`?"
+    ]

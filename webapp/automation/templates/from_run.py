@@ -30,7 +30,7 @@ def save_as_template(run: Run, name: str, by: Actor) -> Template:
     launched = db.session.get(TemplateLaunch, run.id)
     body = _of_launch(run, request, launched.template) if launched else _of_request(run, request)
     taken = Conflict(f"There is a template named {name} already. Choose another name.")
-    return templates.create(name, validate(TemplateIn, body), by, taken)
+    return templates.create(name, validate(TemplateIn, body), by, taken).thing
 
 
 def _of_request(run: Run, request: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.storage.database import Model, now
 from webapp.core.storage.encryption import Sealed
+from webapp.core.web.versions import version_of
 
 
 class NamedThing(Model):
@@ -19,6 +20,14 @@ class NamedThing(Model):
     """The same with its secrets masked."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def version(self) -> str:
+        return version_at(self.updated_at)
+
+
+def version_at(saved_at: datetime) -> str:
+    return version_of(saved_at.isoformat())
 
 
 class Use(Model):

@@ -8,11 +8,14 @@ from flask.typing import ResponseReturnValue
 
 from webapp.core.named.models import NamedThing
 from webapp.core.named.store import NamedThingStore
-from webapp.core.named.uses import users_of
+from webapp.core.named.uses import InUse, in_words, users_of
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import validate
+from webapp.core.web.bodies import from_pairs
 from webapp.core.web.forms import Form, form_page
+from webapp.core.web.paging import NameSearch, next_page
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.core.web.versions import SEEN_FIELD, seen_in_form
 
 _PER_PAGE = 200
 
@@ -38,16 +41,18 @@ def add_pages(
     """
 
     folder = "/".join(pages.import_name.split(".")[1:-1])
+    pages.add_app_template_filter(in_words, "use_in_words")
 
     def show_form(thing: NamedThing | None, initial: Mapping[str, Any]) -> ResponseReturnValue:
         def save(form: Form) -> str:
             name = thing.name if thing else form.text("name").strip()
             body = validate(store.schema, to_body(form))
             if thing:
-                store.change(name, lambda _saved: body, current_actor())
+                saved = store.change(name, lambda _saved: body, current_actor(), seen_in_form())
             else:
                 taken = f"Another {store.singular} has this name. Choose a new one."
-                store.create(name, body, current_actor(), Invalid("name", taken))
+                saved = store.create(name, body, current_actor(), Invalid("name", taken))
+            form.warnings += saved.warnings
             flash(f"Saved the {store.singular} {name}.")
             return url_for(after_saving, name=name) if after_saving else url_for(".index")
 
@@ -58,10 +63,12 @@ def add_pages(
     @pages.get(f"/{store.plural}")
     @requires(read)
     def index() -> str:
-        things, has_more = store.page(request.args.get("after", ""), _PER_PAGE)
-        more = url_for(".index", after=things[-1].name) if has_more and things else None
+        given = {name: request.args.get(name, "").strip() for name in ("after", "q")}
+        query = from_pairs(NameSearch, [*given.items(), ("per_page", str(_PER_PAGE))])
+        things, has_more = store.page(query)
+        more = next_page(after=things[-1].name) if has_more and things else None
         template = f"{folder}/index.html"
-        return render_template(template, store=store, things=things, more=more)
+        return render_template(template, store=store, things=things, more=more, q=query.q)
 
     @pages.route(f"/{store.plural}/new", methods=["GET", "POST"])
     @requires(Permission.EDIT_THINGS)
@@ -72,13 +79,17 @@ def add_pages(
     @requires(Permission.EDIT_THINGS)
     def edit(name: str) -> ResponseReturnValue:
         thing = store.get(name)
-        return show_form(thing, to_fields(thing))
+        return show_form(thing, {**to_fields(thing), SEEN_FIELD: thing.version})
 
     @pages.post(f"/{store.plural}/<name>/delete")
     @requires(Permission.EDIT_THINGS)
     def delete(name: str) -> ResponseReturnValue:
         try:
             store.delete(name, current_actor())
+        except InUse as problem:
+            users = ", ".join(map(in_words, problem.users[:5]))
+            more = f" and {len(problem.users) - 5} more" if problem.users[5:] else ""
+            flash(f"The {store.singular} {name} is in use by {users}{more}.", "error")
         except Conflict as problem:
             flash(problem.detail, "error")
         else:

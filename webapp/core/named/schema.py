@@ -3,7 +3,7 @@
 import re
 from typing import Any, ClassVar
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from webapp.core.named.models import NamedThing
 from webapp.core.problems import Invalid
@@ -30,7 +30,7 @@ class ThingIn(Schema):
     def _drop_read_only(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        added = ("name", "created_at", "updated_at", *cls.read_only)
+        added = ("name", "created_at", "updated_at", "warnings", *cls.read_only)
         return {name: value for name, value in given.items() if name not in added}
 
 
@@ -42,6 +42,14 @@ class ThingOut(Out):
     name: str
     created_at: Time
     updated_at: Time
+
+
+class SavedOut(ThingOut):
+    """A thing that has just been saved."""
+
+    warnings: list[str] = Field(
+        [], description="What will probably not work as meant. It is left out if there is none."
+    )
 
 
 def show_thing(thing: NamedThing) -> ThingOut:

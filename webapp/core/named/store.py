@@ -9,18 +9,19 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from webapp.core import audit
-from webapp.core.named.models import NamedThing
+from webapp.core.named.models import NamedThing, version_at
 from webapp.core.named.schema import check_name
-from webapp.core.named.uses import set_uses, users_of
-from webapp.core.problems import Conflict, Invalid, NotFound, Problem, suggestion
+from webapp.core.named.uses import InUse, set_uses, users_of
+from webapp.core.problems import Invalid, NotFound, Problem, suggestion
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
 from webapp.core.reading.remembering import remembered_as
-from webapp.core.storage.database import changed_rows, db, lock_for_writing, now
+from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
-from webapp.core.web.paging import count_fitting
+from webapp.core.web.paging import NameSearch, count_fitting
 from webapp.core.web.permissions import Actor
+from webapp.core.web.versions import Seen, check_version
 
 Thing = TypeVar("Thing", bound=NamedThing)
 Body = TypeVar("Body", bound=Schema)
@@ -38,6 +39,18 @@ class CheckResult:
     """Values for the model's own columns."""
     warnings: list[str] = field(default_factory=list)
     """What will probably not work as meant, though it is saved."""
+    trial: Callable[[], list[str]] = list
+    """The part of the check that waits, as for Ansible. It refuses, or returns more warnings.
+
+    It is called on the loop and before the write begins, since it may commit.
+    """
+
+
+@dataclass(frozen=True)
+class Saved(Generic[Thing]):
+    thing: Thing
+    is_new: bool
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -76,11 +89,12 @@ class NamedThingStore(Generic[Thing, Body]):
         saved_at, size = row
         return remembered_as((self.path(name), saved_at), size, partial(self._read_body, name))
 
-    def page(self, after: str, most: int) -> tuple[list[Thing], bool]:
-        """The things after this name, fewer if they are large, and whether more follow."""
-        name = self.model.name
-        following = sa.select(name, sa.func.length(self.model.shown)).where(name > after)
-        sizes = db.session.execute(following.order_by(name).limit(most + 1)).all()
+    def page(self, query: NameSearch) -> tuple[list[Thing], bool]:
+        """A page of things, fewer if they are large, and whether more follow."""
+        name, most = self.model.name, query.per_page
+        following = sa.select(name, sa.func.length(self.model.shown))
+        found = following.where(name.in_(query.choose(self.names())))
+        sizes = db.session.execute(found.order_by(name)).all()
         fitting = sizes[: count_fitting([size for _, size in sizes[:most]])]
         chosen = sa.select(self.model).where(name.in_([each for each, _ in fitting]))
         return list(db.session.scalars(chosen.order_by(name))), len(sizes) > len(fitting)
@@ -92,19 +106,21 @@ class NamedThingStore(Generic[Thing, Body]):
         """The body, with the stored secret in the place of each mask."""
         return secrets.restore(self.map_secrets, given.as_given(), thing.body if thing else {})
 
-    def save(self, name: str, given: Body, by: Actor) -> tuple[Thing, bool]:
-        """Create or replace a thing. Return it, and whether it is new."""
-        return self._write(name, lambda _exists: given, by)
+    def save(self, name: str, given: Body, by: Actor, seen: Seen = None) -> Saved[Thing]:
+        """Create or replace a thing."""
+        return self._save(name, lambda _exists: given, by, seen)
 
-    def create(self, name: str, given: Body, by: Actor, if_taken: Problem) -> Thing:
+    def create(self, name: str, given: Body, by: Actor, if_taken: Problem) -> Saved[Thing]:
         def unless_taken(exists: bool) -> Body:
             if exists:
                 raise if_taken
             return given
 
-        return self._write(name, unless_taken, by)[0]
+        return self._save(name, unless_taken, by, None)
 
-    def change(self, name: str, alter: Callable[[dict[str, Any]], Body], by: Actor) -> Thing:
+    def change(
+        self, name: str, alter: Callable[[dict[str, Any]], Body], by: Actor, seen: Seen = None
+    ) -> Saved[Thing]:
         """Save what `alter` makes of the newest body. What has been deleted stays deleted."""
 
         def altered(_exists: bool) -> Body:
@@ -112,39 +128,53 @@ class NamedThingStore(Generic[Thing, Body]):
                 raise NotFound(self._missing(name))
             return alter(body)
 
-        return self._write(name, altered, by)[0]
+        return self._save(name, altered, by, seen)
 
-    def delete(self, name: str, by: Actor) -> None:
-        if not changed_rows(sa.delete(self.model).where(self.model.name == name)):
+    def delete(self, name: str, by: Actor, seen: Seen = None) -> None:
+        named = sa.delete(self.model).where(self.model.name == name)
+        try:
+            if (saved_at := db.session.scalar(named.returning(self.model.updated_at))) is None:
+                raise NotFound(self._missing(name))
+            self._check_version(name, saved_at, seen)
+            set_uses(self.path(name), [])
+            if users := users_of(self.path(name)):
+                raise InUse(f"{self.singular} {name}", users)
+        except Problem:
             db.session.rollback()
-            raise NotFound(self._missing(name))
-        set_uses(self.path(name), [])
-        if users := users_of(self.path(name)):
-            db.session.rollback()
-            raise Conflict(f"The {self.singular} {name} is in use by {', '.join(users[:10])}.")
+            raise
         audit.record(by, audit.Action.DELETE, self.path(name))
         db.session.commit()
 
-    def _write(self, name: str, body: Callable[[bool], Body], by: Actor) -> tuple[Thing, bool]:
+    def _save(self, name: str, body: Callable[[bool], Body], by: Actor, seen: Seen) -> Saved[Thing]:
         """`body` is told whether the thing exists, and asked again if another write came first."""
         check_name(name)
         while True:
-            seen = self._saved_at(name)
-            checked = self._check_body(name, body(seen is not None), by)
+            before = self._saved_at(name)
+            self._check_version(name, before, seen)
+            checked = self._check_body(name, body(before is not None), by)
+            warnings = [*checked.warnings, *checked.trial()]
             lock_for_writing()
-            if self._saved_at(name) == seen:
+            if self._saved_at(name) == before:
                 break
             db.session.rollback()  # The check and the kept secrets were of an older state.
-        saved_at = now()
-        thing = self.find(name) or self.model(name=name, created_at=saved_at)
+        thing = self._write(name, checked, by)
+        db.session.commit()
+        db.session.expire(thing, ["body"])
+        return Saved(thing, before is None, warnings)
+
+    def _write(self, name: str, checked: CheckResult, by: Actor) -> Thing:
+        """The caller holds the write lock, and commits."""
+        saved_at, found = now(), self.find(name)
+        thing = found or self.model(name=name, created_at=saved_at)
         for column, value in (checked.columns | {"updated_at": saved_at}).items():
             setattr(thing, column, value)
         db.session.add(thing)
         set_uses(self.path(name), checked.uses)
-        audit.record(by, audit.Action.REPLACE if seen else audit.Action.CREATE, self.path(name))
-        db.session.commit()
-        db.session.expire(thing, ["body"])
-        return thing, not seen
+        audit.record(by, audit.Action.REPLACE if found else audit.Action.CREATE, self.path(name))
+        return thing
+
+    def _check_version(self, name: str, saved_at: datetime | None, seen: Seen) -> None:
+        check_version(f"{self.singular} {name}", version_at(saved_at) if saved_at else None, seen)
 
     @grows_with_input
     def _check_body(self, name: str, given: Body, by: Actor) -> CheckResult:

@@ -1,5 +1,6 @@
 """Which things need which, so that none is deleted while it is in use."""
 
+import re
 from collections.abc import Iterable
 
 import sqlalchemy as sa
@@ -7,6 +8,19 @@ import sqlalchemy as sa
 from webapp.core.named.models import Use
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import Model, db
+
+
+class InUse(Conflict):
+    def __init__(self, what: str, users: list[str]) -> None:
+        super().__init__(f"The {what} is in use by {', '.join(users[:10])}.")
+        self.users = users
+
+
+def in_words(path: str) -> str:
+    """What a page calls `inventories/prod` or `runs/7`."""
+    plural, _, name = path.partition("/")
+    singular = re.sub("ies$", "y", plural).removesuffix("s")
+    return f"run {name}" if plural == "runs" else f"the {singular} {name}"
 
 
 def set_uses(user: str, used: Iterable[str]) -> None:
@@ -17,7 +31,7 @@ def set_uses(user: str, used: Iterable[str]) -> None:
         things = Model.metadata.tables[plural]
         if not db.session.scalar(sa.select(things.c.id).where(things.c.name == name)):
             db.session.rollback()
-            raise Conflict(f"This needs {path}, which another request has just deleted.")
+            raise Conflict(f"This needs {in_words(path)}, which another request has just deleted.")
         db.session.add(Use(user=user, used=path))
 
 

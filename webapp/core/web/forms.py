@@ -1,10 +1,11 @@
 """Forms on pages: what was typed, what was wrong with it, and what happens on submit."""
 
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import yaml
-from flask import Response, redirect, render_template, request
+from flask import Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
@@ -15,9 +16,12 @@ from webapp.common.yaml_writing import QUICK_DUMPER
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text
+from webapp.core.reading.typed_values import yaml_warnings
 from webapp.core.sizes import LARGE, size_of
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import grows_with_input
+
+_MOST_WARNINGS, _LONGEST_WARNING = 6, 400
 
 
 class Form:
@@ -29,6 +33,8 @@ class Form:
             request.form if request.method == "POST" else MultiDict(self.initial)
         )
         self.problem: Problem | None = None
+        self.warnings: list[str] = []
+        """For the page that follows, if the form is accepted."""
         self.in_place = False
         """Whether the page's script may submit it and show the errors without a reload."""
         self._placed: set[FieldError] = set()
@@ -75,9 +81,17 @@ class Form:
         file = request.files.get(name)
         return tidy(read_text(file.read(), name)) if file and file.filename else None
 
-    def data(self, name: str) -> Any:
+    def data(self, name: str, is_secret: bool = False) -> Any:
         """A field of YAML or JSON as JSON values; None if it is blank."""
-        return _read_values(self.text(name), name)
+        values = _read_values(self.text(name), name)
+        self.check_yaml(name, is_secret)
+        return values
+
+    def check_yaml(self, name: str, is_secret: bool = False) -> None:
+        """Warn of what YAML does not keep as typed. A field named `secret…` is never quoted."""
+        found = yaml_warnings(self.text(name), is_secret or "secret" in name)
+        label = name.rpartition(".")[2].replace("_", " ").capitalize()
+        self.warnings += [f"{label}: {each}" for each in found]
 
     def refuse(self, problem: Problem) -> None:
         db.session.rollback()
@@ -152,6 +166,15 @@ def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
     return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1000)
 
 
+def flash_warnings(warnings: list[str]) -> None:
+    """They wait in the cookie, which a browser drops whole if it passes 4 kB."""
+    distinct = list(dict.fromkeys(warnings))
+    for each in distinct[:_MOST_WARNINGS]:
+        flash(textwrap.shorten(each, _LONGEST_WARNING, placeholder="…"), "warning")
+    if left := len(distinct[_MOST_WARNINGS:]):
+        flash(f"Warnings that are not shown: {left}.", "warning")
+
+
 def form_page(
     template: str,
     submit: Callable[[Form], str],
@@ -169,6 +192,7 @@ def form_page(
         except Problem as problem:
             form.refuse(problem)
         else:
+            flash_warnings(form.warnings)
             if from_script:
                 return Response(headers={"HX-Redirect": address})
             return redirect(address, 303)

@@ -20,6 +20,12 @@ _PLACEHOLDER = re.compile(r"<(?:(\w+):)?(\w+)>")
 _REFUSALS = (400, 401, 403, 404, 408, 409, 413, 422, 429, 503)
 _BY_GUNICORN = {414: "text/html"}
 _FORMS = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "required": False,
+    "schema": {"type": "string", "description": "The `ETag` that you read. A stale one is a 412."},
+}
 
 Use = tuple[type[BaseModel], JsonSchemaMode]
 
@@ -73,7 +79,7 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
     summary, _, description = (inspect.getdoc(view) or "").partition("\n\n")
     plain = {204: None} if hints["return"] is type(None) else {200: hints["return"]}
     answers = dict.fromkeys(_REFUSALS, ProblemOut) | _BY_GUNICORN | getattr(view, "answers", plain)
-    operation = {
+    operation: dict[str, Any] = {
         "operationId": f"{view.section}_{view.__name__}",
         "tags": [view.section.replace("_", " ")],
         "summary": summary,
@@ -84,6 +90,8 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
             for status, each in sorted(answers.items())
         },
     }
+    if HTTPStatus.PRECONDITION_FAILED in answers:
+        operation["parameters"].append(_IF_MATCH)
     if view.permission is Permission.PUBLIC:
         operation["security"] = []
     else:

@@ -10,6 +10,7 @@ from webapp.core.problems import Conflict, Invalid
 from webapp.core.settings import settings
 from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.permissions import Actor, Permission
+from webapp.core.web.versions import Seen
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.projects.folders import DEFAULT, DEFAULT_BODY, cache_folder
 from webapp.resources.projects.models import Project
@@ -58,10 +59,10 @@ def _check_paths_in(root: Path, given: ProjectIn) -> None:
 
 
 class _ProjectStore(NamedThingStore[Project, ProjectIn]):
-    def delete(self, name: str, by: Actor) -> None:
+    def delete(self, name: str, by: Actor, seen: Seen = None) -> None:
         if name == DEFAULT:
             raise Conflict(_STAYS)
-        super().delete(name, by)
+        super().delete(name, by, seen)
         off_loop(lambda: shutil.rmtree(cache_folder(name), ignore_errors=True))
 
 
