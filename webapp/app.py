@@ -9,6 +9,7 @@ from webapp import features
 from webapp.accounts.guard import init_guard
 from webapp.accounts.users import create_first_admin, first_admin_setup_link
 from webapp.admin.navigation import init_navigation
+from webapp.automation.templates.direct_uses import drop_indirect_uses
 from webapp.core.bootstrap import configure_logging, create_base_app, prepare_instance
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings, load_settings, settings
@@ -68,6 +69,7 @@ def create_server() -> Flask:
 def _first_steps() -> None:
     create_first_admin()
     create_default_project()
+    drop_indirect_uses()
 
 
 def _greet() -> None:

@@ -26,7 +26,7 @@ def test_a_schedule_is_made_with_its_survey_and_shows_its_next_times(server, pag
     expect(page.get_by_text(f"Saved the schedule {name}")).to_be_visible()
 
     saved = server.get(f"/schedules/{name}").json()
-    assert (saved["extra_vars"], saved["enabled"]) == ({"code": "007", "token": "********"}, False)
+    assert (saved["extra_vars"], saved["enabled"]) == ({"token": "********"}, False)
 
 
 def test_a_notification_is_made_and_tested(server, page):

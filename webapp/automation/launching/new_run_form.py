@@ -2,21 +2,25 @@
 
 import json
 import shlex
+from contextlib import suppress
 from typing import Any
 
 from flask import request
 
+from webapp.automation.templates.request_fields import RequestFields
 from webapp.common.masking import MASK
-from webapp.core.problems import Invalid
+from webapp.core.problems import FieldError, Invalid, NotFound
 from webapp.core.reading import secrets
-from webapp.core.reading.fields import words
+from webapp.core.reading.documents import parse_json
+from webapp.core.reading.fields import validate
+from webapp.core.reading.typed_values import ini_warnings, yaml_warnings
 from webapp.core.settings import settings
 from webapp.core.storage.database import LARGEST_INTEGER
 from webapp.core.web.api_blueprint import PREFIX
-from webapp.core.web.bodies import from_pairs
 from webapp.core.web.forms import Form, as_yaml
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
+from webapp.resources.inventories.text import is_yaml
 from webapp.resources.projects.folders import DEFAULT, project_names
 from webapp.runs.find import get_run
 from webapp.runs.request import RunRequest, map_request
@@ -26,18 +30,23 @@ TYPED_HERE, IN_PROJECT = ":text", ":project"
 """The choices of inventory that no saved one can be named."""
 
 _ADHOC = ("hosts", "gather_facts", "serial", "max_fail_percentage")
-_FIELDS_OF = {
-    "module": ("module", "args", "literal_args", "async", "poll", *_ADHOC),
-    "tasks": _ADHOC,
-    "playbook": ("playbook",),
-    "plays": (),
-}
-_COMMON = (
-    *("name", "credential", "limit", "tags", "skip_tags", "start_at_task", "check", "diff"),
-    *("become", "become_user", "forks", "verbosity", "timeout", "exclusive", "strategy", "queue"),
-    *("project", "ref", "force_handlers", "flush_cache"),
+_OF_MODULE = ("module", "args", "literal_args", "async", "poll")
+_FIELDS = RequestFields(
+    by_what={
+        "module": (*_OF_MODULE, *_ADHOC),
+        "tasks": ("tasks", *_ADHOC),
+        "playbook": ("playbook",),
+        "plays": ("plays",),
+    },
+    common=(
+        *("name", "credential", "limit", "tags", "skip_tags", "start_at_task", "check", "diff"),
+        *("become", "become_user", "forks", "verbosity", "timeout", "exclusive", "strategy"),
+        *("queue", "project", "ref", "force_handlers", "flush_cache", "inventory_paths"),
+        *("vars_files", "vars_text", "extra_vars", "secret_vars"),
+    ),
 )
-_VARIABLES = ("extra_vars", "secret_vars")
+_INVENTORY = ("inventory", "inventory_text")
+_UPLOADS = {"plays": "plays_file", "vars_text": "vars_file"}
 
 
 def choices() -> dict[str, Any]:
@@ -53,8 +62,14 @@ def choices() -> dict[str, Any]:
 def first_fields() -> dict[str, Any]:
     """The form's values: those of the run that `from` names, or of the query string."""
     fields = {"what": "module", "module": "ping"}
-    if earlier := request.args.get("from", type=int):
-        return fields | _to_fields(get_run(max(0, min(earlier, LARGEST_INTEGER))).request)
+    if earlier := request.values.get("from", type=int):
+        try:
+            past = get_run(max(0, min(earlier, LARGEST_INTEGER))).request
+        except NotFound:
+            if request.method == "GET":
+                raise
+            return {}  # The form holds all that was shown of it.
+        return fields | _to_fields(past) | {"from": earlier}
     fields["hosts"] = "all" if "inventory" in request.args else "localhost"
     if "playbook" in request.args:
         fields |= {"what": "playbook", "project": DEFAULT}
@@ -62,45 +77,24 @@ def first_fields() -> dict[str, Any]:
 
 
 def to_request(form: Form) -> RunRequest:
-    what = form.text("what")
-    if what not in _FIELDS_OF:
-        raise Invalid("what", "Choose what to run.")
-    given = form.filled(*_FIELDS_OF[what], *_COMMON) | _inventory(form)
-    given |= _paths(form, "vars_files")
-    if (text := form.upload("vars_file") or form.text("vars_text")).strip():
-        given["vars_text"] = text
-    if what in ("tasks", "plays"):
-        given[what] = form.upload(f"{what}_file") or form.text(what)
-    if not given.get(what, "").strip():
-        raise Invalid(what, "Say what to run.")
-    for name in _VARIABLES:
-        if (variables := form.data(name)) is not None:
-            if not isinstance(variables, dict):
-                raise Invalid(name, "Give each variable on its own line, as `name: value`.")
-            given[name] = json.dumps(variables)
-    wanted = from_pairs(RunRequest, given.items())
+    given = _given(form)
+    _FIELDS.require_what(form, given)
+    wanted = validate(RunRequest, given)
     refuse_masked_text(wanted.as_given())
     return wanted
 
 
 def to_launch(form: Form) -> RunRequest:
-    """Like `to_request`, but every secret variable must have been typed."""
-    wanted = to_request(form)
-    variables = wanted.as_given().get("secret_vars", {})
-    if hidden := [name for name, value in variables.items() if value == MASK]:
-        message = f"Type the value of {', '.join(hidden)} in place of {MASK}, or remove the line."
-        raise Invalid("secret_vars", message)
-    return wanted
+    """Like `to_request`, but every secret must have been typed."""
+    return _with_every_secret(to_request(form))
 
 
 def to_preview(form: Form) -> RunRequest:
     """A request for the same hosts, which works while the tasks are still being typed."""
     if form.text("what") not in ("module", "tasks"):
         return to_launch(form)
-    given = form.filled("hosts", "limit", "credential", "queue", "project", "ref") | _inventory(
-        form
-    )
-    return from_pairs(RunRequest, (given | {"module": "ping"}).items())
+    given = {k: v for k, v in _given(form).items() if k not in (*_OF_MODULE, "tasks")}
+    return _with_every_secret(validate(RunRequest, given | {"module": "ping"}))
 
 
 def as_curl(run_request: RunRequest) -> str:
@@ -116,49 +110,64 @@ def as_curl(run_request: RunRequest) -> str:
     )
 
 
-def _paths(form: Form, name: str) -> dict[str, str]:
-    return {field: json.dumps(paths) for field, paths in form.lines(name).items()}
+def _given(form: Form) -> dict[str, Any]:
+    given = _FIELDS.read(form)
+    given |= {name: text for name, field in _UPLOADS.items() if (text := form.upload(field))}
+    inventory = _inventory(form)
+    if inventory and not given.keys().isdisjoint(_INVENTORY):
+        raise Invalid("more", "The inventory is set above too. Keep one of the two.")
+    return given | inventory
+
+
+def _with_every_secret(wanted: RunRequest) -> RunRequest:
+    errors = []
+    for (name, *parts), values in secrets.find(map_request, wanted.as_given()).items():
+        if MASK in values:
+            field = {"inventory": "inventory_text", "credential": "more"}.get(name, name)
+            what = parts[-1] if parts else name
+            message = f"Type the value of {what} in place of {MASK}, or remove it."
+            errors.append(FieldError(field, message))
+    if errors:
+        raise Invalid.of(errors[:10])
+    return wanted
 
 
 def _inventory(form: Form) -> dict[str, Any]:
-    if form.text("inventory") == IN_PROJECT and not form.filled("inventory_paths"):
-        raise Invalid("inventory_paths", "Choose one of the project's inventories, or type a path.")
-    return _own_inventory(form) | _paths(form, "inventory_paths")
-
-
-def _own_inventory(form: Form) -> dict[str, Any]:
     if form.text("inventory") == IN_PROJECT:
+        if not form.filled("inventory_paths"):
+            message = "Choose one of the project's inventories, or type a path."
+            raise Invalid("inventory_paths", message)
         return {}
     if form.text("inventory") != TYPED_HERE:
         return form.filled("inventory")
-    text = form.upload("inventory_file") or form.text("inventory_text")
-    if not text.strip():
+    earlier = form.initial.get("earlier_inventory")
+    earlier = earlier if isinstance(earlier, dict) else {}
+    uploaded = form.upload("inventory_file")
+    if earlier and not uploaded and form.is_untouched("inventory_text"):
+        return earlier
+    if not (text := uploaded or form.text("inventory_text")).strip():
         raise Invalid("inventory_text", "Paste an inventory, or choose a file.")
+    form.warnings += [
+        f"Inventory text: {each}"
+        for each in (yaml_warnings(text) if is_yaml(text) else ini_warnings(text))
+    ]
+    if "inventory" in earlier:
+        with suppress(ValueError):  # Hosts in place stay so, and with them their logins.
+            if isinstance(hosts := parse_json(text), dict | list):
+                return {"inventory": hosts}
     return {"inventory_text": text}
 
 
 def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
-    fields = dict(past, what=next((name for name in _FIELDS_OF if name in past), "module"))
-    for name, value in past.items():
-        if name in ("tasks", "plays", "extra_vars") and not isinstance(value, str):
-            fields[name] = as_yaml(value)
-        elif name in ("hosts", "limit", "tags", "skip_tags"):
-            fields[name] = ",".join(words(value))
-        elif name in ("inventory_paths", "vars_files"):
-            fields[name] = "\n".join(words(value))
-        elif isinstance(value, dict | list):
-            fields[name] = json.dumps(value, indent=2 if name == "inventory" else None)
-    if "inventory_text" in past or isinstance(past.get("inventory"), dict | list):
-        text = past.get("inventory_text") or fields["inventory"]
-        fields |= {"inventory": TYPED_HERE, "inventory_text": text}
-    elif "inventory_paths" in past:
-        fields.setdefault("inventory", IN_PROJECT)
-    if "playbook" in past:
-        fields.setdefault("project", DEFAULT)
-    fields["verbosity"] = past.get("verbosity") or ""
-    if not isinstance(past.get("credential", ""), str):
-        fields |= {"credential": "", "wanted_credential": True}
+    fields = _FIELDS.fill({k: v for k, v in past.items() if k not in (*_INVENTORY, "secret_vars")})
+    if isinstance(inventory := past.get("inventory"), str):
+        fields["inventory"] = inventory
+    elif in_place := {name: past[name] for name in _INVENTORY if past.get(name) is not None}:
+        text = past.get("inventory_text")
+        if text is None:
+            text = json.dumps(inventory, indent=2, ensure_ascii=False)
+        fields |= {"inventory": TYPED_HERE, "inventory_text": text, "earlier_inventory": in_place}
+    elif past.get("inventory_paths"):
+        fields["inventory"] = IN_PROJECT
     # Secret variables are not shown, so they have to be typed again.
-    fields["wanted_secrets"] = as_yaml(dict.fromkeys(past.get("secret_vars", {}), MASK))
-    fields.pop("secret_vars", None)
-    return fields
+    return fields | {"wanted_secrets": as_yaml(dict.fromkeys(past.get("secret_vars", {}), MASK))}

@@ -2,6 +2,7 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.launching import new_run_form
+from webapp.automation.launching.answer_form import questions_of
 from webapp.automation.launching.approval import approve_run, reject_run
 from webapp.automation.launching.launch import launch
 from webapp.automation.launching.launch_form import launch_fields, to_launch
@@ -40,7 +41,7 @@ def new() -> ResponseReturnValue:
 @pages.post("/runs/new/curl")
 @requires(Permission.RUN_ANYTHING)
 def curl() -> str:
-    form, command = Form(), None
+    form, command = Form(new_run_form.first_fields()), None
     try:
         command = new_run_form.as_curl(new_run_form.to_request(form))
     except Problem as problem:
@@ -53,12 +54,12 @@ def curl() -> str:
 @pages.post("/runs/new/hosts")
 @requires(Permission.RUN_ANYTHING)
 def matching_hosts() -> str:
+    form, hosts, why_not = Form(new_run_form.first_fields()), [], None
     try:
-        found = preview_request(new_run_form.to_preview(Form()), current_actor())
+        hosts = list(preview_request(new_run_form.to_preview(form), current_actor()).hosts)
     except Problem as problem:
-        why = problem.errors[0].message if problem.errors else problem.detail
-        return render_template("automation/launching/_matching.html", why_not=why)
-    return render_template("automation/launching/_matching.html", hosts=list(found.hosts))
+        why_not = problem.errors[0].message if problem.errors else problem.detail
+    return render_template("automation/launching/_matching.html", hosts=hosts, why_not=why_not)
 
 
 @pages.post("/runs/<int:run_id>/rerun")
@@ -82,8 +83,13 @@ def launch_template(name: str) -> ResponseReturnValue:
         run = launch(to_launch(form, name, template.shown), Origin(current_actor(), Trigger.WEB))
         return url_for("runs.show", run_id=run.id)
 
-    fields = launch_fields(template.shown)
-    return form_page("automation/launching/launch.html", start, fields, template=template)
+    return form_page(
+        "automation/launching/launch.html",
+        start,
+        launch_fields(template.shown),
+        template=template,
+        asked=questions_of(template.shown, with_defaults=True),
+    )
 
 
 @pages.post("/runs/<int:run_id>/approve")

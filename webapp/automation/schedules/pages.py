@@ -4,14 +4,18 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.automation.launching.launch_form import Survey, answer_fields, read_answers
+from webapp.automation.launching.answer_form import (
+    AskedQuestion,
+    answer_fields,
+    questions_of,
+    read_answers,
+)
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, map_schedule
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
 from webapp.automation.templates.store import templates
-from webapp.common.masking import MASK
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading import secrets
@@ -19,16 +23,14 @@ from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires
 
+_ANSWERS = ("given_answers", "extra_vars.", "empty-extra_vars.")
+
 pages = Blueprint("schedules", __name__)
 
 
-def _survey_of(template: str) -> Survey:
-    """A secret's default is left out, so that the form does not take it for a stored answer."""
+def _survey_of(template: str) -> list[AskedQuestion]:
     found = templates.find(template)
-    return [
-        each | {"default": None, "required": False} if each.get("default") == MASK else each
-        for each in (found.shown.get("survey", []) if found else [])
-    ]
+    return questions_of(found.shown, with_defaults=False) if found else []
 
 
 def _fault_in(cron: str, timezone: str) -> str | None:
@@ -58,6 +60,9 @@ def _helpers() -> dict[str, Any]:
 
 
 def _to_body(form: Form) -> dict[str, Any]:
+    if not form.is_untouched("template"):
+        # The saved answers were not shown beside another template's questions.
+        form.initial = {k: v for k, v in form.initial.items() if not k.startswith(_ANSWERS)}
     return form.filled("template", "cron", "timezone") | {
         "extra_vars": read_answers(form, _survey_of(form.text("template"))),
         "enabled": form.checked("enabled"),
@@ -89,7 +94,9 @@ def times() -> str:
 @requires(Permission.EDIT_THINGS)
 def survey() -> str:
     name = request.args.get("template", "")
-    form = Form({"template": name} | answer_fields(_survey_of(name), {}))
+    schedule = schedules.find(request.args.get("schedule", ""))
+    is_its_own = schedule and schedule.shown["template"] == name
+    form = Form(_to_fields(schedule) if schedule and is_its_own else {"template": name})
     return render_template("automation/schedules/_answers.html", form=form)
 
 

@@ -5,6 +5,7 @@ from flask import Blueprint, flash, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.templates import edit_form
+from webapp.automation.templates.copying import copy_template
 from webapp.automation.templates.from_run import save_as_template
 from webapp.automation.templates.show import webhook_url
 from webapp.automation.templates.store import templates
@@ -58,3 +59,17 @@ def save_run(run_id: int) -> ResponseReturnValue:
         return url_for(".edit", name=saved.name)
 
     return form_page("automation/templates/save_run.html", save, run=run)
+
+
+@pages.route("/templates/<name>/copy", methods=["GET", "POST"])
+@requires(Permission.EDIT_THINGS)
+def copy(name: str) -> ResponseReturnValue:
+    original = templates.get(name)
+
+    def save(form: Form) -> str:
+        saved = copy_template(name, form.text("name").strip(), current_actor())
+        flash(f"Copied the template {name} to {saved.name}.")
+        return url_for(".edit", name=saved.name)
+
+    first = {"name": f"{name[:95].strip()} copy"}
+    return form_page("automation/templates/copy.html", save, first, original=original)

@@ -1,5 +1,8 @@
 """The saved templates."""
 
+from webapp.automation.templates import signals
+from webapp.automation.templates.cautions import missing_paths, unanswered_by_pushes
+from webapp.automation.templates.direct_uses import named_in
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import TemplateIn, errors_under, map_template
@@ -8,12 +11,16 @@ from webapp.core.problems import Invalid
 from webapp.core.web.permissions import Actor
 
 
-def _check(_name: str, given: TemplateIn, _by: Actor) -> CheckResult:
+def _check(name: str, given: TemplateIn, _by: Actor) -> CheckResult:
     with errors_under("run"):
         _, plan = plan_template(given, {}, {})
     if "ref" in given.ask and not (plan.job.project and plan.job.project.git_url):
         raise Invalid("ask", "`ref` goes only with a git project.")
-    return CheckResult(uses=plan.uses)
+    before = templates.find(name)
+    warnings = missing_paths(given.run, plan.project) + unanswered_by_pushes(given, before)
+    for _, found in signals.template_checked.send(name, survey=given.survey):
+        warnings += found
+    return CheckResult(uses=named_in(given.run.as_given()) & set(plan.uses), warnings=warnings)
 
 
 templates = NamedThingStore("templates", "template", Template, TemplateIn, map_template, _check)

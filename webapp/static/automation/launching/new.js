@@ -1,14 +1,17 @@
 // The form for a new run: the project's files, the matching hosts, and the curl command.
 
-import { debounced } from "../../dom.js";
+import { debounced, h } from "../../dom.js";
 import { offer } from "../../resources/projects/offers.js";
 
 const form = document.getElementById("form");
 const { hosts, inventory, inventory_paths: paths, playbook, project, what } = form.elements;
-const DECIDE_THE_HOSTS = [
-  "what", "hosts", "limit", "inventory", "inventory_text", "inventory_file", "inventory_paths",
-  "project", "ref", "playbook", "plays_file",
+const matching = document.getElementById("matching");
+// Any other field may decide the hosts: a variable, a vault password, the node that looks.
+const CANNOT_CHANGE_THE_HOSTS = [
+  "module", "args", "literal_args", "async", "poll", "tasks", "name", "check", "diff", "become",
+  "become_user", "verbosity", "forks", "timeout", "exclusive", "force_handlers", "gather_facts",
 ];
+let isOutdated = false;
 
 function offerFiles() {
   if (what.value === "playbook" && !project.value) project.value = "default";
@@ -17,14 +20,30 @@ function offerFiles() {
 }
 
 // Each look starts Ansible on the server, so wait for a pause in the typing.
-const findHosts = debounced(() => htmx.trigger("#matching", "refresh"), 400);
+const lookSoon = debounced(() => htmx.trigger(matching, "refresh"), 400);
+
+function findHosts() {
+  isOutdated = true;
+  say("Looking for the hosts…");
+  lookSoon();
+}
+
+function say(text) {
+  matching.replaceChildren(h("span", { class: "muted" }, text));
+}
+
+matching.addEventListener("htmx:beforeRequest", () => (isOutdated = false));
+matching.addEventListener("htmx:beforeSwap", (event) => isOutdated && event.preventDefault());
+matching.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (!isOutdated && detail.xhr.status !== 200) say("The hosts are not known. The server did not say.");
+});
 
 form.addEventListener("input", ({ target }) => {
   if (target === inventory && ["localhost", "all"].includes(hosts.value)) {
     hosts.value = inventory.value ? "all" : "localhost";
   }
   if (["project", "what", "inventory"].includes(target.name)) offerFiles();
-  if (DECIDE_THE_HOSTS.includes(target.name)) findHosts();
+  if (target.name && !CANNOT_CHANGE_THE_HOSTS.includes(target.name)) findHosts();
   document.getElementById("curl").replaceChildren();
 });
 
@@ -36,4 +55,4 @@ form.addEventListener("answered", ({ detail: page }) => {
 });
 
 offerFiles();
-if (inventory.value) findHosts();
+if (inventory.value || form.elements.from) findHosts();

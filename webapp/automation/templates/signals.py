@@ -1,0 +1,7 @@
+"""How the layers above hear about templates. The template's name is the sender."""
+
+from blinker import Signal
+
+template_checked = Signal(
+    "Sent with its `survey` before a template is saved. A receiver returns a list of warnings."
+)
