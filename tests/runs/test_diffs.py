@@ -1,3 +1,5 @@
+import pytest
+
 from webapp.runs.diffs import diff_of, unified
 
 
@@ -12,7 +14,7 @@ def test_a_loop_gives_the_diffs_of_the_items_that_changed():
 
     lines = diff_of({"changed": True, "results": items}).splitlines()
 
-    assert '+  "mode": "0644"' in lines
+    assert "+mode: '0644'" in lines
     assert lines[-2:] == ["+ nginx", "The file on the host is binary."]
     assert "not this" not in lines
 
@@ -24,3 +26,18 @@ def test_a_long_text_is_compared_around_its_first_difference():
 
     assert "-40000\n+other\n" in diff
     assert "from line 39998" in diff
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        ("a\r\nb\r\n", "a\nb\n", ["-a^M", "-b^M", "+a", "+b"]),
+        ("a\r\nb\r\n", "a\r\nc\r\n", [" a", "-b", "+c"]),
+        ("a\n", "a", ["-a", "+a", "\\ No newline at end of file"]),
+        ("a", "b", ["-a", "+b"]),
+        ("a\fb\n", "a\nb\n", ["-a\fb", "+a", "+b"]),
+        ("", "\n", ["+"]),
+    ],
+)
+def test_line_endings_show_where_they_are_the_difference(before, after, lines):
+    assert unified(before, after, "before", "after").split("\n")[3:-1] == lines

@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from tests.support.users import PASSWORD, new_user
-from webapp.runs.pages.result import cause_of_failure, comparable_output, describe
+from webapp.common.causes import cause_in_full
+from webapp.runs.pages.result import comparable_output, describe
 
 
 @contextmanager
@@ -67,7 +68,7 @@ def test_a_refused_plain_form_keeps_what_was_typed_but_no_secret(editor):
 
     assert response.status_code == 422
     assert re.search(r'id="hosts-errors"[^>]*><p>Say which hosts', response.text)
-    assert 'value="&#34;&gt;&lt;b&gt;"' in response.text
+    assert "&#34;&gt;&lt;b&gt;</textarea>" in response.text
     assert "hush-hush" not in response.text
 
 
@@ -125,4 +126,4 @@ def test_a_result_can_be_shown_whatever_a_module_put_in_it(value):
     result = dict.fromkeys(keys, value) | {"changed": True}
 
     assert json.loads(describe(result).raw) == result
-    assert isinstance(comparable_output(result) + cause_of_failure(result), str)
+    assert isinstance(comparable_output(result) + cause_in_full(result), str)

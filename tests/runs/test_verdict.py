@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.requests import local_hosts
-from webapp.worker.causes import cause_of
+from webapp.common.causes import cause_of
 
 
 def play(*tasks, hosts="all"):

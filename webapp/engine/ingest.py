@@ -110,7 +110,8 @@ def _apply(run: Run, event: Event) -> None:
             if "recap" in event:
                 store_recap(run, event["recap"])
         case EventType.PROMPT:
-            run.prompt = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
+            asked = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
+            run.prompt = asked | {"note": event.get("note")}
         case EventType.STATUS | EventType.END:
             _set_status(run, event)
     if commit := event.get("commit"):

@@ -34,7 +34,10 @@ def answer_prompt(run: Run, given: AnswerIn, by: Actor) -> Run:
     )
     if not changed_rows(asking.values(status=Status.RUNNING, reason=None, prompt=None)):
         db.session.rollback()
-        raise Conflict(f"Run {run.id} is not waiting at prompt {given.id}. Read the run again.")
+        raise Conflict(
+            f"Run {run.id} is not waiting at prompt {given.id}, so this answer was not used. "
+            "Someone may have answered first, or the run has ended."
+        )
     mine = sa.update(RunSecrets).where(RunSecrets.run_id == run.id)
     db.session.execute(mine.values(answer=given.model_dump()))
     audit.record(by, audit.Action.ANSWER, f"runs/{run.id}", prompt=given.id)

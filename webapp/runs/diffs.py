@@ -1,10 +1,12 @@
 """Differences as the text of a unified diff."""
 
 import difflib
-import json
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
+from webapp.common.yaml_writing import QUICK_DUMPER
 from webapp.core.storage.off_loop import off_loop
 
 _MOST_LINES = 3000
@@ -19,7 +21,7 @@ _NOT_SHOWN = {
 
 
 def unified(before: str, after: str, before_name: str, after_name: str) -> str:
-    old, new = before.splitlines(), after.splitlines()
+    old, new = _lines(before, after), _lines(after, before)
     if len(old) + len(new) < _QUICK_LINES:
         return _unified(old, new, before_name, after_name)
     return off_loop(_unified, old, new, before_name, after_name)
@@ -41,6 +43,21 @@ def shortened(text: str, longest: int) -> str:
     if len(text) <= longest:
         return text
     return f"{text[:longest]}\n[playdeck: cut here; the result has all of it]\n"
+
+
+def _lines(text: str, other: str) -> list[str]:
+    """With its line endings made visible, unless the other text has the same ones."""
+    shows_returns = not (_has_only_crlf(text) and _has_only_crlf(other))
+    lines = text.replace("\r", "^M" if shows_returns else "").split("\n")
+    if not lines[-1]:
+        lines.pop()
+    elif other.endswith("\n"):
+        lines[-1] += "\n\\ No newline at end of file"
+    return lines
+
+
+def _has_only_crlf(text: str) -> bool:
+    return text.count("\r\n") == text.count("\n") == text.count("\r")
 
 
 def _unified(old: list[str], new: list[str], before_name: str, after_name: str) -> str:
@@ -76,4 +93,6 @@ def _pieces(diff: Any) -> Iterator[str]:
 def _as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+    if not isinstance(value, dict | list):
+        return f"{value}\n"
+    return yaml.dump(value, Dumper=QUICK_DUMPER, allow_unicode=True, width=10**6) if value else ""

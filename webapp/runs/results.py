@@ -29,17 +29,17 @@ _OUTCOMES = {
 
 
 class ResultOut(Out):
-    seq: int
-    play: str
-    task: str
-    task_id: str
-    path: str
-    action: str
-    host: str
-    status: ResultStatus
-    duration: float
-    result: dict[str, Any]
-    truncated: bool
+    seq: int = Field(description="The number of its event.")
+    play: str = Field(description="The play's name.")
+    task: str = Field(description="The task's name.")
+    task_id: str = Field(description="Tells tasks of one name apart, within the run.")
+    path: str = Field(description="The task's file and line.")
+    action: str = Field(description="The module.")
+    host: str = Field(description="The host's name in the inventory.")
+    status: ResultStatus = Field(description="How the task ended on the host.")
+    duration: float = Field(description="The seconds that it took there.")
+    result: dict[str, Any] = Field(description="All that the module returned.")
+    truncated: bool = Field(description="Whether a size limit cut `result`.")
     check_mode: bool | None = Field(
         None,
         description="Whether the task ran in check mode, by its own `check_mode` or the run's. "

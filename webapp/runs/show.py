@@ -18,68 +18,76 @@ from webapp.runs.recap import add_up, recap_of
 
 
 class HostRecap(Out):
-    ok: int
-    changed: int
-    failed: int
-    unreachable: int
-    skipped: int
-    rescued: int
-    ignored: int
+    ok: int = Field(description="Tasks that succeeded, with those that changed or were ignored.")
+    changed: int = Field(description="Tasks that changed something, or in a dry run would.")
+    failed: int = Field(description="Tasks that failed, and were neither ignored nor rescued.")
+    unreachable: int = Field(description="Tasks for which the host could not be reached.")
+    skipped: int = Field(description="Tasks that were skipped.")
+    rescued: int = Field(description="Failures that a `rescue` section took over.")
+    ignored: int = Field(description="Failures that the playbook ignored.")
 
 
 class TotalsOut(HostRecap):
     """The recap's counts over all hosts."""
 
-    hosts: int
+    hosts: int = Field(description="Those that have a result.")
     failed_hosts: int = Field(description="Those that failed or were unreachable.")
-    changed_hosts: int
+    changed_hosts: int = Field(description="Those on which a task changed something, or would.")
 
 
 class PromptOut(Out):
-    id: int
-    text: str
-    secret: bool
+    id: int = Field(description="What an answer names, so that it cannot go to a later question.")
+    text: str = Field(description="The question.")
+    secret: bool = Field(description="Whether the answer is hidden as it is typed, and masked.")
+    note: str | None = Field(None, description="Why the question is asked again, if it is.")
 
 
 class HitOut(Out):
     seq: int | None = Field(description="The result, unless the text is outside of any.")
-    host: str | None
-    task: str | None
-    snippet: str
+    host: str | None = Field(description="The host of that result.")
+    task: str | None = Field(description="The task that the text belongs to.")
+    snippet: str = Field(description="The text, with what is around it.")
     start: int = Field(description="Where the text starts in the snippet, in characters.")
-    end: int
-    link: str
+    end: int = Field(description="Where it ends.")
+    link: str = Field(description="The page that shows it.")
 
 
 class RunOut(Out):
-    id: int
-    name: str
-    kind: Kind
-    status: Status
-    reason: Reason | None
-    message: str | None
-    rc: int | None
-    user: str
-    created_at: Time
-    started_at: Time | None
-    finished_at: Time | None
-    request: dict[str, Any]
-    recap: dict[str, HostRecap]
-    totals: TotalsOut
+    id: int = Field(description="Its number, which no other run ever gets.")
+    name: str = Field(description="The name that it was given, or one made from what it runs.")
+    kind: Kind = Field(description="`adhoc` for a module or tasks, else `playbook`.")
+    status: Status = Field(description="Where it stands, or how it ended.")
+    reason: Reason | None = Field(description="Why it has this status, if there is more to say.")
+    message: str | None = Field(
+        description="What went wrong, or what the playbook tolerated, in a sentence."
+    )
+    rc: int | None = Field(description="Ansible's exit code, if it came to give one.")
+    user: str = Field(description="Who launched it. A schedule or a webhook is in brackets.")
+    created_at: Time = Field(description="When it was accepted.")
+    started_at: Time | None = Field(description="When it left the queue.")
+    finished_at: Time | None = Field(description="When it ended.")
+    request: dict[str, Any] = Field(description="What was asked for, with secrets masked.")
+    recap: dict[str, HostRecap] = Field(description="Each host's counts, as in Ansible's recap.")
+    totals: TotalsOut = Field(description="The recap, added up over all hosts.")
     check: bool = Field(description="Whether it is a dry run.")
-    trigger: Trigger
-    template: str | None
-    project: str | None
-    playbook: str | None
-    commit: str | None
+    trigger: Trigger = Field(description="By which way it was launched.")
+    template: str | None = Field(description="The template that it was launched from.")
+    project: str | None = Field(description="The project whose files it uses.")
+    playbook: str | None = Field(description="The project's playbook that it runs.")
+    commit: str | None = Field(description="The commit of the project, if that is in git.")
     ansible_version: str | None = Field(description="The ansible-core that ran it.")
-    queue: str | None
-    rerun_of: int | None
-    async_jobs: AsyncCounts = AsyncCounts()
-    prompt: PromptOut | None
-    hit: HitOut | None = None
-    """In a list with `q`, where the text was found."""
-    links: dict[str, str] = {}
+    queue: str | None = Field(
+        description="The queue of the node that runs it. Null for the server."
+    )
+    rerun_of: int | None = Field(description="The run that it repeats.")
+    async_jobs: AsyncCounts = Field(
+        AsyncCounts(), description="How many of its async jobs have each status."
+    )
+    prompt: PromptOut | None = Field(description="The question that it waits at.")
+    hit: HitOut | None = Field(None, description="In a list with `q`, where the text was found.")
+    links: dict[str, str] = Field(
+        {}, description="The paths of `self`, `stream`, `log`, `results` and `page`."
+    )
 
 
 _COLUMNS = RunOut.model_fields.keys() & Run.__table__.columns.keys()

@@ -36,6 +36,7 @@ from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
+from webapp.worker.under_way import UnderWay
 from webapp.worker.verdict import CannotRun, Verdict
 from webapp.worker.workspace import Workspace
 
@@ -65,6 +66,7 @@ class Execution:
         on_exit: Callable[[], None],
     ) -> None:
         self.verdict = Verdict()
+        self.under_way = UnderWay()
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
@@ -200,6 +202,8 @@ class Execution:
         match runner_event.get("event"):
             case Report.SECRETS:
                 self._recorder.masker.add(data["secrets"])
+            case Report.START:
+                self.under_way.begin(data["host"], data["task_id"])
             case Report.FATAL:
                 self.verdict.fail(Reason(data["reason"]), self._recorder.masker.text(data["error"]))
             case Report.EXIT:
@@ -227,6 +231,7 @@ class Execution:
             self.verdict.stopped_hosts = set(stopped)
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
+        self.under_way.observe(recorded)
         if recorded["type"] == EventType.PROMPT:
             self._on_prompt(recorded)
 

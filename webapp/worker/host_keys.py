@@ -17,7 +17,7 @@ def changed_key_advice(ssh_output: str, job: Job | None = None) -> str | None:
 def advice_for(name: str, job: Job | None) -> str:
     """`name` is the host as `known_hosts` has it."""
     address = name.replace("[", "").replace("]", "")
-    how = f"`playdeck known-hosts forget {address}`, or DELETE /api/v1/known-hosts/{address}"
+    how = f"on the Credentials page, or with `playdeck known-hosts forget {address}`"
     if job and job.node_name:
         command = shlex.join(["ssh-keygen", "-R", name, "-f", str(job.known_hosts)])
         how = f"on node {job.node_name}, `{command}`"

@@ -11,6 +11,7 @@ class Report(StrEnum):
     TEXT = "text"
     PLAY = "play"
     TASK = "task"
+    START = "start"
     RESULT = "result"
     ITEM = "item"
     RETRY = "retry"

@@ -71,7 +71,7 @@ class Supervisor:
         self._clean_up()
         self._execution.workspace.note_lost_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
-        self._recorder.record(end)
+        self._recorder.record(end | {"interrupted": self._execution.under_way.listed()})
 
     def _supervise(self) -> None:
         listener = socket.socket(socket.AF_UNIX)

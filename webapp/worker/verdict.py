@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from webapp.common.causes import LONGEST_CAUSE, cause_of, one_line, without_noise
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
-from webapp.worker.causes import LONGEST_CAUSE, cause_of, one_line, without_noise
 from webapp.worker.missing_library import MissingLibrary
 
 _MOST_NAMED = 20

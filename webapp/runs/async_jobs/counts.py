@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out
@@ -10,10 +11,10 @@ from webapp.runs.async_jobs.models import AsyncJob
 
 
 class AsyncCounts(Out):
-    running: int = 0
-    finished: int = 0
-    failed: int = 0
-    lost: int = 0
+    running: int = Field(0, description="Those that are still going on.")
+    finished: int = Field(0, description="Those that ended well.")
+    failed: int = Field(0, description="Those that ended with a failure.")
+    lost: int = Field(0, description="Those whose outcome cannot be learned.")
 
 
 def count_async_jobs(run_ids: Collection[int]) -> dict[int, AsyncCounts]:

@@ -23,9 +23,11 @@ from webapp.runs.stream.follow import follow
 from webapp.runs.stream.responses import check_room, counted, may_go_on, with_heartbeats
 
 _FIELDS = {
-    EventType.PLAY: ("time", "play", "hosts"),
-    EventType.TASK: ("time", "task", "task_id", "handler"),
+    EventType.PLAY: ("time", "play", "hosts", "targeted_hosts", "finished_hosts"),
+    EventType.TASK: ("time", "task", "task_id", "action", "handler", "host"),
     EventType.RESULT: ("time", "task", "task_id", "host", "status", "duration", "async_jobs"),
+    EventType.RECAP: ("targeted_hosts", "finished_hosts"),
+    EventType.END: ("status", "interrupted"),
 }
 _ALWAYS = ("seq", "type", "text")
 _EXCERPT_CHARACTERS = 2000

@@ -1,6 +1,7 @@
 """What a module returned, arranged for reading. A module may return any value under any key."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 from webapp.common.escapes import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.diffs import diff_of
+from webapp.runs.pages.sought import Sought
 
 _TEXTS = {
     "msg": "Message",
+    "reason": "Reason",
     "stdout": "stdout",
     "stderr": "stderr",
     "module_stdout": "The module's stdout",
@@ -20,13 +23,16 @@ _TEXTS = {
 }
 _DIFFERS_BY_ITSELF = {
     *("start", "end", "delta", "elapsed", "invocation", "src", "ansible_job_id", "results_file"),
-    *("changed", "failed", "exception", "warnings", "deprecations", "ansible_loop_var"),
+    *("changed", "failed", "exception", "warnings", "deprecations", "ansible_loop_var", "diff"),
 }
 _INTERPRETER = "discovered_interpreter_python"
 _FLAGS = ("unreachable", "failed", "skipped", "changed")
 _MOST_CHARACTERS = 100_000
 _MOST_ITEMS = 200
-_DIFF_KINDS = {"+": "added", "-": "removed", "@": "place"}
+_DIFF_KINDS = {"+": "added", "-": "removed", "@": "place", "\\": "place"}
+_AROUND_A_HIT = 1000
+_NOTHING = Sought()
+_NEW_FILES_NAME = re.compile(r"^(\+\+\+ after): .*", re.MULTILINE)
 
 
 @dataclass
@@ -40,23 +46,25 @@ class ShownResult:
     raw: str
 
 
-def describe(result: dict[str, Any], room: int = _MOST_CHARACTERS) -> ShownResult:
+def describe(
+    result: dict[str, Any], sought: Sought = _NOTHING, room: int = _MOST_CHARACTERS
+) -> ShownResult:
+    """What is too long to show is cut, but not where `sought` is."""
     turns = _turns(result)
-    # Of a loop that is too long to show, the failures are what a reader came for.
-    kept = turns if len(turns) <= _MOST_ITEMS else sorted(turns, key=lambda t: not t.get("failed"))
     items = [
-        (_label(turn), _status(turn), describe(turn, room // 20)) for turn in kept[:_MOST_ITEMS]
+        (_label(turn), _status(turn), describe(turn, sought, room // 20))
+        for turn in _worth_showing(turns, sought)
     ]
     return ShownResult(
         texts={
-            label: _shorten(_as_text(result[key]), room)
+            label: _shorten(_as_text(result[key]), room, sought)
             for key, label in _TEXTS.items()
             if result.get(key) not in (None, "", [])
         },
         diff=list(_diff_lines(result)),
         items=items,
         more_items=len(turns) - len(items),
-        raw=_shorten(json.dumps(result, indent=2, ensure_ascii=False), room),
+        raw=_shorten(json.dumps(result, indent=2, ensure_ascii=False), room, sought),
     )
 
 
@@ -69,6 +77,10 @@ def comparable_output(result: dict[str, Any]) -> str:
         if result["rc"]:
             streams.append(f"{result.get('msg') or 'Exit code'} (rc={result['rc']})")
         return "\n".join(streams)
+    if diff := diff_of(result):
+        # A template's new file is named after a temporary one, which differs for each host.
+        changes = _NEW_FILES_NAME.sub(r"\1", diff).rstrip("\n")
+        return "\n".join(filter(None, [_as_text(result.get("msg") or ""), changes]))
     rest = {key: value for key, value in result.items() if key not in _DIFFERS_BY_ITSELF}
     if isinstance(facts := rest.get("ansible_facts"), dict) and [*facts] == [_INTERPRETER]:
         del rest["ansible_facts"]
@@ -77,13 +89,16 @@ def comparable_output(result: dict[str, Any]) -> str:
     return json.dumps(rest, indent=2, ensure_ascii=False, sort_keys=True)
 
 
-def cause_of_failure(result: dict[str, Any]) -> str:
-    if failed := [turn for turn in _turns(result) if turn.get("failed")]:
-        return "\n".join(f"{_label(turn)}: {cause_of_failure(turn)}" for turn in failed[:3])
-    output = next(filter(None, map(result.get, ("stderr", "module_stderr", "stdout"))), "")
-    last_lines = _as_text(output)[-1000:].splitlines()[-6:]
-    message = _as_text(result.get("msg") or result.get("censored") or "")
-    return "\n".join(filter(None, [_shorten(message, 1000), *last_lines]))
+def _worth_showing(turns: list[dict[str, Any]], sought: Sought) -> list[dict[str, Any]]:
+    """Of a loop that is too long to show, what a reader came for."""
+    if len(turns) <= _MOST_ITEMS:
+        return turns
+
+    def rank(turn: dict[str, Any]) -> tuple[bool, bool]:
+        has_it = sought.text and sought.span_in(json.dumps(turn, ensure_ascii=False))
+        return not has_it, not turn.get("failed")
+
+    return sorted(turns, key=rank)[:_MOST_ITEMS]
 
 
 def _turns(result: dict[str, Any]) -> list[dict[str, Any]]:
@@ -110,15 +125,23 @@ def _as_text(value: Any) -> str:
     return without_colours(keep_only_colours(value)) if "\x1b" in value else value
 
 
-def _shorten(text: str, room: int) -> str:
+def _shorten(text: str, room: int, sought: Sought) -> str:
     if len(text) <= room:
         return text
-    left_out = f"\n[… {len(text) - room:,} characters more, which the JSON download has …]\n"
-    return text[: room // 2] + left_out + text[-room // 2 :]
+    kept = [(0, room // 2), (len(text) - room // 2, len(text))]
+    if hit := sought.span_in(text):
+        kept.append((max(0, hit[0] - _AROUND_A_HIT), hit[1] + _AROUND_A_HIT))
+    shown, done = "", 0
+    for start, end in sorted(kept):
+        if start > done:
+            shown += f"\n[… {start - done:,} characters more, which the JSON download has …]\n"
+        shown += text[max(start, done) : end]
+        done = max(done, end)
+    return shown
 
 
 def _diff_lines(result: dict[str, Any]) -> Iterator[tuple[str, str]]:
     # A loop's turns show their own.
-    for line in (diff_of(result | {"results": None}) or "").splitlines():
+    for line in (diff_of(result | {"results": None}) or "").split("\n")[:-1]:
         is_header = line.startswith(("--- before", "+++ after"))
         yield "place" if is_header else _DIFF_KINDS.get(line[:1], "same"), line

@@ -1,10 +1,13 @@
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from webapp.common.causes import conditions
 from webapp.core.reading.fields import Schema
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.bodies import read_body, read_query
 from webapp.core.web.paging import Key
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.control import catch_up, may_control
@@ -14,8 +17,12 @@ from webapp.runs.page_action import act_on_run
 from webapp.runs.pages import summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
+from webapp.runs.pages.sought import Sought
 
 pages = Blueprint("runs", __name__)
+pages.add_app_template_global(summary.hosts_in_brief)
+
+_FAILED = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
 
 
 class FeedQuery(Schema):
@@ -34,6 +41,7 @@ def show(run_id: int) -> str:
         run=run,
         may_control=may_control(run, current_actor()),
         may_retry=summary.has_hosts_to_retry(run),
+        has_hosts=summary.has_hosts_to_show(run),
         failures=summary.failures(run),
         async_jobs=summary.async_jobs(run),
     )
@@ -50,8 +58,14 @@ def feed(run_id: int) -> Response:
 @requires(Permission.READ_RUNS)
 def result(run_id: int, seq: int) -> str:
     event = result_event(get_run(run_id), seq)
+    sought, body = Sought(request.args.get("q", "")), event["result"]
     return render_template(
-        "runs/_result.html", run_id=run_id, event=event, shown=describe(event["result"])
+        "runs/_result.html",
+        run_id=run_id,
+        event=event,
+        sought=sought,
+        shown=off_loop(describe, body, sought) if sought.text else describe(body),
+        verdicts=conditions(body) if event["status"] in _FAILED else [],
     )
 
 

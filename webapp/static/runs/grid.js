@@ -2,21 +2,23 @@
 
 import { h } from "../dom.js";
 import { duration } from "../times.js";
+import { byName, shortNames } from "./names.js";
 import { keepChildren, range } from "./windowing.js";
 
 const ROW = 32;
 const NARROW = 30;
 const WIDE = 124;
+const LETTER = 7.5;
 const STRIDE = 5;
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-10, 0], PageDown: [10, 0], Home: [0, -Infinity], End: [0, Infinity] };
 
 const px = (number) => `${number}px`;
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 export class Grid {
   #rows = [];
   #hosts = [];
   #sorted = [];
+  #labels = { key: null, byHost: null };
   #cursor = null;
 
   constructor(section, model) {
@@ -50,9 +52,13 @@ export class Grid {
     const longestTask = this.#rows.reduce((most, { name }) => Math.max(most, name.length), 20);
     const label = Math.round(Math.min(40 + longestTask * 8, 420, room * 0.42));
     const share = Math.floor((room - label) / this.#hosts.length);
-    const isWide = share >= Math.max(64, Math.min(WIDE, 16 + longest * 7.5));
-    const column = isWide ? Math.min(share, 220) : Math.max(NARROW, Math.min(share, 44));
-    const head = isWide ? 38 : Math.min(150, 20 + longest * 7.5);
+    const whole = Math.ceil(16 + longest * LETTER);
+    const isWide = share >= Math.max(64, Math.min(WIDE, whole));
+    const column = isWide ? Math.min(share, Math.max(220, whole)) : Math.max(NARROW, Math.min(share, 44));
+    const head = isWide ? 38 : Math.min(170, 20 + longest * LETTER);
+    const letters = Math.floor((isWide ? column - 16 : head - 20) / LETTER);
+    const key = `${letters} ${longest} ${this.#sorted.length}`;
+    if (key !== this.#labels.key) this.#labels = { key, byHost: letters < longest ? shortNames(this.#sorted, letters) : null };
     this.sizes = { label, column, head };
     this.port.dataset.columns = !isWide ? "narrow" : column >= WIDE ? "wide" : "medium";
     for (const [name, size] of Object.entries(this.sizes)) this.port.style.setProperty(`--${name}`, px(size));
@@ -68,9 +74,11 @@ export class Grid {
     const [host, task] = [this.hostBox, this.taskBox].map((box) => box.value.trim().toLowerCase());
     const statuses = this.only.value ? this.only.value.split(" ") : null;
     const concerned = new Set();
-    const concerns = ({ results }) => {
-      const found = [...results.values()].filter((result) => statuses.includes(result.status));
-      return found.map((result) => concerned.add(result.host)).length;
+    const cutShort = statuses && this.model.cutShort;
+    const concerns = (row) => {
+      const found = [...row.results.values()].filter((result) => statuses.includes(result.status)).map((result) => result.host);
+      const stopped = cutShort.filter((each) => each.task === row).flatMap((each) => each.hosts);
+      return [...found, ...stopped].map((each) => concerned.add(each)).length;
     };
     this.#rows = plays.flatMap((play) => {
       const tasks = play.tasks.filter((each) => each.name.toLowerCase().includes(task) && (!statuses || concerns(each)));
@@ -88,10 +96,11 @@ export class Grid {
     // Cells follow one another in their row; placing each by itself would make scrolling slow.
     const skipColumns = (row) => (row.firstElementChild.style.marginRight = px((columns[0] ?? 0) * column));
 
-    keepChildren(this.head, ["corner", ...columns.map((x) => `${x} ${this.#hosts[x]}`)], (at) => {
+    const labelOf = (host) => this.#labels.byHost?.get(host) ?? host;
+    keepChildren(this.head, ["corner", ...columns.map((x) => `${x} ${this.#hosts[x]} ${labelOf(this.#hosts[x])}`)], (at) => {
       if (at === 0) return h("div", { role: "columnheader", class: "label", "aria-colindex": 1 }, "Task");
       const host = this.#hosts[columns[at - 1]];
-      return h("div", { role: "columnheader", title: host, "aria-colindex": columns[at - 1] + 2 }, h("span", {}, host));
+      return h("div", { role: "columnheader", title: host, "aria-label": host, "aria-colindex": columns[at - 1] + 2 }, h("span", {}, labelOf(host)));
     });
     skipColumns(this.head);
 
@@ -111,7 +120,7 @@ export class Grid {
 
   #stateOf(task, x) {
     const host = this.#hosts[x];
-    return { x, host, ...(task.results.get(host) ?? { status: this.model.isPending(task, host) ? "running" : null }) };
+    return { x, host, ...(task.results.get(host) ?? { status: this.model.stateOf(task, host) }) };
   }
 
   #drawCursor() {

@@ -4,6 +4,14 @@ import { badge, count, h } from "../dom.js";
 import { keepChildren } from "./windowing.js";
 
 const AT_FIRST = { groups: 20, hosts: 24 };
+const DIFF_KINDS = { "+": "added", "-": "removed", "@": "place", "\\": "place" };
+
+function output(text) {
+  const start = text?.search(/^--- before.*\n\+\+\+ after/m) ?? -1;
+  if (start < 0) return h("pre", { tabindex: 0 }, text || h("span", { class: "muted" }, "No output"));
+  const kind = (line) => (/^(--- before|\+\+\+ after)/.test(line) ? "place" : DIFF_KINDS[line[0]]);
+  return h("pre", { class: "diff", tabindex: 0 }, text.slice(0, start), text.slice(start).split("\n").map((line) => h("span", { class: kind(line) }, `${line}\n`)));
+}
 
 export class Groups {
   #expanded = new Set();
@@ -15,7 +23,8 @@ export class Groups {
   draw() {
     const tasks = this.model.tasks.filter((task) => task.results.size);
     if (!tasks.length) {
-      const text = this.model.hasEnded ? "No task ran." : "No host has answered yet.";
+      const atEnd = this.model.tasks.length ? "The run ended before any host answered." : "No task ran.";
+      const text = this.model.hasEnded ? atEnd : "No host has answered yet.";
       return void keepChildren(this.section, [text], () => h("p", { class: "empty muted" }, text));
     }
     keepChildren(this.section, tasks, () => h("div")).forEach((element, at) => {
@@ -50,7 +59,7 @@ export class Groups {
         shown.map(({ seq, host }) => h("a", { href: `#result-${seq}` }, host)),
         shown.length < results.length && this.#more(id, results.length - shown.length),
         isOdd && h("span", { class: "tag" }, "differs from most")),
-      h("pre", { tabindex: 0 }, this.model.excerpts.get(digest) || h("span", { class: "muted" }, "No output")));
+      output(this.model.excerpts.get(digest)));
   }
 
   #more(id, number) {

@@ -46,13 +46,16 @@ export class Lines {
     return index === undefined ? undefined : Math.min(index, this.all.length - 1);
   }
 
-  /** The indexes of the lines, from `start` on, in which a match of the lower-case text begins. */
-  find(wanted, start, end) {
+  /** The matches of a global pattern that begin in these lines, as { index, start, end }. */
+  find(pattern, first, afterLast) {
     const found = [];
-    for (let index = start; index < end; index++) {
+    for (let index = first; index < afterLast; index++) {
       const [line, next] = [this.all[index], this.all[index + 1]];
-      const overlap = next?.number === line.number ? next.plain.slice(0, wanted.length - 1) : "";
-      if ((line.plain + overlap).toLowerCase().includes(wanted)) found.push(index);
+      const text = next?.number === line.number ? line.plain + next.plain : line.plain;
+      pattern.lastIndex = 0;
+      for (let match; (match = pattern.exec(text)) && match.index < line.plain.length; ) {
+        found.push({ index, start: match.index, end: pattern.lastIndex });
+      }
     }
     return found;
   }

@@ -12,7 +12,14 @@ export class Model {
   excerpts = new Map();
   hasEnded = false;
   lastSeq = 0;
-  current = null;
+  /** The task that all hosts are at, unless the play lets each go its own way. */
+  #current = null;
+  /** The task that each host is known to have begun, and has not finished. */
+  #underWay = new Map();
+  #isSureOfEnd = false;
+  #unfinished = new Set();
+  /** The hosts that have begun any task. */
+  #reached = new Set();
   #byId = new Map();
   #batch = new Set();
   #stopped = new Set();
@@ -25,31 +32,86 @@ export class Model {
     if (event.type === "play") this.#startPlay(event);
     else if (event.type === "task") this.#startTask(event);
     else if (event.type === "result") this.#addResult(event);
-    else if (event.type === "recap") this.current = null;
-    else if (event.type === "end") [this.hasEnded, this.current] = [true, null];
+    else if (event.type === "recap") this.#endPlay(event);
+    else if (event.type === "end") this.#end(event);
   }
 
-  /** Whether this host is working on this task, or waiting for its turn at it. */
-  isPending(task, host) {
-    return task === this.current && !task.isHandler && this.#batch.has(host) && !task.results.has(host);
+  /** What a task with no result is on a host: "running", "interrupted", "unknown" or null. */
+  stateOf(task, host) {
+    if (task.results.has(host)) return null;
+    if (this.#underWay.get(host) === task) return this.hasEnded ? "interrupted" : "running";
+    if (this.#isSureOfEnd || task !== this.#current || !this.#batch.has(host)) return null;
+    // A handler runs only on the hosts that notified it. A lost worker cannot say who had begun.
+    return this.hasEnded ? "unknown" : task.isHandler ? null : "running";
   }
 
-  #startPlay({ play, hosts }) {
-    [this.#play, this.#playName, this.current] = [null, play, null];
+  /** Of an ended run: the hosts that it stopped on, as { task, status, hosts }. */
+  get cutShort() {
+    if (!this.hasEnded) return [];
+    return [...new Set([...this.#underWay.values(), this.#current])].filter(Boolean).flatMap((task) => {
+      const byState = Map.groupBy([...this.hosts], (host) => this.stateOf(task, host));
+      return [...byState].filter(([status]) => status).map(([status, hosts]) => ({ task, status, hosts }));
+    });
+  }
+
+  /** Of an ended run: the hosts that it was meant for, and on which it began nothing. */
+  get neverReached() {
+    if (!this.hasEnded) return [];
+    return [...this.#unfinished].filter((host) => !this.#reached.has(host) && !(this.#current && this.stateOf(this.#current, host)));
+  }
+
+  #end({ status, interrupted }) {
+    this.hasEnded = true;
+    if (status === "successful") this.#unfinished.clear();
+    if (!interrupted) return;
+    this.#isSureOfEnd = true;
+    this.#underWay.clear();
+    for (const { host, task_id: id } of interrupted) {
+      const rows = this.#byId.get(id);
+      if (rows) this.#begin(host, this.#rowFor(id, host) ?? this.#newTask(rows[0].event));
+    }
+  }
+
+  #endPlay({ targeted_hosts: targeted = [], finished_hosts: finished = [] }) {
+    this.#current = null;
+    this.#underWay.clear();
+    for (const host of targeted) this.hosts.add(host), this.#unfinished.add(host);
+    for (const host of finished) this.#unfinished.delete(host);
+  }
+
+  #begin(host, task) {
+    this.#underWay.set(host, task);
+    this.#reached.add(host);
+    this.hosts.add(host);
+  }
+
+  /** A handler can run twice on one host, and then needs a second row. */
+  #rowFor(id, host) {
+    return this.#byId.get(id)?.find((each) => !each.results.has(host));
+  }
+
+  #startPlay(event) {
+    const { play, hosts } = event;
+    this.#endPlay(event);
+    [this.#play, this.#playName] = [null, play];
     this.#batch = new Set(hosts.filter((host) => !this.#stopped.has(host)));
     for (const host of hosts) this.hosts.add(host);
   }
 
   #startTask(event) {
     // With `serial`, a task starts again for each batch, and keeps its one row.
-    this.current = this.#byId.get(event.task_id)?.at(-1) ?? this.#newTask(event);
-    this.current.reached = Date.parse(event.time);
+    const { task_id: id, host } = event;
+    const task = (host ? this.#rowFor(id, host) : this.#byId.get(id)?.at(-1)) ?? this.#newTask(event);
+    task.reached = Date.parse(event.time);
+    this.#current = host || event.action?.split(".").at(-1) === "meta" ? null : task;
+    if (host) this.#begin(host, task);
   }
 
-  #newTask({ task: name, task_id: id, handler, time }) {
+  #newTask(event) {
+    const { task: name, task_id: id, handler, time } = event;
     if (!this.#play) this.plays.push((this.#play = { name: this.#playName, tasks: [] }));
     const start = Date.parse(time);
-    const task = { index: this.tasks.length, name, isHandler: handler, results: new Map(), start, reached: start, seconds: 0 };
+    const task = { index: this.tasks.length, event, name, isHandler: handler, results: new Map(), start, reached: start, seconds: 0 };
     this.tasks.push(task);
     this.#play.tasks.push(task);
     this.#byId.set(id, [...(this.#byId.get(id) ?? []), task]);
@@ -58,8 +120,9 @@ export class Model {
 
   #addResult(event) {
     const { seq, host, status, duration, digest } = event;
-    // A handler can run twice on one host, and then needs a second row.
-    const task = this.#byId.get(event.task_id)?.find((each) => !each.results.has(host)) ?? this.#newTask(event);
+    const task = this.#rowFor(event.task_id, host) ?? this.#newTask(event);
+    if (this.#underWay.get(host) === task) this.#underWay.delete(host);
+    this.#reached.add(host);
     const time = Date.parse(event.time);
     task.results.set(host, { seq, host, status, duration, digest });
     task.seconds = Math.max(task.seconds + (time - task.reached) / 1000, duration);

@@ -2,6 +2,7 @@
 
 import { signature } from "../dom.js";
 import { duration, showTimes } from "../times.js";
+import { focusPrompt } from "./prompt.js";
 
 const state = () => document.querySelector("[data-run-status]").dataset;
 
@@ -33,6 +34,7 @@ export function keepPartsFresh(address) {
       if (wasOpen) part.querySelector("details")?.setAttribute("open", "");
       htmx.process(part);
       showTimes(part);
+      if (part.id === "run-prompt") focusPrompt();
     }
     showElapsed();
   }

@@ -1,4 +1,5 @@
 // A run's page. The address's fragment says what is shown: a view, a line, an event or a result.
+// `?q=` after it names a text to go to there.
 
 import { badge } from "../dom.js";
 import { follow } from "./feed.js";
@@ -9,8 +10,9 @@ import { Model } from "./model.js";
 import { hasEnded, keepPartsFresh } from "./parts.js";
 import { ResultPanel } from "./result.js";
 import { Timing } from "./timing.js";
+import { showUnfinished } from "./unfinished.js";
 
-const STATUSES = ["ok", "changed", "failed", "unreachable", "skipped", "rescued", "ignored"];
+const STATUSES = ["ok", "changed", "failed", "unreachable", "skipped", "rescued", "ignored", "interrupted", "unknown"];
 const root = document.getElementById("run");
 const { address, firstView } = root.dataset;
 const section = (name) => document.getElementById(`view-${name}`);
@@ -30,12 +32,15 @@ const panel = new ResultPanel(document.getElementById("result"), address, () => 
 let view = firstView;
 /** Gives the index of the line that the address names, once that has arrived. */
 let wantedLine = null;
+let wantedText = "";
 let isDrawDue = false;
 
 function route() {
-  const [, kind, number] = location.hash.match(/^#(L|event-|result-)(\d{1,15})$/) ?? [];
-  const name = location.hash.slice(1);
+  const [name, ...query] = location.hash.slice(1).split("?");
+  const [, kind, number] = name.match(/^(L|event-|result-)(\d{1,15})$/) ?? [];
+  wantedText = new URLSearchParams(query.join("?")).get("q")?.trim() ?? "";
   wantedLine = { L: () => model.lines.indexOfNumber(+number), "event-": () => model.lines.indexOfEvent(+number) }[kind];
+  if (name === "log" && wantedText) wantedLine = () => 0;
   if (wantedLine) view = "log";
   else if (name === "failures") (view = "grid"), views.grid.showOnlyFailures();
   else if (section(name)) view = name;
@@ -44,19 +49,23 @@ function route() {
     link.ariaCurrent = link.hash === `#${view}` ? "true" : null;
     section(link.hash.slice(1)).hidden = link.hash !== `#${view}`;
   }
-  if (kind === "result-") panel.open(number);
+  if (kind === "result-") panel.open(number, wantedText);
   else panel.close();
   draw();
 }
 
 function draw() {
-  const counted = STATUSES.filter((status) => model.counts[status]);
-  document.getElementById("counts").replaceChildren(...counted.map((status) => badge(status, `${model.counts[status].toLocaleString()} ${status}`)));
+  const counts = { ...model.counts };
+  for (const { status, hosts } of model.cutShort) counts[status] = (counts[status] ?? 0) + hosts.length;
+  const counted = STATUSES.filter((status) => counts[status]);
+  document.getElementById("counts").replaceChildren(...counted.map((status) => badge(status, `${counts[status].toLocaleString()} ${status}`)));
   views[view]?.draw();
   const line = wantedLine?.();
-  if (line >= 0) {
-    wantedLine = null;
-    views.log.reveal(line);
+  if (line >= 0 && model.lines.all.length) {
+    const isFound = wantedText && views.log.search(wantedText, line);
+    // The text may be in lines that have not arrived yet.
+    if (isFound || !wantedText || model.hasEnded) wantedLine = null;
+    if (!isFound && !wantedLine) views.log.reveal(line);
   }
   root.dataset.drawn = model.hasEnded ? "all" : model.lastSeq;
 }
@@ -92,6 +101,7 @@ follow(address, {
   isLive,
   onEvents(events) {
     for (const event of events) model.add(event);
+    if (model.hasEnded) showUnfinished(document.getElementById("run-unfinished"), model);
     if (isLive && events.some(changesTheParts)) refreshParts(model.lastSeq);
     drawSoon();
   },

@@ -14,28 +14,39 @@ from webapp.worker.inside.hooks import around, by_name
 from webapp.worker.inside.versions import may_be_templated
 from webapp.worker.reports import Report
 
+_MISMATCH = "The two answers did not match. Give both again."
+
 
 def install(worker: socket.socket) -> None:
     one_at_a_time = threading.Lock()
+    asked_for_variable = 0
 
-    def ask(call: dict[str, Any]) -> str:
+    def ask(call: dict[str, Any], note: str | None = None) -> str:
         hooks.check()
         shown = call["msg"].replace(", Ctrl+C to interrupt", "").strip()
         with one_at_a_time:
-            terminal.report(Report.PROMPT, question=shown, secret=call["private"], text=f"{shown} ")
+            asked = {"question": shown, "secret": call["private"], "note": note}
+            terminal.report(Report.PROMPT, **asked, text=f"{shown} ")
             answer: str = receive_message(worker)[0]
         implicit_host.note_answer(answer)
         return answer
 
     @around(Change.PROMPTS)
     def prompt(original: Any, *arguments: Any, **keywords: Any) -> str:
-        return ask(by_name(original, *arguments, **keywords).arguments)
+        nonlocal asked_for_variable
+        asked_for_variable += 1
+        # With `confirm`, Ansible asks in pairs until the two answers are the same.
+        begins_again = asked_for_variable > 1 and asked_for_variable % 2 == 1
+        call = by_name(original, *arguments, **keywords).arguments
+        return ask(call, _MISMATCH if begins_again else None)
 
     @around(Change.LITERAL_ANSWERS)
     def do_var_prompt(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        nonlocal asked_for_variable
         call = by_name(original, *arguments, **keywords)
         call.arguments["unsafe"] = True
         answer = original(*call.args, **call.kwargs)
+        asked_for_variable = 0
         name, default = call.arguments["varname"], call.arguments["default"]
         if answer != default and may_be_templated(answer):
             raise hooks.CannotTakeEffect(Change.LITERAL_ANSWERS, "Ansible still trusts the answer")

@@ -22,6 +22,8 @@ from webapp.worker.inside.versions import prepare_callback, task_result
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
+_HOST_BY_HOST = ("free", "host_pinned")
+
 
 def install(directory: RunDir, scratch: Scratch, project: Source | None) -> None:
     # Ansible follows a role's link to where the project really is.
@@ -72,6 +74,7 @@ class Reporter(CallbackBase):
         self._project_prefix = project_prefix
         self._scratch = scratch
         self._play: Any = None
+        self._held_task: dict[str, Any] | None = None
         self._started: dict[tuple[str, str], float] = {}
         self._items: dict[tuple[str, str], list[ResultStatus]] = {}
         self._items_checked: dict[tuple[str, str], bool] = {}
@@ -91,13 +94,17 @@ class Reporter(CallbackBase):
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
-        report(Report.TASK, **self._task_fields(task), handler=False)
+        self._announce(task, handler=False)
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
-        report(Report.TASK, **self._task_fields(task), handler=True)
+        self._announce(task, handler=True)
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         self._started[host.name, task._uuid] = time.monotonic()
+        if self._held_task:
+            report(Report.TASK, **self._held_task, host=host.name)
+            self._held_task = None
+        report(Report.START, host=host.name, task_id=task._uuid)
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._report_result(result, _success(result))
@@ -154,6 +161,14 @@ class Reporter(CallbackBase):
         if start_at and recap == {} and self.batch and not self.manager._start_at_done:
             error = f'No task is named "{start_at}", so nothing ran. Check `start_at_task`.'
             report(Report.FATAL, reason=Reason.SYNTAX, error=error)
+
+    def _announce(self, task: Any, handler: bool) -> None:
+        fields = self._task_fields(task) | {"handler": handler}
+        is_meta = task.action.rpartition(".")[2] == "meta"
+        if str(self._play.strategy).endswith(_HOST_BY_HOST) and not is_meta:
+            self._held_task = fields  # Only the next callback says for which host it is.
+        else:
+            report(Report.TASK, **fields)
 
     def _report_result(self, result: Any, status: ResultStatus) -> None:
         task, host, _ = parts = task_result(result)

@@ -52,8 +52,9 @@ def one_callback() -> Iterator[None]:
         yield
     finally:
         _pending.text = None
-        if text and not _pending.reports:
-            _pending.reports.append((Report.TEXT, {}))
+        # A start is not recorded, so it cannot carry the text.
+        if text and (not _pending.reports or _pending.reports[0][0] is Report.START):
+            _pending.reports.insert(0, (Report.TEXT, {}))
         for kind, data in _pending.reports:
             report(kind, **data, text="".join(text))
             text.clear()  # Only the first event takes the text.
