@@ -7,22 +7,16 @@ from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, answers
 from webapp.core.web.paging import AfterKey, Page, count_fitting, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
-from webapp.history.compare import ComparisonOut, compare, last_successful
+from webapp.history.baseline import last_successful
+from webapp.history.compare import ComparisonOut, compare
 from webapp.history.drift import DriftFilter, DriftOut, drift
-from webapp.history.export import RunExportOut, run_json, runs_csv
-from webapp.history.hosts import (
-    FactsOut,
-    HostFilter,
-    HostOut,
-    HostResultFilter,
-    HostResultOut,
-    get_host,
-    host_results,
-    latest_facts,
-    list_hosts,
-)
+from webapp.history.export import HostExport, RunExport, RunExportOut, hosts_csv, run_json, runs_csv
+from webapp.history.fact_counts import CountQuery, CountsOut, count_hosts
+from webapp.history.facts import FactsOut, latest_facts, wait_for_facts
+from webapp.history.host_results import HostResultFilter, HostResultOut, host_results
+from webapp.history.hosts import HostFilter, HostOut, get_host, list_hosts
 from webapp.history.junit import junit_xml
-from webapp.history.run_list import RunListQuery, RunSearch, find_runs
+from webapp.history.run_list import RunListQuery, find_runs
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.trends import TrendQuery, TrendsOut, trends
 from webapp.runs.downloads import broken_off_if_deleted
@@ -55,7 +49,8 @@ def hits(run_id: int, query: HitQuery) -> Page[HitOut]:
 def compare_runs(run_id: int, other: int, query: AfterKey) -> ComparisonOut:
     """List the results that differ from another run's, and what differs in the request.
 
-    Times and temporary names do not count. `before` is the other run's side.
+    Failures come first. The runs' own times and temporary names do not count. `before`
+    is the other run's side.
     """
     run = get_run(run_id)
     return compare(get_run(other), run, query)
@@ -97,7 +92,7 @@ def export_junit(run_id: int) -> Response:
 @api.get("/runs.csv")
 @requires(Permission.READ_HISTORY)
 @answers({200: "text/csv"})
-def export_csv(query: RunSearch) -> Response:
+def export_csv(query: RunExport) -> Response:
     """Give every run that the filters match, for a spreadsheet."""
     return _download(runs_csv(this_app(), query), "text/csv", "runs.csv")
 
@@ -105,14 +100,34 @@ def export_csv(query: RunSearch) -> Response:
 @api.get("/hosts")
 @requires(Permission.READ_HISTORY)
 def hosts(query: HostFilter) -> Page[HostOut]:
-    """List the hosts of past runs, and how each fared in its latest."""
+    """List the hosts of past runs, how each stands, and the facts that you choose."""
+    if query.uses_facts:
+        wait_for_facts()
     return page_of(list_hosts(query), query, lambda host: host.name, lambda host: host)
+
+
+@api.get("/hosts.csv")
+@requires(Permission.READ_HISTORY)
+@answers({200: "text/csv"})
+def export_hosts(query: HostExport) -> Response:
+    """Give every host that the filters match, for a spreadsheet."""
+    if query.uses_facts:
+        wait_for_facts()
+    return _download(hosts_csv(this_app(), query), "text/csv", "hosts.csv")
+
+
+@api.get("/host-counts")
+@requires(Permission.READ_HISTORY)
+def host_counts(query: CountQuery) -> CountsOut:
+    """Count the hosts that the filters match, by the values of the facts that you choose."""
+    wait_for_facts()
+    return count_hosts(query, query.facts)
 
 
 @api.get("/hosts/<path:name>")
 @requires(Permission.READ_HISTORY)
 def host(name: str) -> HostOut:
-    """Read how a host fared in its latest run, and when it was last reached."""
+    """Read how a host stands, and when it was last reached."""
     return get_host(name)
 
 
@@ -127,7 +142,7 @@ def results(name: str, query: HostResultFilter) -> Page[HostResultOut]:
 @api.get("/hosts/<path:name>/facts")
 @requires(Permission.READ_HISTORY)
 def facts(name: str) -> FactsOut:
-    """Read the facts that were last gathered from a host."""
+    """Read the latest value of each fact that was gathered from a host."""
     if (found := latest_facts(get_host(name).name)) is None:
         raise NotFound(f"No run has gathered facts from {name}. Run the `setup` module on it.")
     return found

@@ -1,4 +1,8 @@
 from webapp.core.background import Chore
+from webapp.history.gatherings import restore_facts
 from webapp.history.indexing import update_index
 
-chores = [Chore("search indexing", every=3.0, work=update_index)]
+chores = [
+    Chore("search indexing", every=3.0, work=update_index),
+    Chore("restoring of facts", every=2.0, work=restore_facts),
+]

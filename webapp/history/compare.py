@@ -4,28 +4,31 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import Field
 
-from webapp.core.problems import NotFound
 from webapp.core.reading.fields import join
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterKey, Page, next_page
-from webapp.history.series import series_of
 from webapp.history.steady import steady
 from webapp.rundir.events import Event
-from webapp.rundir.vocabulary import Status
+from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import unified
-from webapp.runs.find import get_run
 from webapp.runs.models import Result, Run
 from webapp.runs.results import PAGE_BYTES, ResultOut
 
 _QUICK_BYTES = 20_000
+_FAILURES = (ResultStatus.FAILED, ResultStatus.UNREACHABLE)
+
+
+class _Stored(NamedTuple):
+    seq: int
+    status: ResultStatus
 
 
 class DifferenceOut(Out):
@@ -55,29 +58,18 @@ class ComparisonOut(Page[DifferenceOut]):
     request: list[RequestChangeOut]
 
 
-def last_successful(run: Run) -> Run:
-    """The latest earlier run of the same thing that went well; in the same mode if possible."""
-    series = series_of(run)
-    earlier = sa.select(Run.id).where(
-        *series.conditions(), Run.id < run.id, Run.status.concat("") == Status.SUCCESSFUL.value
-    )
-    for query in (earlier.where(Run.is_check.is_(series.check)), earlier):
-        if found := db.session.scalar(query.order_by(Run.id.desc()).limit(1)):
-            return get_run(found)
-    raise NotFound(f"No run of {series.label} before run {run.id} was successful.")
-
-
 def compare(before: Run, after: Run, page: AfterKey) -> ComparisonOut:
-    old, new = _numbers(before), _numbers(after)
+    old, new = _results(before), _results(after)
     keys = [*new, *(key for key in old if key not in new)]
+    keys.sort(key=lambda key: _rank(old.get(key), new.get(key)))
     old_reader, new_reader = LineReader(before.id), LineReader(after.id)
     items: list[DifferenceOut] = []
     size = 0
     more = None
     for position in range(page.after, len(keys)):
         key = keys[position]
-        old_line = old_reader.line(old[key]) if key in old else b""
-        new_line = new_reader.line(new[key]) if key in new else b""
+        old_line = old_reader.line(old[key].seq) if key in old else b""
+        new_line = new_reader.line(new[key].seq) if key in new else b""
         length = len(old_line) + len(new_line)
         if length < _QUICK_BYTES:
             sides = _differing(old_line, new_line)
@@ -102,14 +94,27 @@ def compare(before: Run, after: Run, page: AfterKey) -> ComparisonOut:
     )
 
 
-def _numbers(run: Run) -> dict[tuple[str, str, int], int]:
-    """Each result's number, by its host, its task and which of that name it is on the host."""
-    mine = sa.select(Result.host, Result.task, Result.seq).where(Result.run_id == run.id)
+def _rank(was: _Stored | None, now: _Stored | None) -> int:
+    """Failures come first, and what only one of the runs has comes last."""
+    if now and now.status in _FAILURES:
+        return 0
+    if was and was.status in _FAILURES:
+        return 1
+    if not (was and now):
+        return 5
+    if was.status == now.status:
+        return 4
+    return 2 if now.status in (ResultStatus.RESCUED, ResultStatus.IGNORED) else 3
+
+
+def _results(run: Run) -> dict[tuple[str, str, int], _Stored]:
+    """Each result, by its host, its task and which of that name it is on the host."""
+    mine = sa.select(Result.host, Result.task, Result.seq, Result.status).filter_by(run_id=run.id)
     times: Counter[tuple[str, str]] = Counter()
     numbers = {}
-    for host, task, seq in db.session.execute(mine.order_by(Result.seq)):
+    for host, task, seq, status in db.session.execute(mine.order_by(Result.seq)):
         times[host, task] += 1
-        numbers[host, task, times[host, task]] = seq
+        numbers[host, task, times[host, task]] = _Stored(seq, status)
     return numbers
 
 
@@ -120,10 +125,8 @@ def _differing(old_line: bytes, new_line: bytes) -> tuple[Event | None, Event | 
     same_status = was["status"] == now["status"]
     if same_status and was["result"] == now["result"]:
         return None
-    old, new = (
-        steady(each["result"], datetime.fromisoformat(each["time"]).timestamp())
-        for each in (was, now)
-    )
+    ran_at = [datetime.fromisoformat(each["time"]).timestamp() for each in (was, now)]
+    old, new = (steady(each["result"], *ran_at) for each in (was, now))
     if same_status and old == new:
         return None
     return was | {"shown": "\n".join(outline(old))}, now | {"shown": "\n".join(outline(new))}

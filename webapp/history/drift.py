@@ -13,11 +13,13 @@ from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterName, Page, next_page
 from webapp.history.findings import Findings, Gap, findings_of
-from webapp.history.summary import summary_of
+from webapp.history.summary import excerpt_of
 from webapp.runs.chunks import LineReader
-from webapp.runs.diffs import diff_of, shortened
+from webapp.runs.diffs import diff_of
 from webapp.runs.models import Run, RunHost
 from webapp.runs.results import PAGE_BYTES, read_result
+
+_MESSAGE_CHARACTERS = 1000
 
 
 class State(StrEnum):
@@ -142,7 +144,7 @@ def _changes(reader: LineReader, numbers: Iterable[int]) -> list[ChangeOut]:
             seq=found.seq,
             task=found.task,
             action=found.action,
-            message=shortened(summary_of(found.result), 1000),
+            message=excerpt_of(found, _MESSAGE_CHARACTERS),
             diff=diff_of(found.result),
         )
         for found in (read_result(reader, seq) for seq in numbers)
@@ -151,5 +153,5 @@ def _changes(reader: LineReader, numbers: Iterable[int]) -> list[ChangeOut]:
 
 def _unchecked(reader: LineReader, seq: int, gap: Gap) -> UncheckedOut:
     found = read_result(reader, seq)
-    message = shortened(summary_of(found.result), 1000)
+    message = excerpt_of(found, _MESSAGE_CHARACTERS)
     return UncheckedOut(seq=seq, task=found.task, action=found.action, reason=gap, message=message)

@@ -1,7 +1,8 @@
-"""A run as one JSON document, and a list of runs as CSV. Both are sent in pieces."""
+"""A run as one JSON document, and lists of runs and hosts as CSV. All are sent in pieces."""
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -9,8 +10,10 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 from flask import Flask
+from pydantic import Field
 
 from webapp.core.storage.database import db
+from webapp.history.hosts import HostFilter, HostOut, list_hosts
 from webapp.history.run_list import RunSearch, find_runs
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import RECAP_COUNTS
@@ -24,9 +27,21 @@ _COLUMNS = (
     *("id", "name", "kind", "status", "reason", "message", "rc", "user", "trigger"),
     *("template", "project", "playbook", "commit", "created_at", "started_at", "finished_at"),
 )
+_HOST_COLUMNS = ("name", "status", "failing", "run_id", "last_seen_at", "last_reached_at")
 _RUNS_AT_ONCE = 200
+_HOSTS_AT_ONCE = 500
+_BYTE_ORDER_MARK = "\ufeff"
+_FOR_EXCEL = "Start with a byte-order mark, without which Excel misreads UTF-8."
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one, quotes or not.
 _FORMULA = re.compile(r'(^|;)(?=[ "]*[=+\-@＝＋－＠])')
+
+
+class RunExport(RunSearch):
+    bom: bool = Field(False, description=_FOR_EXCEL)
+
+
+class HostExport(HostFilter):
+    bom: bool = Field(True, description=_FOR_EXCEL)
 
 
 class RunExportOut(RunOut):
@@ -45,9 +60,9 @@ def run_json(app: Flask, run: RunOut) -> Iterator[str]:
     yield "]}\n"
 
 
-def runs_csv(app: Flask, wanted: RunSearch) -> Iterator[str]:
+def runs_csv(app: Flask, wanted: RunExport) -> Iterator[str]:
     """Every run that the filter matches, across all pages."""
-    yield _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
+    yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
     page = wanted.model_copy(update={"per_page": _RUNS_AT_ONCE})
     while True:
         with app.app_context():
@@ -59,8 +74,23 @@ def runs_csv(app: Flask, wanted: RunSearch) -> Iterator[str]:
         page.before = runs[-1].id
 
 
+def hosts_csv(app: Flask, wanted: HostExport) -> Iterator[str]:
+    """Every host that the filter matches, across all pages."""
+    yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_HOST_COLUMNS, *wanted.facts]])
+    page = wanted.model_copy(update={"per_page": _HOSTS_AT_ONCE})
+    while True:
+        with app.app_context():
+            hosts = list_hosts(page)
+        yield _lines(map(_host_row, hosts))
+        if len(hosts) <= page.per_page:
+            return
+        page.after = hosts[-1].name
+
+
 def cell(value: object) -> str:
     """Text that no spreadsheet takes for a formula."""
+    if isinstance(value, bool | dict | list):
+        value = json.dumps(value, ensure_ascii=False)
     if value is None or isinstance(value, int | float):
         return "" if value is None else str(value)
     text = timestamp(value) if isinstance(value, datetime) else str(value)
@@ -74,6 +104,10 @@ def _row(run: Run) -> list[object]:
         None if took is None else round(took.total_seconds(), 3),
         *itemgetter("hosts", *RECAP_COUNTS)(totals_of(run)),
     ]
+
+
+def _host_row(host: HostOut) -> list[object]:
+    return [*(getattr(host, name) for name in _HOST_COLUMNS), *host.facts.values()]
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -1,162 +1,141 @@
-"""The history by host."""
+"""The hosts in the history: how each stands, and which of them a filter picks."""
 
-import json
+from functools import cache
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from sqlalchemy.orm import aliased
 
 from webapp.core.problems import NotFound
-from webapp.core.reading.fields import CommaSeparated
+from webapp.core.reading.fields import Schema
 from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out, Time
-from webapp.core.web.paging import AfterName, BeforeKey
+from webapp.core.web.paging import AfterName
+from webapp.history.fact_names import FactFilters, FactNames, split_filter
+from webapp.history.facts import facts_of_hosts, hosts_having
+from webapp.history.failures import standing_failure
 from webapp.history.models import HostVisit
 from webapp.rundir.vocabulary import ResultStatus
-from webapp.runs.chunks import LineReader
-from webapp.runs.diffs import diff_of
-from webapp.runs.models import Result, Run, RunHost
-from webapp.runs.results import PAGE_BYTES, ResultOut, read_result
-
-_OPEN_RUNS = 4
+from webapp.runs.models import Run, RunHost
 
 
-class HostFilter(AfterName):
+class HostChoice(Schema):
     failing: bool | None = None
-    q: str | None = Field(None, description="A part of the name.")
+    q: Annotated[str, AfterValidator(str.strip)] | None = Field(
+        None, description="A part of the name."
+    )
+    fact: FactFilters = Field([], description="`NAME=VALUE`. Give it again for each further one.")
 
 
-class HostResultFilter(BeforeKey):
-    status: Annotated[list[ResultStatus], CommaSeparated] = []
-    task: str | None = None
+class HostFilter(HostChoice, AfterName):
+    facts: FactNames = Field([], description="The facts to show, such as `distribution,kernel`.")
+
+    @property
+    def uses_facts(self) -> bool:
+        return bool(self.facts or self.fact)
 
 
 class HostOut(Out):
     name: str
-    status: ResultStatus = Field(description="Its worst result in its latest run.")
+    status: ResultStatus = Field(description="Its worst result in the run `run_id`.")
     failing: bool
-    run_id: int
+    run_id: int = Field(description="The run whose failure still stands, or else its latest.")
     run_name: str
     check: bool
     failed_seq: int | None = Field(description="The result with which it failed in that run.")
     last_seen_at: Time | None
     last_reached_at: Time | None
-
-
-class FactsOut(Out):
-    run_id: int
-    seq: int
-    gathered_at: Time
-    facts: dict[str, Any]
-
-
-class HostResultOut(ResultOut):
-    id: int
-    time: Time
-    run_id: int
-    run_name: str
-    check: bool
-    diff: str | None
+    facts: dict[str, Any] = Field({}, description="Those asked for; null where it lacks one.")
 
 
 def list_hosts(wanted: HostFilter) -> list[HostOut]:
     """By name: a page, and one more if there is one."""
-
-    # From each name to the next in the index, so the time depends on hosts and not on runs.
-    def first_after(name: Any) -> Any:
-        return sa.select(sa.func.min(RunHost.host)).where(RunHost.host > name).scalar_subquery()
-
-    names = sa.select(first_after(wanted.after).label("name")).cte(recursive=True)
-    names = names.union_all(sa.select(first_after(names.c.name)).where(names.c.name.is_not(None)))
-    query = _states(names)
-    if wanted.q:
-        query = query.where(names.c.name.icontains(wanted.q, autoescape=True))
-    if wanted.failing is not None:
-        failure = sa.func.coalesce(HostVisit.failed_seq, HostVisit.unreachable_seq)
-        query = query.where(failure.is_not(None) if wanted.failing else failure.is_(None))
-    page = query.order_by(names.c.name).limit(wanted.per_page + 1)
-    return [_show(row) for row in db.session.execute(page)]
+    # The page is cut first, so that no state is worked out for a host that is not on it.
+    names = chosen_hosts(wanted, wanted.after).order_by("name").limit(wanted.per_page + 1)
+    hosts = _states(list(db.session.scalars(names)))
+    if wanted.facts:
+        facts = facts_of_hosts([each.name for each in hosts], wanted.facts)
+        for each in hosts:
+            each.facts = facts[each.name]
+    return hosts
 
 
 def get_host(name: str) -> HostOut:
-    row = db.session.execute(_states(sa.select(sa.literal(name).label("name")).subquery())).first()
-    if row is None:
+    if not (found := _states([name])):
         raise NotFound(f"No run in the history has a host named {name[:200]}.")
-    return _show(row)
+    return found[0]
 
 
-def latest_facts(name: str) -> FactsOut | None:
-    gathered = sa.select(HostVisit).where(HostVisit.host == name, HostVisit.facts_at.is_not(None))
-    visit = db.session.scalar(gathered.order_by(HostVisit.facts_at.desc()).limit(1))
-    if visit is None or visit.facts_seq is None or visit.facts_at is None:
-        return None
-    facts = read_result(LineReader(visit.run_id), visit.facts_seq).result["ansible_facts"]
-    return FactsOut(
-        run_id=visit.run_id,
-        seq=visit.facts_seq,
-        gathered_at=visit.facts_at,
-        facts=facts if isinstance(facts, dict) else {},
-    )
+def chosen_hosts(wanted: HostChoice, after: str = "") -> sa.Select[Any]:
+    """The `name` of each host that the filters match."""
+    filters = sorted(map(split_filter, wanted.fact), key=lambda each: not each[1])
+    if filters and filters[0][1]:
+        names = hosts_having(*filters.pop(0), after).subquery()
+    else:
+        names = _every_name(after)
+    name = names.c.name
+    query = sa.select(name).where(name.is_not(None))
+    for fact, value in filters:
+        having = hosts_having(fact, value, after)
+        query = query.where(name.in_(having) if value else name.not_in(having))
+    if wanted.q:
+        query = query.where(name.icontains(wanted.q, autoescape=True))
+    if wanted.failing is not None:
+        failure = standing_failure(name)
+        query = query.where(failure.is_not(None) if wanted.failing else failure.is_(None))
+    return query
 
 
-def host_results(name: str, wanted: HostResultFilter) -> tuple[list[HostResultOut], bool]:
-    """Return a page of a host's results, newest first, and whether more follow."""
-    query = (
-        sa.select(Result.id, Result.seq, Result.run_id, Run.name, Run.is_check)
-        .join(Run)
-        .where(Result.host == name, Result.id < wanted.before)
-    )
-    if wanted.status:
-        query = query.where(Result.status.in_(wanted.status))
-    if wanted.task:
-        query = query.where(Result.task == wanted.task)
-    rows = db.session.execute(query.order_by(Result.id.desc()).limit(wanted.per_page + 1)).all()
-    readers: dict[int, LineReader] = {}
-    results: list[HostResultOut] = []
-    size = 0
-    for result_id, seq, run_id, run_name, check in rows[: wanted.per_page]:
-        if size > PAGE_BYTES:
-            break
-        if len(readers) > _OPEN_RUNS:
-            del readers[next(iter(readers))]
-        line = readers.setdefault(run_id, LineReader(run_id)).line(seq)
-        size += len(line)
-        event = json.loads(line)
-        event |= {"id": result_id, "run_id": run_id, "run_name": run_name, "check": check}
-        results.append(HostResultOut.model_validate(event | {"diff": diff_of(event["result"])}))
-    return results, len(rows) > len(results)
+def _every_name(after: str) -> Any:
+    """From each name to the next in the index, so the time depends on hosts and not on runs."""
+
+    def first_after(name: Any) -> Any:
+        later = sa.select(RunHost.host).join(Run).where(RunHost.host > name)
+        return later.order_by(RunHost.host).limit(1).scalar_subquery()
+
+    names = sa.select(first_after(after).label("name")).cte(recursive=True)
+    return names.union_all(sa.select(first_after(names.c.name)).where(names.c.name.is_not(None)))
 
 
-def _states(names: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
-    """Each named host with its latest visit, or else with the latest run that targeted it."""
-    name, visits = names.c.name, aliased(HostVisit)
+def _states(names: list[str]) -> list[HostOut]:
+    return [_show(row) for row in db.session.execute(_states_query(), {"names": names})]
 
-    def of_host(column: Any, host: Any = visits.host) -> Any:
-        return sa.select(column).where(host == name).correlate(names)
 
-    visited = of_host(visits.run_id).order_by(visits.seen_at.desc()).limit(1).scalar_subquery()
-    targeted = of_host(sa.func.max(RunHost.run_id), RunHost.host).scalar_subquery()
-    reached = of_host(sa.func.max(visits.reached_at)).scalar_subquery()
+@cache
+def _states_query() -> sa.Select[*tuple[Any, ...]]:
+    """Each named host with its standing failure, its latest visit, or the latest run for it."""
+    names = sa.func.json_each(sa.bindparam("names", type_=sa.JSON)).table_valued("value")
+    name, visits, targets, runs = names.c.value, aliased(HostVisit), aliased(RunHost), aliased(Run)
+
+    def latest(column: Any, order: Any, table: Any = visits) -> Any:
+        mine = sa.select(column).join_from(table, runs, runs.id == table.run_id)
+        mine = mine.where(table.host == name).correlate(names)
+        return mine.order_by(order.desc()).limit(1).scalar_subquery()
+
+    failed = standing_failure(name)
+    passed = latest(sa.case((visits.failed_at.is_(None), visits.run_id)), visits.seen_at)
+    targeted = latest(targets.run_id, targets.run_id, targets)
+    seen, reached = (latest(each, each) for each in (visits.seen_at, visits.reached_at))
     return (
-        sa.select(name, Run.id, Run.name, Run.is_check, reached, HostVisit)
-        .join_from(names, Run, Run.id == sa.func.coalesce(visited, targeted))
+        sa.select(name, Run.id, Run.name, Run.is_check, failed, seen, reached, HostVisit)
+        .join_from(names, Run, Run.id == sa.func.coalesce(failed, passed, targeted))
         .outerjoin(HostVisit, (HostVisit.run_id == Run.id) & (HostVisit.host == name))
+        .order_by(name)
     )
 
 
 def _show(row: sa.Row[*tuple[Any, ...]]) -> HostOut:
-    name, run_id, run_name, check, reached_at, visit = row
-    failed_seq = visit and (visit.unreachable_seq or visit.failed_seq)
+    name, run_id, run_name, check, failed_in, seen_at, reached_at, visit = row
     return HostOut(
         name=name,
         status=_worst(visit),
-        failing=bool(failed_seq),
+        failing=failed_in is not None,
         run_id=run_id,
         run_name=run_name,
         check=check,
-        failed_seq=failed_seq,
-        last_seen_at=visit and visit.seen_at,
+        failed_seq=visit and (visit.unreachable_seq or visit.failed_seq),
+        last_seen_at=seen_at,
         last_reached_at=reached_at,
     )
 
@@ -168,4 +147,6 @@ def _worst(visit: HostVisit | None) -> ResultStatus:
         return ResultStatus.UNREACHABLE
     if visit.failed_seq:
         return ResultStatus.FAILED
+    if visit.missed_seq:
+        return ResultStatus.IGNORED
     return ResultStatus.CHANGED if visit.changed else ResultStatus.OK

@@ -1,3 +1,5 @@
+import json
+from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, redirect, render_template, request, url_for
@@ -5,18 +7,22 @@ from flask.typing import ResponseReturnValue
 
 from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading.fields import Schema
-from webapp.core.web.bodies import from_pairs, read_query
+from webapp.core.web.bodies import read_query
 from webapp.core.web.forms import Form
 from webapp.core.web.paging import AfterKey, Key, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
-from webapp.history import hosts as host_history
-from webapp.history.compare import compare, last_successful, outline
+from webapp.history.baseline import failed_hosts_missing, last_successful
+from webapp.history.compare import compare, outline
 from webapp.history.drift import DriftFilter, State, count_states, drift, host_checks
+from webapp.history.fact_counts import count_hosts
+from webapp.history.facts import latest_facts, wait_for_facts
+from webapp.history.host_results import HostResultFilter, host_results
+from webapp.history.hosts import HostFilter, get_host, list_hosts
 from webapp.history.plot import plot
 from webapp.history.run_list import RunSearch, find_runs
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.series import series_of
-from webapp.history.summary import summary_of
+from webapp.history.summary import excerpt_of
 from webapp.history.trends import TrendQuery, trends
 from webapp.runs.diffs import unified
 from webapp.runs.find import get_run
@@ -24,11 +30,12 @@ from webapp.runs.models import Run
 from webapp.runs.recap import totals_of
 
 pages = Blueprint("history", __name__)
-pages.context_processor(lambda: {"summary_of": summary_of, "outline": outline, "unified": unified})
+pages.context_processor(lambda: {"excerpt_of": excerpt_of, "outline": outline, "unified": unified})
 pages.add_app_template_global(totals_of)
 
 _RUNS_PER_PAGE = 50
 _RESULTS_PER_PAGE = 50
+_FAILING = 10
 
 
 class Baseline(Schema):
@@ -49,15 +56,26 @@ def drift_counts(run: Run) -> dict[str, int]:
     }
 
 
+@pages.app_template_global()
+def hosts_address(endpoint: str = "history.hosts", **changes: Any) -> str:
+    """The first page of the hosts in view, with these parameters changed."""
+    query = request.args.to_dict(flat=False) | {"after": None} | changes
+    return url_for(endpoint, **{name: value for name, value in query.items() if value})
+
+
+@pages.app_template_global()
+def fact_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 @pages.get("/runs")
 @requires(Permission.READ_RUNS)
 def runs() -> ResponseReturnValue:
-    given = [(name, value) for name, value in request.args.items(multi=True) if value.strip()]
-    if len(given) < len(list(request.args.items(multi=True))):
-        return redirect(f"{url_for('.runs')}?{urlencode(given)}".removesuffix("?"))
+    if tidied := _to_tidy_address():
+        return tidied
     form = Form(request.args.to_dict())
     try:
-        wanted = from_pairs(RunSearch, given)
+        wanted = read_query(RunSearch)
         if "per_page" not in request.args:
             wanted.per_page = _RUNS_PER_PAGE
         found, hits = find_runs(wanted)
@@ -71,25 +89,43 @@ def runs() -> ResponseReturnValue:
 
 @pages.get("/hosts")
 @requires(Permission.READ_HISTORY)
-def hosts() -> str:
-    wanted = read_query(host_history.HostFilter)
-    page = page_of(host_history.list_hosts(wanted), wanted, lambda h: h.name, lambda h: h)
-    failing = [] if request.args else host_history.list_hosts(host_history.HostFilter(failing=True))
+def hosts() -> ResponseReturnValue:
+    if tidied := _to_tidy_address():
+        return tidied
+    filters = request.args.getlist("fact")
+    typed = {"facts": ", ".join(request.args.getlist("facts")), "fact": ""}
+    form = Form(request.args.to_dict() | typed)
+    try:
+        wanted = read_query(HostFilter)
+    except Invalid as problem:
+        form.refuse(problem)
+        form.values["fact"] = filters.pop() if filters else ""  # The last is the one just typed.
+        page = render_template("history/hosts.html", form=form, kept_filters=filters)
+        return page, problem.status
+    form.values["facts"] = ", ".join(wanted.facts)
+    is_restoring = wanted.uses_facts and not wait_for_facts()
     return render_template(
-        "history/hosts.html", form=Form(request.args.to_dict()), page=page, failing=failing
+        "history/hosts.html",
+        form=form,
+        wanted=wanted,
+        kept_filters=wanted.fact,
+        page=page_of(list_hosts(wanted), wanted, lambda host: host.name, lambda host: host),
+        failing=[] if request.args else list_hosts(HostFilter(failing=True, per_page=_FAILING)),
+        counts=count_hosts(wanted, wanted.facts) if wanted.uses_facts else None,
+        is_restoring=is_restoring,
     )
 
 
 @pages.get("/hosts/<path:name>")
 @requires(Permission.READ_HISTORY)
 def host(name: str) -> str:
-    wanted = read_query(host_history.HostResultFilter)
+    wanted = read_query(HostResultFilter)
     wanted.per_page = min(wanted.per_page, _RESULTS_PER_PAGE)
-    results, more = host_history.host_results(name, wanted)
+    results, more = host_results(name, wanted)
     return render_template(
         "history/host.html",
-        host=host_history.get_host(name),
-        gathered=host_history.latest_facts(name),
+        host=get_host(name),
+        gathered=latest_facts(name),
         results=results,
         more=next_page(before=results[-1].id) if more else None,
     )
@@ -120,7 +156,10 @@ def choose_baseline(run_id: int) -> ResponseReturnValue:
 def comparison(run_id: int, other: int) -> str:
     run, baseline = get_run(run_id), get_run(other)
     found = compare(baseline, run, read_query(AfterKey))
-    return render_template("history/compare.html", run=run, baseline=baseline, found=found)
+    missing = failed_hosts_missing(run, baseline)
+    return render_template(
+        "history/compare.html", run=run, baseline=baseline, found=found, missing=missing
+    )
 
 
 @pages.get("/runs/<int:run_id>/drift")
@@ -137,3 +176,11 @@ def show_trends() -> str:
     wanted = read_query(TrendQuery)
     found = trends(wanted)
     return render_template("history/trends.html", series=wanted, found=found, plot=plot(found.runs))
+
+
+def _to_tidy_address() -> ResponseReturnValue | None:
+    """A form of filters sends its blank fields too, and the spaces around what was pasted."""
+    sent = list(request.args.items(multi=True))
+    given = [(name, value.strip()) for name, value in sent if value.strip()]
+    address = f"{request.script_root}{request.path}?{urlencode(given)}".removesuffix("?")
+    return redirect(address) if given != sent else None

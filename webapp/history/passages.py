@@ -17,7 +17,8 @@ PASSAGE_CHARACTERS = 128_000
 
 _LONGEST_QUERY = 1000
 _OVERLAP = 4 * _LONGEST_QUERY
-_FIELDS = ("result", "message", "task", "play", "host", "targeted_hosts", "text")
+_OTHER_FIELDS = ("message", "task", "play", "host", "targeted_hosts", "text")
+_INPUTS = ("cmd", "invocation", "item", "false_condition", "ansible_loop_var")
 _SAME_IN_JSON = re.compile(r"[!#-\[\]-~]+")  # Printable ASCII without the quote and backslash.
 _COLOUR_IN_JSON = re.compile(rb"\\u001b\[[0-9;]{0,40}m")
 
@@ -46,10 +47,19 @@ def events_between(run_id: int, first_seq: int, last_seq: int, needle: str = "")
 
 
 def passages(event: Event) -> Iterator[str]:
-    """The most telling come first, since the first that matches becomes the snippet."""
-    for text in _texts([event.get(name) for name in _FIELDS]):
-        for start in range(0, len(text), PASSAGE_CHARACTERS):
-            yield text[start : start + PASSAGE_CHARACTERS + _OVERLAP]
+    for _, passage in passages_by_origin(event):
+        yield passage
+
+
+def passages_by_origin(event: Event) -> Iterator[tuple[bool, str]]:
+    """Each with whether it came out of the task. Those come first, as the most telling."""
+    inputs: list[Any] = []
+    output = _texts(event.get("result"), set_aside=inputs)
+    rest = _texts([inputs, *(event.get(name) for name in _OTHER_FIELDS)])
+    for is_output, texts in ((True, output), (False, rest)):
+        for text in texts:
+            for start in range(0, len(text), PASSAGE_CHARACTERS):
+                yield is_output, text[start : start + PASSAGE_CHARACTERS + _OVERLAP]
 
 
 def repeats_a_field(key: str, fields: dict[str, Any]) -> bool:
@@ -64,7 +74,8 @@ def _may_hold(line: bytes, words: list[bytes]) -> bool:
     return all(word in lower for word in words)
 
 
-def _texts(value: Any) -> list[str]:
+def _texts(value: Any, set_aside: list[Any] | None = None) -> list[str]:
+    """Given `set_aside`, the command and arguments that went into a task go there instead."""
     found: list[str] = []
     pending = [value]
     while pending:
@@ -72,9 +83,11 @@ def _texts(value: Any) -> list[str]:
         if isinstance(each, str):
             found.append(each)
         elif isinstance(each, dict):
-            # What came out goes before the command and arguments that went in.
-            keys = sorted(each, key=lambda key: key in ("cmd", "invocation"))
-            pending += [each[key] for key in reversed(keys) if not repeats_a_field(key, each)]
+            for key in reversed(each):
+                if set_aside is not None and key in _INPUTS:
+                    set_aside.append(each[key])
+                elif not repeats_a_field(key, each):
+                    pending.append(each[key])
         elif isinstance(each, list):
             pending += reversed(each)
         elif each is not None and not isinstance(each, bool):

@@ -8,7 +8,7 @@ import heapq
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -17,7 +17,15 @@ from webapp.core.problems import Invalid
 from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.web.paging import AfterKey
 from webapp.history.encoded_data import MARK, may_be_in_a_dump
-from webapp.history.hits import hit_in_name, hits_between
+from webapp.history.hits import (
+    Match,
+    Weight,
+    is_failure,
+    match_in_name,
+    matches_between,
+    matches_in_failures,
+    show_hit,
+)
 from webapp.history.models import (
     BLOCK_BITS,
     SearchBacklog,
@@ -34,6 +42,7 @@ _BLOCKS_AT_ONCE = 120
 _MOST_TRIGRAMS = 48
 _COMMON = 20_000
 _MOST_SECONDS = 30
+_MOST_MATCHES = 1000
 
 Conditions = Sequence[sa.ColumnElement[bool]]
 
@@ -52,7 +61,7 @@ class _Stretch(NamedTuple):
 
 
 def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[int, HitOut]:
-    """By run id, newest first: the first hit in each run that meets the conditions."""
+    """By run id, newest first: the most telling hit in each run that meets the conditions."""
     needle = fold(text)
     # The backlog is read first: a run that leaves it meanwhile is in the index by then.
     unindexed = _unindexed([*conditions, SearchBacklog.run_id < before])
@@ -69,8 +78,8 @@ def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[i
                 "because so many runs have these words. Add a rarer word, or narrow it with a "
                 f"filter such as `since`, `template` or `before={run_id + 1}`.",
             )
-        if hit := next(_hits(list(of_run), needle), None):
-            found[run_id] = hit
+        if match := _best_match(list(of_run), needle):
+            found[run_id] = show_hit(run_id, match)
             if len(found) == limit:
                 break
     return found
@@ -81,29 +90,39 @@ def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
     if not (needle := fold(text)):
         raise Invalid("q", "Give the text to look for.")
     found: dict[int, HitOut] = {}
+    weights: dict[int, Weight] = {}
     hosts = totals_of(run)["hosts"]
-    for hit in hits_between(run.id, 1, run.last_seq, needle):
+    for match in matches_between(run.id, 1, run.last_seq, needle):
+        hit = show_hit(run.id, match)
         if hit.seq and hit.seq > after:
-            found.setdefault(hit.seq, hit)
+            if match.weight > weights.get(hit.seq, 0):
+                found[hit.seq], weights[hit.seq] = hit, match.weight
             # A loop's items come before their result, and other hosts' results between them.
             if len(found) >= limit + hosts:
                 break
     return [found[seq] for seq in sorted(found)[:limit]]
 
 
-def _hits(stretches: list[_Stretch], needle: str) -> Iterator[HitOut]:
-    """The first hit in a result if there is one, since it says more than a name or a header."""
+def _best_match(stretches: list[_Stretch], needle: str) -> Match | None:
+    """The first of the most telling kind. Of the hosts that printed the text, one that failed."""
     run_id, name = stretches[0][:2]
-    other = hit_in_name(run_id, name, needle)
+    best = match_in_name(name, needle)
+    for match in islice(_matches(stretches, needle), _MOST_MATCHES):
+        if best is None or match.weight > best.weight:
+            best = match
+        if best.weight is Weight.OUTPUT:
+            break
+    if best is None or (best.weight is Weight.OUTPUT and is_failure(best.event)):
+        return best
+    later = matches_in_failures(run_id, best.event.get("seq", 0), needle)
+    return next((each for each in later if each.weight is Weight.OUTPUT), best)
+
+
+def _matches(stretches: list[_Stretch], needle: str) -> Iterator[Match]:
     read = 0
-    for stretch in sorted(stretches):
-        for hit in hits_between(run_id, max(stretch.first_seq, read + 1), stretch.last_seq, needle):
-            if hit.seq:
-                yield hit
-            other = other or hit
-        read = max(read, stretch.last_seq)
-        if other:
-            yield other
+    for run_id, _, first_seq, last_seq in sorted(stretches):
+        yield from matches_between(run_id, max(first_seq, read + 1), last_seq, needle)
+        read = max(read, last_seq)
 
 
 def _unindexed(conditions: Conditions) -> list[_Stretch]:

@@ -1,5 +1,7 @@
 """Which runs count as runs of the same thing."""
 
+import json
+from collections.abc import Collection
 from typing import Self
 
 import sqlalchemy as sa
@@ -7,7 +9,8 @@ from pydantic import Field, model_validator
 
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Schema
-from webapp.runs.models import Run
+from webapp.core.storage.database import db
+from webapp.runs.models import Run, RunDetails
 
 
 class Series(Schema):
@@ -47,3 +50,11 @@ def series_of(run: Run) -> Series:
     if run.playbook:
         return Series(playbook=run.playbook, project=run.project, check=check)
     return Series(name=run.name, check=check)
+
+
+def task_selections(run_ids: Collection[int]) -> dict[int, str]:
+    """For those of the runs that left tasks out, a text that tells how they chose them."""
+    fields = ("$.tags", "$.skip_tags", "$.start_at_task")
+    chosen = sa.select(RunDetails.run_id, sa.func.json_extract(RunDetails.request, *fields))
+    rows = db.session.execute(chosen.where(RunDetails.run_id.in_(run_ids)))
+    return {run_id: text for run_id, text in rows if any(json.loads(text))}

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from webapp.history.clock_times import PLACEHOLDER, is_near, without_clock_times
 from webapp.history.passages import repeats_a_field
 
 _NOISY_FIELDS = frozenset(
@@ -20,19 +21,6 @@ _NOISY_FACTS = re.compile(
 _UNORDERED_FACTS = re.compile(r"(ansible_)?(interfaces|virtualization_tech_(guest|host))")
 _PAUSE_FIELDS = {"start", "stop", "delta"}
 
-_CLOCK = r"(?<![\w:.])\d{1,2}:[0-5]\d:[0-6]\d(?:[.,]\d+)?(?![\w]|:\w)"
-_ZONE = r"(?:Z| ?[+-]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{1,3}[SDE]T))?"
-_DAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?"
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_TIME = re.compile(
-    rf"\b{_DAY}\d{{4}}[-/]\d\d[-/]\d\d[T @_]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?{_ZONE}"
-    rf"|\b{_DAY}{_MONTH} +\d\d? +\d\d:\d\d(?::\d\d(?: [AP]M)?{_ZONE}(?: \d{{4}})?)?"
-    rf"|\b{_DAY}\d\d?[ /]{_MONTH}[ /]\d{{4}}[ :]\d\d:\d\d:\d\d(?: [AP]M)?{_ZONE}"
-    r"|\b20\d{6}T\d{6}(?:\d{6})?Z?\b"
-    rf"|{_CLOCK}"
-)
-_EPOCH = re.compile(r"(?<![\w.])([12]\d{9})(?:\.\d+|\d{3}|\d{6}|\d{9})?(?!\w)")
-_NEAR_SECONDS = 24 * 60 * 60
 _TEMPORARY = re.compile(
     r"ansible-(?:tmp|local|moduletmp)-[\w.-]+"
     r"|ansible_[\w.]{1,100}_payload_\w+"
@@ -45,15 +33,15 @@ _TEMPORARY = re.compile(
 _PIECE_CHARACTERS = 50_000
 
 
-def steady(value: Any, ran_at: float, in_facts: bool = False) -> Any:
-    """`ran_at` tells a Unix time, which is near it, from any other large number."""
+def steady(value: Any, *ran_at: float, in_facts: bool = False) -> Any:
+    """Only a time near one in `ran_at` is left out. Give both sides of a comparison the same."""
     if isinstance(value, dict):
         is_pause = value.keys() >= _PAUSE_FIELDS
         return {
             key: steady(
                 _in_order(key, each) if in_facts else each,
-                ran_at,
-                in_facts or key == "ansible_facts",
+                *ran_at,
+                in_facts=in_facts or key == "ansible_facts",
             )
             for key, each in value.items()
             if key not in _NOISY_FIELDS
@@ -62,11 +50,11 @@ def steady(value: Any, ran_at: float, in_facts: bool = False) -> Any:
             and not (is_pause and key in ("delta", "stdout"))
         }
     if isinstance(value, list):
-        return [steady(each, ran_at, in_facts) for each in value]
+        return [steady(each, *ran_at, in_facts=in_facts) for each in value]
     if isinstance(value, str):
         return _steady_text(value, ran_at)
-    if isinstance(value, int | float) and ran_at - _NEAR_SECONDS < value < ran_at + _NEAR_SECONDS:
-        return "<time>"
+    if isinstance(value, int | float) and is_near(value, ran_at):
+        return PLACEHOLDER
     return value
 
 
@@ -75,15 +63,12 @@ def _in_order(fact: str, value: Any) -> Any:
     return sorted(value, key=str) if is_unordered else value
 
 
-def _steady_text(text: str, ran_at: float) -> str:
-    def if_near(found: re.Match[str]) -> str:
-        return "<time>" if abs(int(found[1]) - ran_at) < _NEAR_SECONDS else found[0]
-
+def _steady_text(text: str, ran_at: tuple[float, ...]) -> str:
     # In pieces of whole lines, since no other thread runs during one call of a pattern.
     pieces, start = [], 0
     while start < len(text):
         end = text.find("\n", start + _PIECE_CHARACTERS) + 1 or len(text)
         piece = _TEMPORARY.sub("<temporary>", text[start:end])
-        pieces.append(_EPOCH.sub(if_near, _TIME.sub("<time>", piece)))
+        pieces.append(without_clock_times(piece, ran_at))
         start = end
     return "".join(pieces)

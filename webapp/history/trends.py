@@ -1,7 +1,6 @@
 """Whether the runs of one template or playbook are getting slower, or flaky."""
 
 from collections import defaultdict
-from itertools import pairwise
 from statistics import mean, median
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from pydantic import Field
 
 from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out, Time
+from webapp.history.flaky import FlakyTaskOut, flaky_tasks
 from webapp.history.series import Series
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
 from webapp.runs.models import Result, Run
@@ -41,14 +41,6 @@ class SlowTaskOut(Out):
     runs: int
 
 
-class FlakyTaskOut(Out):
-    task: str
-    hosts: list[str]
-    failed_runs: list[int]
-    runs: int
-    flips: int = Field(description="How often it went between passing and failing on one host.")
-
-
 class TrendsOut(Out):
     runs: list[PointOut] = Field(description="Oldest first.")
     slowdown: float | None = Field(
@@ -66,7 +58,7 @@ def trends(wanted: TrendQuery) -> TrendsOut:
         runs=points,
         slowdown=_slowdown([each.duration for each in points if each.status is Status.SUCCESSFUL]),
         slowest_tasks=_slowest(run_ids),
-        flaky_tasks=_flaky(run_ids),
+        flaky_tasks=flaky_tasks(run_ids),
     )
 
 
@@ -113,34 +105,3 @@ def _slowest(run_ids: list[int]) -> list[SlowTaskOut]:
         for task, each in seconds.items()
     )
     return sorted(tasks, key=lambda each: -each.mean)[:_MOST_TASKS]
-
-
-def _flaky(run_ids: list[int]) -> list[FlakyTaskOut]:
-    """A task that broke once and stayed so, or was mended once, is not flaky."""
-    these, has_failed = Result.run_id.in_(run_ids), Result.status == ResultStatus.FAILED
-    pair = Result.task, Result.host.concat("")  # An expression, to walk runs and not hosts.
-    verdicts = (
-        sa.select(*pair, Result.run_id, sa.func.max(has_failed))
-        .where(these, Result.status.not_in(_NO_VERDICT))
-        .where(sa.tuple_(*pair).in_(sa.select(*pair).where(these, has_failed).correlate(None)))
-        .group_by(Result.run_id, *pair)
-        .order_by(Result.run_id)
-    )
-    history: dict[str, dict[str, dict[int, bool]]] = defaultdict(lambda: defaultdict(dict))
-    for task, host, run_id, failed in db.session.execute(verdicts):
-        history[task][host][run_id] = failed
-    found = []
-    for task, hosts in history.items():
-        flips = {host: sum(a != b for a, b in pairwise(h.values())) for host, h in hosts.items()}
-        if flaky := sorted(host for host, times in flips.items() if times >= 2):
-            turns = [turn for host in flaky for turn in hosts[host].items()]
-            found.append(
-                FlakyTaskOut(
-                    task=task,
-                    hosts=flaky,
-                    failed_runs=sorted({run_id for run_id, failed in turns if failed}),
-                    runs=len(dict(turns)),
-                    flips=max(flips.values()),
-                )
-            )
-    return sorted(found, key=lambda each: (-each.flips, each.task))

@@ -1,0 +1,68 @@
+"""Which failure of a host still stands, because no later run has shown it to be over."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import aliased
+
+from webapp.history.evidence import PASSED
+from webapp.history.models import HostVisit
+from webapp.rundir.vocabulary import ResultStatus
+from webapp.runs.models import Result, Run, RunHost
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+def standing_failure(host: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
+    """The id of the run with that failure. `host` is a column of the enclosing query."""
+    visit, run = aliased(HostVisit), aliased(Run)
+    failed_for_real = visit.failed_seq.is_not(None) & ~run.is_check
+    return (
+        sa.select(run.id)
+        .join_from(visit, run, run.id == visit.run_id)
+        .where(
+            visit.host == host,
+            visit.failed_at > _last_passed(host, "worked_at"),
+            failed_for_real | (visit.failed_at > _last_passed(host, "reached_at")),
+            ~_same_task_passed(visit, run),
+        )
+        .order_by(visit.failed_at.desc())
+        .limit(1)
+        .correlate_except(visit, run)
+        .scalar_subquery()
+    )
+
+
+def _last_passed(host: sa.ColumnElement[str], column: str) -> sa.ColumnElement[datetime]:
+    """That time of the latest visit which came to its end without trouble."""
+    visit, run, target = aliased(HostVisit), aliased(Run), aliased(RunHost)
+    time = getattr(visit, column)
+    latest = (
+        sa.select(time)
+        .join_from(visit, run, run.id == visit.run_id)
+        .join(target, (target.run_id == visit.run_id) & (target.host == visit.host))
+        .where(visit.host == host, time.is_not(None), target.finished)
+        .where(visit.failed_at.is_(None), visit.missed_seq.is_(None))
+        .order_by(time.desc())
+        .limit(1)
+        .correlate_except(visit, run, target)
+    )
+    return sa.func.coalesce(latest.scalar_subquery(), sa.literal(_NEVER, time.type))
+
+
+def _same_task_passed(visit: Any, failed_run: Any) -> sa.Exists:
+    """For a failure away from the host, as of `assert`, whose playbook may never go to it."""
+    failed, later, run, target = aliased(Result), aliased(Result), aliased(Run), aliased(RunHost)
+    return (
+        sa.select(run.id)
+        .join_from(failed, later, (later.host == failed.host) & (later.id > failed.id))
+        .join(run, run.id == later.run_id)
+        .join(target, (target.run_id == later.run_id) & (target.host == later.host))
+        .where(failed.run_id == visit.run_id, failed.seq == visit.failed_seq)
+        .where(visit.reached_at.is_(None) | (visit.reached_at < visit.failed_at))
+        .where(later.task == failed.task, later.status.in_([*PASSED, ResultStatus.SKIPPED]))
+        .where(run.id != visit.run_id, target.finished, failed_run.is_check | ~run.is_check)
+        .correlate_except(failed, later, run, target)
+        .exists()
+    )
