@@ -164,7 +164,7 @@ def test_a_secret_from_a_store_is_tested_saved_and_edited(server, page, tmp_path
     expect(page.get_by_label("Field")).to_have_accessible_description(re.compile("Give one of"))
     page.get_by_label("Field").fill("password")
     test.click()
-    expect(outcome).to_contain_text("`password`: the lookup file failed")
+    expect(outcome).to_contain_text("“Password”: the lookup file failed")
     secret.write_text("from-the-file")
     test.click()
     expect(outcome).to_have_text("Every secret was read from its store.")

@@ -12,7 +12,7 @@ from wtforms import ValidationError
 from webapp.accounts.models import BrowserSession, Token
 from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
 from webapp.accounts.tokens import digest_of
-from webapp.core.problems import Forbidden, NotSignedIn
+from webapp.core.problems import Forbidden, NotSignedIn, StaleForm
 from webapp.core.settings import this_app
 from webapp.core.storage.database import db, now
 from webapp.core.web.api_blueprint import PREFIX
@@ -129,7 +129,7 @@ def _check_csrf() -> None:
     try:
         validate_csrf(request.headers.get("X-CSRFToken") or request.form.get("csrf_token"))
     except ValidationError:
-        raise Forbidden("The CSRF token is missing or stale. Reload the page.") from None
+        raise StaleForm("The CSRF token is missing or stale. Reload the page.") from None
 
 
 def _is_unchanged(app: Flask, actor: Actor) -> bool:

@@ -67,8 +67,8 @@ def open_pem(pem: bytes, passphrase: str | None) -> OpenKey:
         key = _decrypt(pem, passphrase)
     except ValueError:
         raise KeyTrouble(
-            "the private key is damaged. In a form, send it with --data-urlencode or -F, "
-            "since -d turns its + signs into spaces."
+            "the private key is damaged. Copy the whole file again. With curl, send it by "
+            "--data-urlencode or -F, since -d turns its + signs into spaces."
         ) from None
     if not isinstance(
         key, rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey | ed25519.Ed25519PrivateKey

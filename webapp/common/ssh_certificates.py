@@ -64,8 +64,8 @@ def _load(text: str) -> formats.SSHCertificate:
         if isinstance(certificate, formats.SSHCertificate):
             return certificate
     raise KeyTrouble(
-        "the certificate is damaged or cut short. In a form, send it with --data-urlencode or -F, "
-        "since -d turns its + signs into spaces.",
+        "the certificate is damaged or cut short. Copy the whole file again. With curl, send it "
+        "by --data-urlencode or -F, since -d turns its + signs into spaces.",
         _FIELD,
     )
 

@@ -34,6 +34,10 @@ class Forbidden(Problem):
     status = 403
 
 
+class StaleForm(Forbidden):
+    """Its CSRF token is not that of this sign-in."""
+
+
 class NotFound(Problem):
     status = 404
 

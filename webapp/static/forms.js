@@ -1,7 +1,12 @@
 // What forms do beyond plain HTML: ask first, show parts by choice, and show errors in place.
 
-import { UNREACHABLE } from "./api.js";
+import { csrfTokenOf, UNREACHABLE, useCsrfToken } from "./api.js";
 import { h } from "./dom.js";
+import { dropDraft } from "./drafts.js";
+import { askToSignIn, leadsToSignIn } from "./sign-in.js";
+
+// How long a form that has been sent ignores a second click, if no page comes.
+const RESEND_AFTER = 15_000;
 
 export function showChosenParts(form) {
   for (const part of form.querySelectorAll("[data-when]")) {
@@ -33,20 +38,30 @@ export function confirmed(question, label) {
  * Post the form and take only its errors from the answer, so that files and secrets, which the
  * server never sends back, stay as they were typed. Returns the answer's page if it has no errors.
  */
-export async function submitInPlace(form, submitter, elsewhere) {
+export async function submitInPlace(form, submitter, elsewhere, isRetry = false) {
   const buttons = [...form.querySelectorAll(":scope > .actions button")];
   const body = new FormData(form, submitter);
   for (const button of buttons) button.disabled = true;
   const address = elsewhere ?? submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
   const response = await fetch(address, { method: "POST", body, headers: { "HX-Request": "true" } }).catch(() => null);
   const next = response?.headers.get("HX-Redirect");
-  if (next) {
+  if (next && !leadsToSignIn(next)) {
+    if (form.elements.seen_version) dropDraft(); // The saved thing has it all now.
     addEventListener("pageshow", () => buttons.forEach((button) => (button.disabled = false)));
     location.assign(next);
     return null;
   }
   const page = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
   for (const button of buttons) button.disabled = false;
+  if (next) {
+    askToSignIn();
+    document.getElementById("sign-in").scrollIntoView({ block: "center" });
+    return null;
+  }
+  if (response?.status === 403 && csrfTokenOf(page) && !isRetry) {
+    useCsrfToken(csrfTokenOf(page)); // The page may be from an earlier sign-in.
+    return submitInPlace(form, submitter, elsewhere, true);
+  }
   for (const place of form.querySelectorAll("[data-errors]")) {
     place.replaceChildren(...(page.getElementById(place.id)?.children ?? []));
   }
@@ -57,7 +72,23 @@ export async function submitInPlace(form, submitter, elsewhere) {
   return pointAtErrors(form) ? null : page;
 }
 
+/** A message names fields as the API does. */
+function nameFieldsByLabel(form) {
+  for (const code of form.querySelectorAll("[data-errors] code")) {
+    const label = (form.elements.namedItem(code.textContent) ?? form.elements.namedItem(`run.${code.textContent}`))?.labels?.[0];
+    if (label) code.replaceWith(`“${label.textContent.trim()}”`);
+  }
+}
+
+/** For an answer that cannot be asked for again, such as a new token. */
+function showInPlaceOfForm(form, answer) {
+  dropDraft();
+  form.replaceWith(answer);
+  answer.focus();
+}
+
 export function pointAtErrors(form) {
+  nameFieldsByLabel(form);
   const summary = form.querySelector("[data-errors]");
   let first;
   for (const place of form.querySelectorAll(".field > [data-errors]")) {
@@ -93,15 +124,22 @@ document.addEventListener("submit", async (event) => {
   } else if ("inPlace" in form.dataset) {
     event.preventDefault();
     const page = await submitInPlace(form, event.submitter);
-    if (page) form.dispatchEvent(new CustomEvent("answered", { detail: page }));
-  } else if (form.matches(".action")) {
+    const answer = page?.querySelector("[data-replaces-form]");
+    if (answer) showInPlaceOfForm(form, answer);
+    else if (page) form.dispatchEvent(new CustomEvent("answered", { detail: page }));
+  } else if (form.getAttribute("method") === "post") {
     // A double click must not start two runs.
-    if (Date.now() - form.sentAt < 2000) event.preventDefault();
+    if (Date.now() - form.sentAt < RESEND_AFTER) event.preventDefault();
     else form.sentAt = Date.now();
   }
 });
 
-addEventListener("pageshow", () => [...document.forms].forEach(showChosenParts));
+addEventListener("pageshow", () => {
+  for (const form of document.forms) {
+    form.sentAt = undefined;
+    showChosenParts(form);
+  }
+});
 for (const form of document.forms) {
   showChosenParts(form);
   if (form.matches(".form")) pointAtErrors(form);

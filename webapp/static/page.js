@@ -3,6 +3,7 @@
 import { csrfToken, root } from "./api.js";
 import { showOffline, signature } from "./dom.js";
 import "./forms.js";
+import "./text-fields.js";
 import { showTimes } from "./times.js";
 
 async function copy(button) {

@@ -24,6 +24,7 @@ def token_list(user: User) -> dict[str, Any]:
 def new_token_page(user: User, back: str) -> Response:
     """The token is in the answer to the POST, since a redirect would have to store it."""
     form, secret = Form({"days": "90"}), None
+    form.in_place = True
     if request.method == "POST":
         try:
             wanted = _wanted(form)
@@ -41,7 +42,7 @@ def new_token_page(user: User, back: str) -> Response:
         roles=[role for role in Role if role.rank < user.role.rank],
         may_launch=user.role.rank >= Role.OPERATOR.rank,
     )
-    return Response(page, form.problem.status if form.problem else 200)
+    return Response(page, form.status)
 
 
 def revoke_and_say(user: User, token_id: int) -> None:

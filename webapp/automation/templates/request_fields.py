@@ -68,7 +68,7 @@ class RequestFields:
             rest = _mapping(form, "more")
         for name in rest.keys() & given.keys():
             raise Invalid("more", f"{name} is set above too. Keep one of the two.")
-        return given | rest
+        return {**given, **rest}
 
     def require_what(self, form: Form, given: dict[str, Any]) -> None:
         if (what := form.text("what")) not in given:

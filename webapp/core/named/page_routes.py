@@ -11,7 +11,7 @@ from webapp.core.named.store import NamedThingStore
 from webapp.core.named.uses import InUse, in_words, users_of
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import validate
-from webapp.core.web.bodies import from_pairs
+from webapp.core.web.bodies import read_query
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.paging import NameSearch, next_page
 from webapp.core.web.permissions import Permission, current_actor, requires
@@ -63,8 +63,7 @@ def add_pages(
     @pages.get(f"/{store.plural}")
     @requires(read)
     def index() -> str:
-        given = {name: request.args.get(name, "").strip() for name in ("after", "q")}
-        query = from_pairs(NameSearch, [*given.items(), ("per_page", str(_PER_PAGE))])
+        query = read_query(NameSearch).model_copy(update={"per_page": _PER_PAGE})
         things, has_more = store.page(query)
         more = next_page(after=things[-1].name) if has_more and things else None
         template = f"{folder}/index.html"

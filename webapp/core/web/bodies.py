@@ -48,7 +48,12 @@ def _from_bytes(schema: type[S], data: bytes, is_called_a_form: bool) -> S:
 
 
 def read_query(schema: type[S]) -> S:
-    return from_pairs(schema, request.args.items(multi=True))
+    """On a page, a filter is trimmed, and a blank one is left out. A cursor stays as it is."""
+    pairs = list(request.args.items(multi=True))
+    if not request.path.startswith("/api/"):
+        pairs = [(name, text if name == "after" else text.strip()) for name, text in pairs]
+        pairs = [(name, text) for name, text in pairs if text]
+    return from_pairs(schema, pairs)
 
 
 def from_pairs(schema: type[S], pairs: Iterable[tuple[str, str]]) -> S:

@@ -6,12 +6,12 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import sqlalchemy.exc
-from flask import Flask, Response, redirect, render_template, request, url_for
+from flask import Flask, Response, flash, redirect, render_template, request, url_for
 from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 from werkzeug.wrappers import Response as AnyResponse
 
-from webapp.core.problems import Conflict, NotSignedIn, Problem, TooLarge, Unavailable
+from webapp.core.problems import Conflict, NotSignedIn, Problem, StaleForm, TooLarge, Unavailable
 from webapp.core.settings import settings
 from webapp.core.web.api_blueprint import Out
 
@@ -53,6 +53,10 @@ def _answer(error: Exception) -> AnyResponse:
         response = Response(text, problem.status, content_type=PROBLEM_JSON)
     elif isinstance(problem, NotSignedIn):
         return _to_sign_in()
+    elif isinstance(problem, StaleForm) and (back := _page_of_plain_form()):
+        # On an error page, a reload would only send the same stale token again.
+        flash("That page was out of date, so nothing was done. Try again.", "error")
+        return redirect(back, 303)
     else:
         title = HTTPStatus(problem.status).phrase
         page = render_template("core/error.html", title=title, problem=problem)
@@ -71,6 +75,11 @@ def _to_sign_in() -> AnyResponse:
     if "HX-Request" in request.headers:
         return Response(headers={"HX-Redirect": address})
     return redirect(address)
+
+
+def _page_of_plain_form() -> str | None:
+    page = None if "HX-Request" in request.headers else _page_in_view()
+    return page and "/" + page.lstrip("/\\")  # With two slashes it would name another site.
 
 
 def _page_in_view() -> str | None:

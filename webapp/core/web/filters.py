@@ -1,26 +1,18 @@
 """How pages show times and data."""
 
-import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import yaml
 from flask import Flask
-from markupsafe import Markup
 
 from webapp.core.web.forms import as_yaml
+from webapp.core.web.wording import with_code
 
 
 def init_filters(app: Flask) -> None:
     app.jinja_env.filters.update(duration=duration, in_utc=in_utc, yaml=readable_yaml)
     app.jinja_env.filters.update(with_code=with_code)
-
-
-def with_code(message: str) -> Markup:
-    """A message, with what it has in backticks set as code."""
-    parts = re.split(r"`([^`\n]+)`", message)
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(each) if n % 2 else each for n, each in enumerate(parts))
 
 
 def duration(length: timedelta | float) -> str:

@@ -39,6 +39,11 @@ class Form:
         """Whether the page's script may submit it and show the errors without a reload."""
         self._placed: set[FieldError] = set()
 
+    @property
+    def status(self) -> int:
+        """The page's script reads a refusal from the page itself."""
+        return self.problem.status if self.problem and "HX-Request" not in request.headers else 200
+
     def text(self, name: str) -> str:
         value = self.values.get(name)
         return "" if value is None else tidy(str(value))
@@ -115,7 +120,7 @@ class Form:
         if not self.problem.errors:
             return [self.problem.detail]
         left = (each for each in self.problem.errors if each not in self._placed)
-        return [f"{field}: {message}" if field else message for field, message in left]
+        return [f"`{field}`: {message}" if field else message for field, message in left]
 
 
 def _as_sent(values: list[Any]) -> set[str]:
@@ -185,7 +190,6 @@ def form_page(
     """Show a form. On a POST, go to the address that `submit` returns, or show its Problem."""
     form = Form(initial)
     form.in_place = True
-    from_script = "HX-Request" in request.headers
     if request.method == "POST":
         try:
             address = submit(form)
@@ -193,8 +197,7 @@ def form_page(
             form.refuse(problem)
         else:
             flash_warnings(form.warnings)
-            if from_script:
+            if "HX-Request" in request.headers:
                 return Response(headers={"HX-Redirect": address})
             return redirect(address, 303)
-    status = form.problem.status if form.problem and not from_script else 200
-    return render_template(template, form=form, **context), status
+    return render_template(template, form=form, **context), form.status

@@ -1,17 +1,20 @@
 from typing import Any
 
-from flask import Blueprint
+from flask import Blueprint, render_template
 
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import words
+from webapp.core.reading.typed_values import yaml_warnings
 from webapp.core.web.forms import Form, as_yaml
+from webapp.core.web.permissions import Permission, requires
 from webapp.resources.credentials.choice_field import (
     chosen_credential,
     credential_fields,
     credential_options,
 )
 from webapp.resources.inventories.store import inventories
+from webapp.resources.inventories.text import typed_value_warnings
 from webapp.resources.projects.folders import project_names
 
 pages = Blueprint("inventories", __name__)
@@ -45,3 +48,13 @@ def _choices() -> dict[str, Any]:
 
 
 add_pages(pages, inventories, _to_body, _to_fields, _choices, defaults={"source": "text"})
+
+
+@pages.post("/typed-values")
+@requires(Permission.EDIT_THINGS)
+def typed_values() -> str:
+    """The warnings under any form's field of YAML, or of an inventory, while it is typed."""
+    kind, text = Form().text("kind"), Form().text("text")
+    is_inventory = kind == "inventory"
+    found = typed_value_warnings(text) if is_inventory else yaml_warnings(text, kind == "secret")
+    return render_template("resources/inventories/_warnings.html", warnings=found)

@@ -3,13 +3,12 @@
 from functools import partial
 
 from webapp.core.named.store import CheckResult, NamedThingStore
-from webapp.core.reading.typed_values import ini_warnings, yaml_warnings
 from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.building import from_saved
 from webapp.resources.inventories.models import Inventory
 from webapp.resources.inventories.saved_names import check_for_saved_names
 from webapp.resources.inventories.schema import InventoryIn, map_inventory
-from webapp.resources.inventories.text import is_yaml
+from webapp.resources.inventories.text import typed_value_warnings
 from webapp.resources.inventories.trial import ask_ansible
 from webapp.resources.projects.missing import warn_of_missing
 
@@ -23,7 +22,7 @@ def _check(name: str, given: InventoryIn, _by: Actor) -> CheckResult:
     text = given.inventory_text or ""
     return CheckResult(
         uses=resolved.uses,
-        warnings=yaml_warnings(text) if is_yaml(text) else ini_warnings(text),
+        warnings=typed_value_warnings(text),
         trial=partial(ask_ansible, resolved, "inventory_text" if text else "inventory"),
     )
 

@@ -8,6 +8,7 @@ import yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import compose_yaml
 from webapp.core.reading.remembering import remembered
+from webapp.core.reading.typed_values import ini_warnings, yaml_warnings
 from webapp.core.settings import settings
 
 _FIELD = "inventory_text"
@@ -38,6 +39,10 @@ def check_text(text: str) -> None:
     if not isinstance(groups, yaml.MappingNode):
         raise Invalid(_FIELD, "A YAML inventory is a mapping of groups, each with `hosts`.")
     check_host_count(_yaml_hosts(groups), _FIELD)
+
+
+def typed_value_warnings(text: str) -> list[str]:
+    return yaml_warnings(text) if is_yaml(text) else ini_warnings(text)
 
 
 def check_host_count(names: set[str], field: str) -> None:
