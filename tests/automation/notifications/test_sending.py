@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.buttons import DO_NOTHING, new_template, signature, unique
+from tests.support.buttons import DO_NOTHING, new_template, signature
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from tests.support.machine import free_port
@@ -12,28 +12,6 @@ from tests.support.receiver import Receiver
 from tests.support.waiting import wait_for
 from webapp.automation.notifications.sending import notifications_with_work, send_due
 from webapp.core.storage.database import now
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as running:
-        yield running
-
-
-@pytest.fixture
-def notify(server):
-    """Saves notifications, and deletes them afterwards. Returns the path of each."""
-    paths = []
-
-    def save(url, **fields):
-        paths.append(f"/notifications/{unique('tell')}")
-        fields.setdefault("templates", [new_template(server)])
-        server.save(paths[-1], url=url, **fields)
-        return paths[-1]
-
-    yield save
-    for path in paths:
-        server.delete(path)
 
 
 def test_the_chosen_outcomes_of_the_chosen_templates_are_sent_signed(server, receiver, notify):

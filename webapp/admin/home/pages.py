@@ -1,6 +1,7 @@
 from flask import Blueprint, render_template, request
 
 from webapp.admin.home.activity import FAILURES, latest, outcomes_by_day, unended_counts
+from webapp.admin.home.refusals import refused_schedules
 from webapp.core.web.permissions import Permission, requires
 from webapp.rundir.vocabulary import UNENDED, Status
 
@@ -19,5 +20,6 @@ def index() -> str:
         unended={status: latest(status) for status in UNENDED if counts[status]},
         failures=latest(*FAILURES, since=days[0].since),
         successes=latest(Status.SUCCESSFUL),
+        refused=refused_schedules(),
         has_runs=bool(latest()),
     )

@@ -18,6 +18,8 @@ _TYPES = {
     "run.successful": "success",
     "run.canceled": "warning",
     "run.waiting": "warning",
+    "run.changed": "info",
+    "run.drifted": "warning",
     "test": "info",
 }
 

@@ -16,6 +16,7 @@ from webapp.core.problems import Invalid
 from webapp.rundir.events import timestamp
 
 _SECONDS = 10
+_SENT = ("id", "event", "occasions", "run", "refusal")
 _DISCORD_PATH = re.compile(r"/api(/v\d+)?/webhooks/\d+/[\w-]+/?")
 _DISCORD_CHARACTERS = 2000
 _MARKDOWN = re.compile(r"[\\*_~`|<>\[\]#]")
@@ -40,7 +41,7 @@ def check(url: str) -> None:
 def send(url: str, secret: str | None, message: Message) -> None:
     # Chat services show `text`, in which they would read <...> as a mention or a link.
     text = html.escape(f"{message['title']}\n{message['body']}", quote=False)
-    shown = {name: message[name] for name in ("id", "event", "run")}
+    shown = {name: message[name] for name in _SENT if name in message}
     if _DISCORD_PATH.fullmatch(urlsplit(url).path):
         shown |= _for_discord(message)
     body = json.dumps(shown | {"text": text, "sent_at": timestamp()}).encode()
@@ -62,7 +63,8 @@ def send(url: str, secret: str | None, message: Message) -> None:
 
 def _for_discord(message: Message) -> dict[str, object]:
     """Discord refuses a message with no `content`, and reads Markdown and mentions in it."""
-    address = f"\n{message['run']['url']}" if message["run"] else ""
+    subject = message["run"] or message.get("refusal")
+    address = f"\n{subject['url']}" if subject else ""
     text = f"{message['title']}\n{message['body']}".removesuffix(address)
     escaped = _MARKDOWN.sub(r"\\\g<0>", text)[: _DISCORD_CHARACTERS - len(address)]
     return {"content": escaped + address, "allowed_mentions": {"parse": []}}

@@ -10,12 +10,14 @@ from typing import Any
 from webapp.core.settings import settings
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.models import Run
+from webapp.runs.enqueue import Origin
+from webapp.runs.models import Run, Trigger
 from webapp.runs.recap import recap_of
 
 Message = dict[str, Any]
 
 _MOST_HOSTS = 100
+_MOST_IN_TEXT = 10
 _FACTS = (
     *("id", "name", "kind", "status", "reason", "message", "rc"),
     *("user", "trigger", "template", "project", "commit"),
@@ -33,9 +35,11 @@ class NotSent(Exception):
     """Its text is the cause, without the URL."""
 
 
-def about_run(run: Run, include_output: bool) -> Message:
-    wanted = "approval" if run.reason is Reason.APPROVAL else "an answer"
-    title = f"Run {run.id} ({run.name}) {_VERBS.get(run.status, f'waits for {wanted}')}"
+def about_run(
+    run: Run, occasions: list[str], changed: list[str], drifted: list[str], include_output: bool
+) -> Message:
+    """The first of the occasions is the message's event."""
+    title = f"Run {run.id} ({run.name}) {_what_happened(run, changed, drifted)}"
     url = f"{settings().public_url}/runs/{run.id}"
     recap = recap_of(run)
     failed = [host for host, each in recap.items() if each["failed"] or each["unreachable"]]
@@ -45,19 +49,61 @@ def about_run(run: Run, include_output: bool) -> Message:
         **{name: time and timestamp(time) for name, time in times.items()},
         "hosts": len(recap),
         "failed_hosts": sorted(failed)[:_MOST_HOSTS],
+        "check": run.is_check,
+        "changed_hosts": changed[:_MOST_HOSTS],
+        "newly_drifted_hosts": drifted[:_MOST_HOSTS],
         "url": url,
     }
     summary = run.message
     if not include_output:
         facts["message"] = None
-        summary = f"Failed hosts: {', '.join(sorted(failed)[:10])}" if failed else None
-    body = "\n".join(filter(None, [summary, f"Launched by {run.user}.", url]))
-    return _message(f"run.{run.status}", title, body, facts)
+        summary = _listed("Failed hosts", sorted(failed))
+    lines = [
+        summary,
+        _listed("Newly drifted", drifted),
+        changed != drifted and _listed("Would change" if run.is_check else "Changed", changed),
+        f"Launched by {run.user}.",
+        url,
+    ]
+    body = "\n".join(line for line in lines if line)
+    return _message(f"run.{occasions[0]}", title, body, facts) | {"occasions": occasions}
+
+
+def about_refusal(template: str, origin: Origin, cause: str) -> Message:
+    user, is_push = origin.by.name, origin.trigger is Trigger.WEBHOOK
+    title = f"The {user.strip('()')} could not launch {template}"
+    url = settings().public_url + (f"/templates/{template}/edit" if is_push else "/schedules")
+    refusal = {"template": template, "trigger": origin.trigger, "user": user, "cause": cause}
+    message = _message("launch.refused", title, f"{cause}\n{url}", None)
+    return message | {"occasions": ["refused"], "refusal": refusal | {"url": url}}
 
 
 def as_test(name: str) -> Message:
     body = f"The notification {name} of {settings().public_url} works."
     return _message("test", "A test from playdeck", body, None)
+
+
+def _what_happened(run: Run, changed: list[str], drifted: list[str]) -> str:
+    if not run.status.ended:
+        return f"waits for {'approval' if run.reason is Reason.APPROVAL else 'an answer'}"
+    if drifted:
+        finding = f"found new drift on {_counted(drifted)}"
+    elif changed:
+        finding = f"{'would change' if run.is_check else 'changed'} {_counted(changed)}"
+    else:
+        return _VERBS[run.status]
+    # "Succeeded" would read as if a check had found all in order.
+    is_finding_all = run.is_check and run.status is Status.SUCCESSFUL
+    return finding if is_finding_all else f"{_VERBS[run.status]}, and {finding}"
+
+
+def _counted(hosts: list[str]) -> str:
+    return "1 host" if len(hosts) == 1 else f"{len(hosts)} hosts"
+
+
+def _listed(label: str, hosts: list[str]) -> str | None:
+    more = f" and {len(hosts) - _MOST_IN_TEXT} more" if len(hosts) > _MOST_IN_TEXT else ""
+    return f"{label}: {', '.join(hosts[:_MOST_IN_TEXT])}{more}" if hosts else None
 
 
 def _message(event: str, title: str, body: str, run: dict[str, Any] | None) -> Message:

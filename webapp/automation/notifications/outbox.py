@@ -1,21 +1,74 @@
-"""Storing the messages that a run calls for. Sending comes later, so it never delays a run."""
+"""Storing the messages that are called for. Sending comes later, so it never delays a run."""
+
+from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.automation.notifications.message import about_run
+from webapp.automation.notifications.changes import changed_hosts, newly_drifted_hosts
+from webapp.automation.notifications.message import Message, about_refusal, about_run
 from webapp.automation.notifications.models import Notification, NotificationDelivery
+from webapp.automation.notifications.schema import BAD_ENDS
 from webapp.core.storage.database import db, now
+from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run
+
+# Under a day, so that a daily schedule is told of each time.
+_REMINDER = timedelta(hours=23)
 
 
 def announce(run: Run) -> None:
-    """Add the messages for the run's present status to the open transaction."""
-    for key, shown in db.session.execute(sa.select(Notification.id, Notification.shown)).all():
-        is_covered = not shown["templates"] or run.template in shown["templates"]
-        if is_covered and run.status in shown["on"]:
-            message = about_run(run, shown.get("include_output", True))
-            db.session.add(
-                NotificationDelivery(
-                    notification_id=key, run_id=run.id, message=message, next_attempt_at=now()
-                )
-            )
+    """Add a message to the open transaction for each notification that wants one now."""
+    covering = _covering(run.template)
+    wanted = {occasion for shown in covering.values() for occasion in shown["on"]}
+    changed = changed_hosts(run) if wanted & {run.status, "changed", "drifted"} else []
+    drifted = newly_drifted_hosts(run) if run.status.ended and "drifted" in wanted else []
+    findings = {"drifted": drifted, "changed": run.status.ended and changed}
+    # Of several occasions, the most pressing one names the message.
+    occasions = [name for name, hosts in findings.items() if hosts]
+    occasions.insert(0 if run.status in BAD_ENDS else len(occasions), run.status)
+    for key, shown in covering.items():
+        if met := [each for each in occasions if each in shown["on"]]:
+            news = drifted if "drifted" in met else []
+            message = about_run(run, met, changed, news, shown.get("include_output", True))
+            _store(key, message, run.id)
+
+
+def announce_refusal(template: str, origin: Origin, cause: str) -> None:
+    for key, shown in _covering(template).items():
+        if "refused" in shown["on"] and not _was_told(key, template, origin, cause):
+            _store(key, about_refusal(template, origin, cause), None)
+
+
+def _covering(template: str | None) -> dict[int, dict[str, Any]]:
+    saved = db.session.execute(sa.select(Notification.id, Notification.shown))
+    return {
+        key: shown
+        for key, shown in saved
+        if not shown["templates"] or template in shown["templates"]
+    }
+
+
+def _was_told(key: int, template: str, origin: Origin, cause: str) -> bool:
+    """Of this very refusal, lately, and with no good launch since."""
+    refusal, user = NotificationDelivery.message["refusal"], origin.by.name
+    launched_since = sa.exists().where(
+        Run.template == template, Run.user == user, Run.created_at > NotificationDelivery.created_at
+    )
+    told = sa.select(NotificationDelivery.id).where(
+        NotificationDelivery.notification_id == key,
+        NotificationDelivery.created_at > now() - _REMINDER,
+        refusal["template"].as_string() == template,
+        refusal["user"].as_string() == user,
+        refusal["cause"].as_string() == cause,
+        ~launched_since,
+    )
+    return db.session.scalar(told.limit(1)) is not None
+
+
+def _store(key: int, message: Message, run_id: int | None) -> None:
+    db.session.add(
+        NotificationDelivery(
+            notification_id=key, run_id=run_id, message=message, next_attempt_at=now()
+        )
+    )

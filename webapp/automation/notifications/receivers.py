@@ -1,6 +1,7 @@
-"""The moments in a run at which a notification may be due."""
+"""The moments at which a notification may be due."""
 
-from webapp.automation.notifications.outbox import announce
+from webapp.automation.notifications.outbox import announce, announce_refusal
+from webapp.automation.templates.signals import launch_refused
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, Status
 from webapp.runs import signals
@@ -21,3 +22,4 @@ def _announce_prompt(run: Run, events: list[Event]) -> None:
 signals.run_accepted.connect(_announce_approval)
 signals.events_stored.connect(_announce_prompt)
 signals.run_ended.connect(announce)
+launch_refused.connect(announce_refusal)

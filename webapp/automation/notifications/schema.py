@@ -1,6 +1,6 @@
 """What a notification holds, and which of it is secret."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,8 +8,28 @@ from webapp.core.named.schema import ThingIn
 from webapp.core.reading.fields import UP_TO_10_000, Line, LongLine
 from webapp.core.reading.secrets import Change
 
-Occasion = Literal["successful", "failed", "error", "timeout", "canceled", "waiting"]
-OCCASIONS: tuple[str, ...] = get_args(Occasion)
+Occasion = Literal[
+    "successful",
+    "failed",
+    "error",
+    "timeout",
+    "canceled",
+    "waiting",
+    "changed",
+    "drifted",
+    "refused",
+]
+OCCASIONS: dict[Occasion, str] = {
+    "successful": "A run succeeds",
+    "failed": "A run fails",
+    "error": "A run ends with an error",
+    "timeout": "A run times out",
+    "canceled": "A run is canceled",
+    "waiting": "A run waits for approval or an answer",
+    "changed": "A run changes a host, or a dry run would",
+    "drifted": "A dry run finds new drift",
+    "refused": "A schedule or a webhook cannot launch",
+}
 BAD_ENDS: list[Occasion] = ["failed", "error", "timeout"]
 
 
@@ -21,7 +41,7 @@ class NotificationIn(ThingIn):
     )
     secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
     on: Annotated[list[Occasion], Field(min_length=1, max_length=100)] = Field(
-        BAD_ENDS, description="The statuses to tell of."
+        BAD_ENDS, description="The statuses to tell of, and `changed`, `drifted` or `refused`."
     )
     templates: Annotated[list[Line], UP_TO_10_000] = Field(
         [], description="Only runs of these. By default, every run."

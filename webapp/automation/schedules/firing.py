@@ -10,6 +10,7 @@ from webapp.automation.launching.launch import launch
 from webapp.automation.launching.rules import InheritedInput
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
+from webapp.automation.templates.signals import launch_refused
 from webapp.common.masking import MASK
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate
@@ -56,6 +57,12 @@ class _DueFiring:
         passed = takewhile(lambda time: time <= now, times_after(cron, timezone, due_at))
         self._times = [due_at, *islice(passed, _MOST_COUNTED)]
         self._next = next(times_after(cron, timezone, now), None)
+        self._origin = Origin(
+            Actor(f"(schedule {self._name})", Role.OPERATOR),
+            Trigger.SCHEDULE,
+            # In the run's own transaction, so that no crash can lose a time or fire it twice.
+            on_stored=lambda run: self._record(FiringOutcome.STARTED, run_id=run.id),
+        )
 
     def take(self) -> None:
         last = db.session.get(Run, self._last_run_id or 0, populate_existing=True)
@@ -68,19 +75,15 @@ class _DueFiring:
                 db.session.rollback()
                 log.warning("The schedule %s cannot launch: %s", self._name, problem.detail)
                 self._record(FiringOutcome.REFUSED, problem.detail)
+                template = self._body["template"]
+                launch_refused.send(template, origin=self._origin, cause=problem.detail)
         db.session.commit()
 
     def _launch(self) -> None:
         request = {name: self._body.get(name) for name in ("template", "extra_vars")}
-        origin = Origin(
-            Actor(f"(schedule {self._name})", Role.OPERATOR),
-            Trigger.SCHEDULE,
-            # In the run's own transaction, so that no crash can lose a time or fire it twice.
-            on_stored=lambda run: self._record(FiringOutcome.STARTED, run_id=run.id),
-        )
         launch(
             validate(RunRequest, request),
-            origin,
+            self._origin,
             InheritedInput(secret_answers=self._secret_answers),
         )
 

@@ -10,6 +10,7 @@ from webapp.automation.launching.rules import InheritedInput
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import WEBHOOK_ANSWERS, TemplateIn, WebhookIn
+from webapp.automation.templates.signals import launch_refused
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
 from webapp.automation.webhooks.push import Push, read_pushes
@@ -42,6 +43,7 @@ def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
         return delivery.take(headers, body)
     except Problem as problem:
         db.session.rollback()
+        launch_refused.send(name, origin=Origin(_SENDER, Trigger.WEBHOOK), cause=problem.detail)
         delivery.note(WebhookOutcome.REFUSED, problem.detail)
         raise
 

@@ -1,0 +1,34 @@
+"""Which hosts a run changed, and on which a dry run is the first to find drift."""
+
+import sqlalchemy as sa
+
+from webapp.core.storage.database import db
+from webapp.history.drift import drifted_hosts
+from webapp.history.models import HostVisit
+from webapp.history.series import series_of
+from webapp.runs.models import Result, Run
+
+
+def changed_hosts(run: Run) -> list[str]:
+    """For a dry run, those that it would change."""
+    changed = sa.select(HostVisit.host).where(HostVisit.run_id == run.id, HostVisit.changed)
+    return list(db.session.scalars(changed.order_by(HostVisit.host)))
+
+
+def newly_drifted_hosts(run: Run) -> list[str]:
+    drifted = drifted_hosts(run)
+    if drifted and (last := _last_dry_run(run)):
+        drifted -= drifted_hosts(last)
+    return sorted(drifted)
+
+
+def _last_dry_run(run: Run) -> Run | None:
+    """One that checked nothing, as after a failed fetch, does not make old drift new."""
+    earlier = sa.select(Run).where(
+        *series_of(run).conditions(),
+        Run.is_check,
+        Run.id < run.id,
+        Run.finished_at.is_not(None),
+        sa.exists().where(Result.run_id == Run.id),
+    )
+    return db.session.scalar(earlier.order_by(Run.id.desc()).limit(1))
