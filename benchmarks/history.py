@@ -11,10 +11,12 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks import made_up_runs as made_up
+from benchmarks.made_up_fleet import facts_of, store_gathering
 from tests.support.machine import BIN, clean_environment
 from tests.support.requests import local_hosts
 from tests.support.server import Server
@@ -30,7 +32,7 @@ from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
 from webapp.runs.models import Run
 
-PARTS = ("scale", "size", "ingest")
+PARTS = ("scale", "size", "ingest", "fleet")
 
 _RUNS_AT_ONCE = 500
 _ROUNDS = 41
@@ -44,6 +46,7 @@ def main(arguments=None):
     parser.add_argument("--small", type=int, default=10_000, help="runs in the smaller history")
     parser.add_argument("--large", type=int, default=100_000, help="runs in the larger history")
     parser.add_argument("--results", type=int, default=3000, help="results in the run to weigh")
+    parser.add_argument("--hosts", type=int, default=5000, help="hosts in the fleet")
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--keep", type=Path, help="a folder in which the histories are kept")
     options = parser.parse_args(arguments)
@@ -58,6 +61,8 @@ def main(arguments=None):
             _size(folder, options.results)
         if "ingest" in parts:
             _ingest(folder)
+        if "fleet" in parts:
+            _fleet((options.keep or folder) / f"{options.hosts}-hosts", options.hosts)
 
 
 def _scale(folder, small, large):
@@ -95,6 +100,35 @@ def _requests(small):
         "a search for a common word": "/api/v1/runs?q=migration",
         "a search for one checksum among many": f"/api/v1/runs?q={made_up.RARE_CHECKSUM}",
     }
+
+
+def _fleet(instance, hosts):
+    """Each list of hosts with facts, beside the same list without."""
+    with create_app(Settings(instance=instance)).app_context():
+        if not db.session.query(Run).count():
+            facts = {f"web{number}": facts_of(number) for number in range(hosts)}
+            start = time.process_time()
+            store_gathering(facts)
+            print(f"\nStoring a gathering takes {time.process_time() - start:.1f} s.")
+            update_index()
+        db.engine.dispose()
+    columns = "facts=distribution,kernel,default_ipv4.address"
+    lists = {
+        "the API": "/api/v1/hosts?",
+        "the API, 1,000 at once": "/api/v1/hosts?per_page=1000&",
+        "the CSV": "/api/v1/hosts.csv?",
+        "the page, with its counts": "/hosts?",
+    }
+    asked = {"3 facts": columns, "3 facts, 1 filter": f"{columns}&fact=distribution=Debian"}
+    print(f"\n| {hosts:,} hosts, median of {_ROUNDS} | plain | with facts | ratio |")
+    print("|---|---|---|---|")
+    with _serving(instance) as server:
+        for (label, path), (what, query) in product(lists.items(), asked.items()):
+            paths = path.rstrip("?&"), path + query
+            rounds = [[_seconds(server, each) for each in paths] for _ in range(_ROUNDS)]
+            plain, full = (1000 * median(each) for each in zip(*rounds, strict=True))
+            figures = f"{plain:.0f} ms | {full:.0f} ms | {full / plain:.2f}"
+            print(f"| {label}: {what} | {figures} |", flush=True)
 
 
 def _seconds(server, path):

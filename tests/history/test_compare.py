@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.client import expect
 
 
@@ -40,3 +42,15 @@ def test_the_last_successful_run_is_the_latest_earlier_one_of_the_same_playbook(
     assert baseline(shop.check)["before"]["id"] == shop.mended["id"]
     assert shop.playbook in baseline(shop.good, 404)["detail"]
     expect(server.get(f"{shop.good.path}/compare/999999999"), 404)
+
+
+@pytest.mark.slow
+def test_the_last_good_run_has_the_hosts_that_failed_and_they_come_first(server, mishaps):
+    nightly = mishaps.nightly
+
+    compared = expect(server.get(f"{nightly.bad.path}/compare/last-successful"), 200)
+
+    assert compared["before"]["id"] == nightly.good["id"] < nightly.limited["id"]
+    tasks = [each["task"] for each in compared["items"]]
+    assert tasks == ["Guard", "Give up", "Migrate", "Expiry", "Expiry", "Expiry", "Migrate"]
+    assert '+msg: "notAfter=Mar  3 12:00:00 2021"' in compared["items"][3]["diff"]

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.client import expect
 
 
@@ -17,3 +19,46 @@ def test_drift_says_which_hosts_would_change_and_how(server, shop):
 
 def test_a_real_run_has_no_drift_to_show(server, shop):
     assert "check" in expect(server.get(f"{shop.good.path}/drift"), 409)["detail"]
+
+
+@pytest.mark.slow
+def test_a_host_is_in_sync_only_if_the_dry_run_checked_it(server, mishaps):
+    hosts = server.all_of(f"{mishaps.audit.path}/drift")
+
+    assert {
+        each["host"].split(".")[0]: (each["state"], [gap["reason"] for gap in each["unchecked"]])
+        for each in hosts
+    } == {
+        "clean": ("in_sync", []),
+        "partly": ("in_sync", ["no_check_mode"]),
+        "stale": ("drifted", []),
+        "gone": ("unknown", ["unreachable"]),
+        "ignored": ("unknown", ["failed"]),
+        "rescued": ("unknown", ["failed"]),
+        "shell": ("unknown", ["no_check_mode"]),
+        "loop": ("unknown", ["no_check_mode"]),
+        "forced": ("unknown", []),
+    }
+
+
+@pytest.mark.slow
+def test_a_task_that_turns_check_mode_off_made_its_change(server, mishaps):
+    name = mishaps.host("forced")
+
+    (host,) = (h for h in server.all_of(f"{mishaps.audit.path}/drift") if h["host"] == name)
+
+    assert (host["changes"], [each["task"] for each in host["made"]]) == ([], ["Forced"])
+    (result,) = server.all_of(f"/hosts/{name}/results", status="changed")
+    assert (result["check"], result["run_check"]) == (False, True)
+
+
+@pytest.mark.slow
+def test_a_canceled_dry_run_leaves_its_hosts_not_checked(server, mishaps, gate):
+    tasks = [{"file": {"path": "/", "state": "directory"}}, gate.task | {"check_mode": False}]
+    run = server.start(hosts="all", tasks=tasks, inventory=mishaps.hosts("cut"), check=True)
+    gate.wait_until_reached()
+
+    run.post("cancel")
+
+    (host,) = server.all_of(f"{run.wait().path}/drift")
+    assert (host["state"], host["complete"]) == ("unknown", False)

@@ -1,6 +1,8 @@
 import platform
 import uuid
 
+import pytest
+
 from tests.support.client import expect
 from tests.support.requests import local_hosts
 
@@ -56,3 +58,58 @@ def test_deleting_a_run_brings_back_what_was_known_before_it(server):
     expect(server.delete(first.path), 204)
     expect(server.get(f"/hosts/{name}"), 404)
     assert server.all_of("/hosts", q=name) == []
+
+
+def failing(server, name):
+    host = expect(server.get(f"/hosts/{name}"), 200)
+    assert server.all_of("/hosts", q=f" {name} ", failing=host["failing"]) == [host]
+    return host["run_id"] if host["failing"] else None
+
+
+@pytest.mark.slow
+def test_runs_that_prove_nothing_leave_a_broken_host_failing(server, mishaps):
+    broke_it = mishaps.broken
+
+    assert failing(server, mishaps.host("broken")) == broke_it["id"]
+    tried = server.all_of(f"/hosts/{mishaps.host('broken')}/results", status="ok")[0]
+    assert (tried["action"], tried["check"], tried["run_check"]) == ("ping", True, False)
+
+
+@pytest.mark.slow
+def test_a_real_run_ends_a_failure_only_if_it_comes_to_its_end(server, mishaps, gate):
+    name, inventory = mishaps.host("mended"), mishaps.hosts("mended")
+    failed = mishaps.run([{"raw": "false"}], inventory)
+    mishaps.run([{"setup": {"gather_subset": ["!all", "!min"]}}], inventory)
+    canceled = server.start(hosts="all", tasks=[{"raw": "true"}, gate.task], inventory=inventory)
+    gate.wait_until_reached()
+    canceled.post("cancel")
+    canceled.wait()
+    assert failing(server, name) == failed["id"]
+
+    mishaps.run([{"raw": "true"}], inventory)
+
+    assert failing(server, name) is None
+
+
+@pytest.mark.slow
+def test_an_unreachable_host_is_back_once_any_run_reaches_it(server, mishaps):
+    name = mishaps.host("back")
+    lost = mishaps.run([{"ping": None}], [mishaps.closed("back")])
+    mishaps.run([{"debug": None}], [mishaps.closed("back")])
+    assert failing(server, name) == lost["id"]
+
+    mishaps.run([{"ping": None}], mishaps.hosts("back"), check=True)
+
+    assert failing(server, name) is None
+
+
+@pytest.mark.slow
+def test_a_failure_away_from_the_host_ends_when_that_task_passes(server, mishaps):
+    name, inventory = mishaps.host("asserted"), mishaps.hosts("asserted")
+    tasks = [{"name": "Check the input", "fail": None, "when": "is_wrong"}]
+    failed = mishaps.run(tasks, inventory, extra_vars={"is_wrong": True})
+    assert failing(server, name) == failed["id"]
+
+    mishaps.run(tasks, inventory, extra_vars={"is_wrong": False})
+
+    assert failing(server, name) is None

@@ -114,3 +114,24 @@ def test_a_run_is_found_while_queued_and_live_and_not_once_deleted(server, gate)
     wait_for(lambda: not server.sql(in_index), "the run's words to leave the index")
     assert server.sql("SELECT 1 FROM host_visits WHERE run_id = ?", live["id"]) == []
     assert found(server, name) == [queued["id"]]
+
+
+@pytest.mark.slow
+def test_the_hit_is_the_host_that_printed_the_word(server, mishaps):
+    (run,) = server.all_of("/runs", q=f" {mishaps.search.word} ")
+
+    hosts = [each["host"] for each in mishaps.search.run.results()]
+    assert hosts == [mishaps.host("mute"), mishaps.host("printer")]
+    assert run["hit"]["host"] == hosts[1]
+    assert f"9000 {mishaps.search.word} 1 2" in run["hit"]["snippet"]
+
+
+@pytest.mark.slow
+def test_a_hit_outside_of_any_result_links_to_the_log(server):
+    pattern = f"nobody{uuid.uuid4().hex}"
+    run = server.run(module="debug", hosts=f"localhost,{pattern}", name="Warned")
+
+    (listed,) = server.all_of("/runs", q=f"ignoring: {pattern}")
+
+    warning = next(each for each in run.events() if f"ignoring: {pattern}" in each.get("text", ""))
+    assert listed["hit"]["link"] == f"{run.path}#event-{warning['seq']}"

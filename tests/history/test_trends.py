@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.client import expect
 
 
@@ -39,3 +41,16 @@ def test_a_series_must_be_named_once(server):
     expect(server.get("/trends"), 422)
     expect(server.get("/trends?template=a&playbook=b"), 422)
     assert expect(server.get("/trends?template=never-run"), 200)["runs"] == []
+
+
+@pytest.mark.slow
+def test_a_guard_and_a_rescued_task_that_fail_every_other_run_are_flaky(server, mishaps):
+    nightly = mishaps.nightly
+
+    found = expect(server.get("/trends", params={"name": nightly.name}), 200)
+
+    failed = [nightly.first_bad["id"], nightly.bad["id"]]
+    assert [(t["task"], t["hosts"], t["failed_runs"], t["runs"]) for t in found["flaky_tasks"]] == [
+        ("Guard", [mishaps.host("x-guarded")], failed, 3),
+        ("Migrate", [mishaps.host("x-rescued")], failed, 3),
+    ]
