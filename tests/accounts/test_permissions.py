@@ -25,7 +25,7 @@ LEAST_ROLE = {
     r"\w+ /(users.*|audit)": "admin",
     r"(POST|DELETE) /known-hosts/.*": "admin",
     r"GET /runs/(new|\d+/save-as-template)": "editor",
-    r"GET /(|runs.*|hosts.*|trends|metrics|nodes|queues)": "viewer",
+    r"GET /(|runs.*|hosts.*|host-counts|trends|metrics|nodes|queues)": "viewer",
     r"POST /runs(/preview|/\d+/(cancel|answer|rerun))?": "operator",
     r"GET /templates(/x(/survey)?)?": "operator",
     r"\w+ /templates/x/launch": "operator",
