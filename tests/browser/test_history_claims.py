@@ -24,8 +24,8 @@ def mishaps(server):
 @pytest.fixture(scope="module")
 def crowd(server):
     """Two dry runs on 120 hosts. In the second, the last two by name change and fail."""
-    names = [f"crowd-{uuid.uuid4().hex[:8]}-{number:03}" for number in range(120)]
-    names.sort()
+    tag = uuid.uuid4().hex[:8]
+    names = [f"crowd-{tag}-{number:03}" for number in range(120)]
     task = {
         "name": "Look",
         "debug": {"msg": "{{ day }}"},
@@ -95,7 +95,7 @@ def test_a_broken_host_is_still_failing_and_its_page_says_why(any_page, mishaps)
 
     expect(page.locator("dt:text('Last failure') + dd")).to_contain_text(f"#{run['id']}")
     expect(page.get_by_text("check mode: nothing was changed")).to_have_count(1)
-    expect(page.locator(".entry", has_text="Start")).to_contain_text("the port is taken")
+    expect(page.locator(".entry", has_text="Start")).to_contain_text("the port is taken 1 2")
     check_fits(page)
 
 
