@@ -58,7 +58,7 @@ def _answer(error: Exception) -> AnyResponse:
         flash("That page was out of date, so nothing was done. Try again.", "error")
         return redirect(back, 303)
     else:
-        title = HTTPStatus(problem.status).phrase
+        title = "Not understood" if problem.status == 422 else HTTPStatus(problem.status).phrase
         page = render_template("core/error.html", title=title, problem=problem)
         response = Response(page, problem.status)
     if isinstance(problem, NotSignedIn):

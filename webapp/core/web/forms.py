@@ -49,7 +49,7 @@ class Form:
         return "" if value is None else tidy(str(value))
 
     def chosen(self, name: str) -> list[str]:
-        return [str(each) for each in self.values.getlist(name)]
+        return [str(each) for each in self.values.getlist(name) if each is not None]
 
     def checked(self, name: str) -> bool:
         return self.values.get(name) not in (None, False, "", "false")

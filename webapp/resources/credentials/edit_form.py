@@ -25,6 +25,7 @@ def to_fields(credential: Credential) -> dict[str, Any]:
             f"{key}.field": name,
             f"{key}.lookup": reference["lookup"],
             f"{key}.terms": "\n".join(reference.get("terms", [])),
+            f"{key}.saved": reference,
             f"{key}.options": as_yaml(reference.get("options")),
         }
     return fields | {"store": list(rows)}
@@ -36,7 +37,8 @@ def to_body(form: Form) -> dict[str, Any]:
     for key in form.chosen("store"):
         if form.filled(*(f"{key}.{part}" for part in ("field", "lookup", "terms", "options"))):
             _add_reference(body, form, key)
-    return body
+    # A blank field cannot tell an empty secret from none.
+    return {name: "" for name in SECRET_FIELDS if form.initial.get(name) == ""} | body
 
 
 def _pairs(form: Form, field: str) -> dict[str, str]:
@@ -69,6 +71,9 @@ def _add_reference(body: dict[str, Any], form: Form, key: str) -> None:
         "terms": [line.strip() for line in form.text(f"{key}.terms").split("\n") if line.strip()],
         "options": form.data(f"{key}.options"),
     }
+    saved = form.initial.get(f"{key}.saved")
+    if isinstance(saved, dict) and form.is_untouched(f"{key}.terms"):
+        reference["terms"] = saved.get("terms")
     holder[name] = validate(Reference, reference, key).as_given()
 
 

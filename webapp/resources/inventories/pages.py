@@ -24,7 +24,8 @@ def _to_body(form: Form) -> dict[str, Any]:
     body = chosen_credential(form)
     if form.text("source") == "project":
         paths = form.lines("path").get("path", [])
-        return body | form.filled("project") | {"path": paths[0] if len(paths) == 1 else paths}
+        is_one = len(paths) == 1 and not form.initial.get("has_list_of_paths")
+        return body | form.filled("project") | {"path": paths[0] if is_one else paths}
     if form.text("source") == "data":
         if (hosts := form.data("inventory")) is None:
             raise Invalid("inventory", "List some hosts.")
@@ -37,6 +38,7 @@ def _to_body(form: Form) -> dict[str, Any]:
 
 def _to_fields(thing: Any) -> dict[str, Any]:
     fields = dict(thing.shown, source="project" if "project" in thing.shown else "text")
+    fields["has_list_of_paths"] = isinstance(fields.get("path"), list)
     fields["path"] = "\n".join(words(fields.get("path")))
     if "inventory" in fields:
         fields |= {"source": "data", "inventory": as_yaml(fields["inventory"])}
