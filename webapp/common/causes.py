@@ -11,6 +11,7 @@ _LONGEST_LABEL = 60
 _LONGEST_PART = 1000
 _LAST_LINES = 6
 _MOST_ITEMS = 3
+_NO_MESSAGE = "no message"
 _STREAMS = ("stdout", "stderr", "module_stdout", "module_stderr")
 
 _NOISE = re.compile(
@@ -32,7 +33,7 @@ def cause_of(result: dict[str, Any]) -> str:
     if all(map(_ONLY_A_WARNING.match, errors)):
         parts.append(_ending(result, "stdout"))
     parts += [_ending(result, "stderr"), _ending(result, "module_stdout")]
-    return one_line(" ".join(dict.fromkeys(filter(None, parts)))) or _silence(result)
+    return one_line(" ".join(dict.fromkeys(filter(None, parts)))) or _NO_MESSAGE
 
 
 def cause_in_full(result: dict[str, Any]) -> str:
@@ -48,7 +49,7 @@ def cause_in_full(result: dict[str, Any]) -> str:
     streams = {name: lines for name in _STREAMS if (lines := _last_lines(_text(result, name)))}
     parts += [f"{name}: {lines}" if len(streams) > 1 else lines for name, lines in streams.items()]
     text = "\n".join(dict.fromkeys(filter(None, parts)))
-    return without_colours(keep_only_colours(text)) or _silence(result)
+    return without_colours(keep_only_colours(text)) or _NO_MESSAGE
 
 
 def _failed_items(result: dict[str, Any]) -> list[dict[str, Any]]:
@@ -57,8 +58,11 @@ def _failed_items(result: dict[str, Any]) -> list[dict[str, Any]]:
     return [each for each in turns if each.get("failed") or each.get("unreachable")]
 
 
-def _silence(result: dict[str, Any]) -> str:
-    return "`until` was not met." if "attempts" in result else "no message"
+def _has_no_complaint(result: dict[str, Any]) -> bool:
+    """Then only the playbook can have failed it. `uri` says "OK" when all is well."""
+    message = _text(result, "msg")
+    is_silent = not message or message.startswith("OK")
+    return is_silent and not any(result.get(name) for name in ("rc", "failed_when_result"))
 
 
 def _beginning(text: str) -> str:
@@ -83,10 +87,12 @@ def one_line(text: str, limit: int = LONGEST_CAUSE) -> str:
 
 
 def conditions(result: dict[str, Any]) -> list[str]:
-    """What the playbook itself made of the result."""
+    """What the playbook itself made of a result that failed."""
     found = [_text(result, name) for name in ("failed_when_result", "changed_when_result")]
     if result.get("failed_when_result") is True:
         found.append("`failed_when` was true.")
+    if "attempts" in result and _has_no_complaint(result):
+        found.append("`until` was not met.")
     if isinstance(attempts := result.get("attempts"), int) and attempts > 1:
         found.append(f"It was tried {attempts} times.")
     return [each for each in found if each]

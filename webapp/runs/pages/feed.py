@@ -24,7 +24,7 @@ from webapp.runs.stream.responses import check_room, counted, may_go_on, with_he
 
 _FIELDS = {
     EventType.PLAY: ("time", "play", "hosts", "targeted_hosts", "finished_hosts"),
-    EventType.TASK: ("time", "task", "task_id", "action", "handler", "host"),
+    EventType.TASK: ("time", "task", "task_id", "action", "handler", "host", "hosts"),
     EventType.RESULT: ("time", "task", "task_id", "host", "status", "duration", "async_jobs"),
     EventType.RECAP: ("targeted_hosts", "finished_hosts"),
     EventType.END: ("status", "interrupted"),

@@ -14,6 +14,8 @@ export class Model {
   lastSeq = 0;
   /** The task that all hosts are at, unless the play lets each go its own way. */
   #current = null;
+  /** The hosts that it is for, if not the whole batch. */
+  #due = null;
   /** The task that each host is known to have begun, and has not finished. */
   #underWay = new Map();
   #isSureOfEnd = false;
@@ -40,9 +42,9 @@ export class Model {
   stateOf(task, host) {
     if (task.results.has(host)) return null;
     if (this.#underWay.get(host) === task) return this.hasEnded ? "interrupted" : "running";
-    if (this.#isSureOfEnd || task !== this.#current || !this.#batch.has(host)) return null;
+    if (this.#isSureOfEnd || task !== this.#current || !(this.#due ?? this.#batch).has(host)) return null;
     // A handler runs only on the hosts that notified it. A lost worker cannot say who had begun.
-    return this.hasEnded ? "unknown" : task.isHandler ? null : "running";
+    return this.hasEnded ? "unknown" : task.isHandler && !this.#due ? null : "running";
   }
 
   /** Of an ended run: the hosts that it stopped on, as { task, status, hosts }. */
@@ -104,6 +106,7 @@ export class Model {
     const task = (host ? this.#rowFor(id, host) : this.#byId.get(id)?.at(-1)) ?? this.#newTask(event);
     task.reached = Date.parse(event.time);
     this.#current = host || event.action?.split(".").at(-1) === "meta" ? null : task;
+    this.#due = event.hosts ? new Set(event.hosts) : null;
     if (host) this.#begin(host, task);
   }
 

@@ -176,6 +176,12 @@ class Change(Enum):
         ("play",),
         precedes_tasks=True,
     )
+    HOSTS_OF_A_TASK = Row(
+        "ansible.plugins.strategy.linear:StrategyModule._get_next_task_lockstep",
+        "show a task as running only on the hosts that it is for, as in a `rescue` section",
+        ("hosts",),
+        is_required=False,
+    )
     BAD_INVENTORY = Row(
         f"{_INVENTORY}.parse_sources",
         "tell a bad inventory from a bad playbook",

@@ -47,6 +47,14 @@ def install(directory: RunDir, scratch: Scratch, project: Source | None) -> None
         with terminal.one_callback():
             original(*arguments, **keywords)
 
+    @around(Change.HOSTS_OF_A_TASK)
+    def next_tasks(original: Any, strategy: Any, hosts: list[Any], *more: Any) -> Any:
+        turns = original(strategy, hosts, *more)
+        # Older versions give the other hosts a `meta: noop`, or None.
+        reporter.due = [host.name for host, task in turns if task and not _is_meta(task)]
+        reporter.is_due_on_all = len(reporter.due) == len(hosts)
+        return turns
+
     @around(Change.FINISHED_HOSTS)
     def run_batch(original: Any, manager: Any, play: Any) -> Any:
         hooks.check_before_tasks()
@@ -71,6 +79,9 @@ class Reporter(CallbackBase):
         self.manager: Any = None
         self.progress = Progress()
         self.batch: list[str] = []
+        self.due: list[str] = []
+        """The hosts of the next task, where the strategy keeps hosts in step."""
+        self.is_due_on_all = True
         self._project_prefix = project_prefix
         self._scratch = scratch
         self._play: Any = None
@@ -164,8 +175,12 @@ class Reporter(CallbackBase):
 
     def _announce(self, task: Any, handler: bool) -> None:
         fields = self._task_fields(task) | {"handler": handler}
-        is_meta = task.action.rpartition(".")[2] == "meta"
-        if str(self._play.strategy).endswith(_HOST_BY_HOST) and not is_meta:
+        due, self.due = self.due, []
+        if due and task.run_once is True:
+            fields["hosts"] = due[:1]
+        elif due and (handler or not self.is_due_on_all):
+            fields["hosts"] = due
+        if str(self._play.strategy).endswith(_HOST_BY_HOST) and not _is_meta(task):
             self._held_task = fields  # Only the next callback says for which host it is.
         else:
             report(Report.TASK, **fields)
@@ -213,6 +228,10 @@ class Reporter(CallbackBase):
             "action": task.action,
             **_written_names(play=self._play, task=task),
         }
+
+
+def _is_meta(task: Any) -> bool:
+    return str(task.action).rpartition(".")[2] == "meta"
 
 
 def _stopped_hosts(manager: Any) -> set[str]:
