@@ -1,4 +1,7 @@
-"""Which failure of a host still stands, because no later run has shown it to be over."""
+"""Which failure of a host still stands, because no later run has shown it to be over.
+
+Each subquery has its own `Run` and no alias of it, so a criterion on runs holds in all of them.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -16,53 +19,53 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 def standing_failure(host: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
     """The id of the run with that failure. `host` is a column of the enclosing query."""
-    visit, run = aliased(HostVisit), aliased(Run)
-    failed_for_real = visit.failed_seq.is_not(None) & ~run.is_check
+    visit = aliased(HostVisit)
+    failed_for_real = visit.failed_seq.is_not(None) & ~Run.is_check
+    passes = _passes_of_the_same_task(visit)
     return (
-        sa.select(run.id)
-        .join_from(visit, run, run.id == visit.run_id)
+        sa.select(Run.id)
+        .join_from(visit, Run, Run.id == visit.run_id)
         .where(
             visit.host == host,
             visit.failed_at > _last_passed(host, "worked_at"),
             failed_for_real | (visit.failed_at > _last_passed(host, "reached_at")),
-            ~_same_task_passed(visit, run),
+            ~sa.case((Run.is_check, passes.exists()), else_=passes.where(~Run.is_check).exists()),
         )
         .order_by(visit.failed_at.desc())
         .limit(1)
-        .correlate_except(visit, run)
+        .correlate_except(visit, Run)
         .scalar_subquery()
     )
 
 
 def _last_passed(host: sa.ColumnElement[str], column: str) -> sa.ColumnElement[datetime]:
     """That time of the latest visit which came to its end without trouble."""
-    visit, run, target = aliased(HostVisit), aliased(Run), aliased(RunHost)
+    visit, target = aliased(HostVisit), aliased(RunHost)
     time = getattr(visit, column)
     latest = (
         sa.select(time)
-        .join_from(visit, run, run.id == visit.run_id)
+        .join_from(visit, Run, Run.id == visit.run_id)
         .join(target, (target.run_id == visit.run_id) & (target.host == visit.host))
         .where(visit.host == host, time.is_not(None), target.finished)
         .where(visit.failed_at.is_(None), visit.missed_seq.is_(None))
         .order_by(time.desc())
         .limit(1)
-        .correlate_except(visit, run, target)
+        .correlate_except(visit, Run, target)
     )
     return sa.func.coalesce(latest.scalar_subquery(), sa.literal(_NEVER, time.type))
 
 
-def _same_task_passed(visit: Any, failed_run: Any) -> sa.Exists:
+def _passes_of_the_same_task(visit: Any) -> sa.Select[int]:
     """For a failure away from the host, as of `assert`, whose playbook may never go to it."""
-    failed, later, run, target = aliased(Result), aliased(Result), aliased(Run), aliased(RunHost)
+    failed, later, target = aliased(Result), aliased(Result), aliased(RunHost)
     return (
-        sa.select(run.id)
+        sa.select(Run.id)
         .join_from(failed, later, (later.host == failed.host) & (later.id > failed.id))
-        .join(run, run.id == later.run_id)
+        .join(Run, Run.id == later.run_id)
         .join(target, (target.run_id == later.run_id) & (target.host == later.host))
         .where(failed.run_id == visit.run_id, failed.seq == visit.failed_seq)
         .where(visit.reached_at.is_(None) | (visit.reached_at < visit.failed_at))
         .where(later.task == failed.task, later.status.in_([*PASSED, ResultStatus.SKIPPED]))
-        .where(run.id != visit.run_id, target.finished, failed_run.is_check | ~run.is_check)
-        .correlate_except(failed, later, run, target)
-        .exists()
+        .where(Run.id != visit.run_id, target.finished)
+        .correlate_except(failed, later, Run, target)
     )

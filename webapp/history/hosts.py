@@ -106,10 +106,10 @@ def _states(names: list[str]) -> list[HostOut]:
 def _states_query() -> sa.Select[*tuple[Any, ...]]:
     """Each named host with its standing failure, its latest visit, or the latest run for it."""
     names = sa.func.json_each(sa.bindparam("names", type_=sa.JSON)).table_valued("value")
-    name, visits, targets, runs = names.c.value, aliased(HostVisit), aliased(RunHost), aliased(Run)
+    name, visits, targets = names.c.value, aliased(HostVisit), aliased(RunHost)
 
     def latest(column: Any, order: Any, table: Any = visits) -> Any:
-        mine = sa.select(column).join_from(table, runs, runs.id == table.run_id)
+        mine = sa.select(column).join_from(table, Run, Run.id == table.run_id)
         mine = mine.where(table.host == name).correlate(names)
         return mine.order_by(order.desc()).limit(1).scalar_subquery()
 
