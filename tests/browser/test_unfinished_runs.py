@@ -57,6 +57,30 @@ def test_a_timeout_tells_the_hosts_that_had_begun_from_those_that_had_not(any_pa
     check_fits(page)
 
 
+def test_after_a_lost_worker_it_is_not_known_where_a_task_ran(page, server, gate):
+    run = server.start(plays=play(gate.task), inventory=local_hosts("a", "b"))
+    page.goto(f"runs/{run['id']}")
+    expect(cell(page, "Wait at the gate on a: running")).to_be_visible()
+    server.worker_of(run).kill()
+
+    expect(undone(page)).to_contain_text("has no result on a, b. Whether it ran there is not known")
+    expect(cell(page, "Wait at the gate on b: unknown")).to_be_visible()
+
+
+def test_a_canceled_run_of_200_hosts_sums_them_up(any_page, server, gate):
+    page, hosts = any_page, local_hosts(*(f"web{number}" for number in range(1, 201)))
+    run = server.start(plays=play(gate.task, serial=20), inventory=hosts, forks=1)
+    gate.wait_until_reached()
+    run.post("cancel")
+    run.wait()
+
+    open_run(page, run["id"])
+    expect(undone(page)).to_contain_text("was interrupted on web1.")
+    expect(undone(page)).to_contain_text("never reached 199 hosts: web2, web3")
+    check_fits(page)
+    expect(listed(page, run)).to_contain_text("200 of 200 unfinished")
+
+
 def test_the_hosts_that_a_stopped_serial_play_never_reached_are_shown(any_page, server):
     page, task = any_page, {"name": "Break", "fail": None, "when": "inventory_hostname == 'b'"}
     run = server.run(plays=play(task, serial=1), inventory=local_hosts(*"abcd"))
@@ -65,7 +89,8 @@ def test_the_hosts_that_a_stopped_serial_play_never_reached_are_shown(any_page, 
     expect(undone(page)).to_have_text("The run never reached 2 hosts: c, d.")
     expect(page.get_by_role("columnheader")).to_have_text(["Task", *"abcd"])
     check_fits(page)
-    expect(listed(page, run)).to_contain_text("1 of 4 failed, 2 unfinished")
+    expect(listed(page, run).get_by_text("1 of 4 failed, 2 unfinished")).to_be_visible()
+    check_fits(page)
 
 
 def test_hosts_that_a_playbook_leaves_out_itself_are_not_called_unfinished(page, server):
