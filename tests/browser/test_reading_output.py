@@ -54,6 +54,15 @@ def test_the_failure_box_gives_the_cause(any_page, server, kinds):
             expect(cause).to_contain_text(text)
 
 
+def test_a_hosts_page_keeps_stderr_after_a_long_stdout(any_page, server):
+    host, command = unique("web"), "seq 5000; echo the disk is full >&2; exit 1"
+    server.run(hosts="all", inventory=local_hosts(host), module="shell", args=command)
+
+    any_page.goto(f"hosts/{host}")
+    expect(any_page.locator("main pre").first).to_contain_text("the disk is full")
+    check_fits(any_page)
+
+
 def test_a_diff_shows_line_endings_and_a_modules_own_change(any_page, server, tmp_path):
     page, path = any_page, tmp_path / "hosts.txt"
     path.write_bytes(b"one\r\ntwo\r\n")
