@@ -9,6 +9,7 @@ from tests.support.light_server import give_empty_database
 from webapp.app import create_app
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import context_seeing
 
 
 class InProcess(Client):
@@ -22,7 +23,7 @@ class InProcess(Client):
 
     @contextmanager
     def inside(self):
-        with self.app.app_context():
+        with context_seeing(self.app, None):
             yield db.session
             db.session.commit()
 

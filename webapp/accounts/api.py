@@ -1,6 +1,7 @@
 from typing import Any, Self
 
 from flask import Response
+from pydantic import Field
 
 from webapp.accounts.models import User
 from webapp.accounts.passwords import PasswordChange, change_own_password, issue_setup_link
@@ -23,6 +24,8 @@ class UserOut(Out):
     password: str | None
     disabled: bool
     sso: bool
+    groups: list[str]
+    sso_groups: list[str] = Field(description="Those of `groups` that single sign-on gave.")
     created_at: Time
 
     @classmethod
@@ -33,6 +36,8 @@ class UserOut(Out):
             password=MASK if user.password_hash else None,
             disabled=user.disabled,
             sso=user.oidc_identity is not None,
+            groups=user.all_groups,
+            sso_groups=user.sso_groups,
             created_at=user.created_at,
         )
 
@@ -62,6 +67,10 @@ class AuditEntryOut(Out):
     action: str
     target: str
     details: dict[str, Any]
+    changes: dict[str, Any] | None = Field(
+        description="By field: `from` and `to`, lines `removed` and `added`, or just `changed`."
+    )
+    token: dict[str, Any] | None = Field(description="The `id` and `name` of the token used.")
 
 
 @api.get("/users")

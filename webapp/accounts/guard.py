@@ -1,6 +1,6 @@
 """The check before every request: who is asking, and may they?"""
 
-from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -11,10 +11,11 @@ from wtforms import ValidationError
 
 from webapp.accounts.models import BrowserSession, Token
 from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
+from webapp.accounts.standings import actor_of, is_the_same_person
 from webapp.accounts.tokens import digest_of
 from webapp.core.problems import Forbidden, NotSignedIn, StaleForm
-from webapp.core.settings import this_app
 from webapp.core.storage.database import db, now
+from webapp.core.storage.sight import see_nothing_by_default
 from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.permissions import Actor, Permission, Role
 from webapp.core.web.receiving import receive_body
@@ -36,21 +37,26 @@ def init_guard(app: Flask) -> None:
         WTF_CSRF_TIME_LIMIT=None,
     )
     app.session_interface = _Cookies()
+    see_nothing_by_default(app)
     app.before_request(_guard)
     app.jinja_env.globals.update(csrf_token=generate_csrf, Permission=Permission)
     app.context_processor(lambda: {"actor": g.get("actor")})
 
 
-def access_check(actor: Actor) -> Callable[[], bool]:
-    """For a stream, which outlives its request: a check that the actor is still let in."""
-    app = this_app()
-    return lambda: _is_unchanged(app, actor)
+def as_now(actor: Actor) -> Actor | None:
+    """For a stream, which outlives its request: the actor afresh, if they are still let in."""
+    if actor.token_id:
+        current = _actor_of_token(db.session.get(Token, actor.token_id))
+    else:
+        current = _actor_of_session(db.session.get(BrowserSession, actor.session_id))
+    return current if current and is_the_same_person(current, actor) else None
 
 
 def _guard() -> None:
     if request.endpoint == "static":
         return
     g.actor = actor = _identify()
+    g.sight = actor.sight if actor else frozenset()
     if request.endpoint is None:
         return  # Flask answers 404 or 405.
     permission = getattr(current_app.view_functions[request.endpoint], "permission", None)
@@ -63,7 +69,8 @@ def _guard() -> None:
                 if "Authorization" in request.headers
                 else "Send a token as `Authorization: Bearer TOKEN`, or sign in."
             )
-        actor.require(permission)
+        actor.require_somewhere(permission)
+        g.permission = permission
         if not request.path.startswith(PREFIX):
             # Any page may show other runs beside the one that was asked for.
             actor.require(Permission.READ_HISTORY)
@@ -90,22 +97,18 @@ def _actor_of_token(token: Token | None) -> Actor | None:
     if token is None or token.user.disabled or (token.expires_at and token.expires_at <= now()):
         return None
     ceiling = token.role or (Role.ADMIN if token.templates is None else Role.OPERATOR)
-    return Actor(
-        token.user.name,
-        min(token.user.role, ceiling, key=lambda each: each.rank),
-        token.user_id,
+    return replace(
+        actor_of(token.user, ceiling),
         token_id=token.id,
+        token_name=token.name,
         templates=None if token.templates is None else tuple(token.templates),
-        is_limited=ceiling is not Role.ADMIN,
-        since=token.user.created_at,
     )
 
 
 def _actor_of_session(signed_in: BrowserSession | None) -> Actor | None:
     if signed_in is None or signed_in.user.disabled or signed_in.expires_at <= now():
         return None
-    user = signed_in.user
-    return Actor(user.name, user.role, user.id, session_id=signed_in.id, since=user.created_at)
+    return replace(actor_of(signed_in.user), session_id=signed_in.id)
 
 
 def _note_use(token: Token) -> None:
@@ -130,10 +133,3 @@ def _check_csrf() -> None:
         validate_csrf(request.headers.get("X-CSRFToken") or request.form.get("csrf_token"))
     except ValidationError:
         raise StaleForm("The CSRF token is missing or stale. Reload the page.") from None
-
-
-def _is_unchanged(app: Flask, actor: Actor) -> bool:
-    with app.app_context():
-        if actor.token_id:
-            return _actor_of_token(db.session.get(Token, actor.token_id)) == actor
-        return _actor_of_session(db.session.get(BrowserSession, actor.session_id)) == actor

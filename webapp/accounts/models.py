@@ -25,11 +25,21 @@ class User(Model):
     oidc_identity: Mapped[str | None] = mapped_column(index=True, unique=True)
     """The issuer and the subject, for a user who signs in through single sign-on."""
     created_at: Mapped[datetime] = mapped_column(default=now)
+    groups: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    """Those that an admin has set."""
+    sso_groups: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    """Those that arrived at the last single sign-on."""
+
+    @property
+    def all_groups(self) -> list[str]:
+        return sorted({*self.groups, *self.sso_groups})
 
     @property
     def version(self) -> str:
         """It changes with all that a PUT can set."""
-        return version_of(self.id, self.role.value, self.disabled, self.password_hash)
+        return version_of(
+            self.id, self.role.value, self.disabled, self.password_hash, self.all_groups
+        )
 
 
 class Token(Model):

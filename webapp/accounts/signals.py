@@ -2,4 +2,4 @@
 
 from blinker import Signal
 
-user_deleted = Signal("The user's name is the sender.")
+user_deleted = Signal("The user's name is the sender, and `by` is who deletes them.")

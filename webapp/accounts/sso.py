@@ -17,6 +17,7 @@ from webapp.accounts.sso_rules import (
 )
 from webapp.accounts.users import UserIn, check_user_name, save_user
 from webapp.core import audit
+from webapp.core.changes import changes_between
 from webapp.core.problems import Conflict, Forbidden, Invalid, Problem
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
@@ -58,6 +59,7 @@ def sign_in_with(claims: dict[str, Any]) -> None:
             raise Forbidden(f"The user {name} is disabled. Ask an admin for access.")
         elif user.role is not role:
             save_user(name, UserIn(role=role), _PROVIDER)
+        _set_groups(user, groups_of(claims, config))
     except Problem as problem:
         arrived = {
             "groups": [each[:200] for each in groups_of(claims, config)[:_MOST_LISTED]],
@@ -90,7 +92,15 @@ def _create(name: str, identity: str, role: Role) -> User:
     return user
 
 
+def _set_groups(user: User, arrived: list[str]) -> None:
+    if (groups := sorted(set(arrived))) != user.sso_groups:
+        changes = changes_between({"sso_groups": user.sso_groups}, {"sso_groups": groups})
+        audit.record(_PROVIDER, audit.Action.REPLACE, f"users/{user.name}", changes)
+        user.sso_groups = groups
+
+
 def _shut_out(user: User) -> None:
     end_sessions(user)
+    _set_groups(user, [])
     db.session.execute(sa.delete(Token).where(Token.user_id == user.id))
     audit.record(_PROVIDER, audit.Action.DELETE, f"users/{user.name}/tokens")

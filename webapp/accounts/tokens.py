@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.accounts.models import Token, User
+from webapp.accounts.standings import actor_of
 from webapp.core import audit
 from webapp.core.problems import Forbidden, Invalid, NotFound
 from webapp.core.reading.fields import Line, Moment, Schema
@@ -59,8 +60,13 @@ def revoke_token(user: User, token_id: int, by: Actor) -> None:
 
 
 def _check_limits(user: User, wanted: TokenIn) -> None:
-    if wanted.role and wanted.role.rank > user.role.rank:
-        message = f"A token cannot do more than its user, and {user.name}'s role is {user.role}."
+    roles = [user.role]
+    for each in actor_of(user).standings if user.id else ():
+        # Only a token that may act as an editor approves.
+        roles += [each.role, Role.EDITOR if each.approves else each.role]
+    highest = max(roles, key=lambda each: each.rank)
+    if wanted.role and wanted.role.rank > highest.rank:
+        message = f"A token cannot do more than its user, and {user.name}'s role is {highest}."
         raise Invalid("role", message)
     if wanted.templates and wanted.role and wanted.role.rank > Role.OPERATOR.rank:
         message = "A token for given templates acts as an operator at most. Leave `role` out."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -19,9 +20,11 @@ from webapp.accounts.passwords import (
 from webapp.accounts.tokens import TokenIn, create_token
 from webapp.common.masking import MASK
 from webapp.core import audit
+from webapp.core.changes import CHANGED, changes_between
 from webapp.core.instance import write_private
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Conflict, Invalid, NotFound, Stale
+from webapp.core.reading.fields import UP_TO_10_000, Line
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing
 from webapp.core.web.paging import NameSearch
@@ -36,11 +39,15 @@ _NAME = re.compile(r"\w[\w .@+'’#|:,-]{0,99}")
 class UserIn(ThingIn):
     """A field that is left out stays as it is."""
 
-    read_only = ("sso",)
+    read_only = ("sso", "sso_groups")
 
     role: Role | None = Field(None, description="For a new user, `viewer` by default.")
     password: Password | None = None
     disabled: bool | None = None
+    groups: Annotated[list[Line], UP_TO_10_000] | None = Field(
+        None,
+        description="For environments. Those from single sign-on stay, and follow the provider.",
+    )
 
 
 def check_user_name(name: str) -> None:
@@ -76,7 +83,7 @@ def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[U
     check_user_name(name)
     user = find_user(name)
     is_new = user is None
-    user = user or User(name=name, role=Role.VIEWER, disabled=False)
+    user = user or User(name=name, role=Role.VIEWER, disabled=False, groups=[], sso_groups=[])
     if given.password == MASK and not user.password_hash:
         message = f"{MASK} keeps a stored password, but none is stored. Send the password."
         raise Invalid("password", message)
@@ -84,15 +91,25 @@ def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[U
     new_hash = None if typed is None or typed == MASK else hash_password(user, typed)
     if seen is not None:
         _hold_version(name, seen)
+    before = {} if is_new else _audited(user)
     if new_hash:
         store_password(user, new_hash, by)
     user.role = given.role or user.role
     user.disabled = user.disabled if given.disabled is None else given.disabled
+    if given.groups is not None:
+        # Sending back what was read must not make the provider's groups permanent.
+        theirs = set(user.sso_groups) - set(user.groups)
+        user.groups = sorted(
+            {each.strip().removeprefix("@") for each in given.groups} - theirs - {""}
+        )
     if user.disabled:
         end_sessions(user)
     db.session.add(user)
     action = audit.Action.CREATE if is_new else audit.Action.REPLACE
-    audit.record(by, action, f"users/{name}", role=user.role, disabled=user.disabled or None)
+    changes = changes_between(before, _audited(user)) | ({"password": CHANGED} if new_hash else {})
+    audit.record(
+        by, action, f"users/{name}", changes, role=user.role, disabled=user.disabled or None
+    )
     try:
         _keep_an_admin(name)
     except (sa.exc.IntegrityError, StaleDataError):
@@ -115,7 +132,7 @@ def delete_user(user: User, by: Actor, seen: Seen = None) -> None:
         _hold_version(name, seen)
     db.session.execute(sa.delete(User).where(User.id == user.id))
     _keep_an_admin(name)
-    signals.user_deleted.send(name)
+    signals.user_deleted.send(name, by=by)
     audit.record(by, audit.Action.DELETE, f"users/{name}")
     db.session.commit()
 
@@ -133,6 +150,10 @@ def first_admin_setup_link() -> str | None:
     if admin is None or admin.id != 1 or admin.password_hash or admin.disabled:
         return None
     return new_setup_link(admin)
+
+
+def _audited(user: User) -> dict[str, Any]:
+    return {"role": user.role.value, "disabled": user.disabled, "groups": user.groups}
 
 
 def _hold_version(name: str, seen: Seen) -> None:

@@ -42,7 +42,7 @@ def init_navigation(app: Flask) -> None:
 def may_open(endpoint: str) -> bool:
     """Whether this page exists, and the reader's role lets them in."""
     view, actor = current_app.view_functions.get(endpoint), g.get("actor")
-    return bool(view and actor and actor.can(vars(view)["permission"]))
+    return bool(view and actor and actor.can_somewhere(vars(view)["permission"]))
 
 
 def navigation() -> dict[str, list[Link]]:

@@ -1,6 +1,6 @@
 """The record of who did what."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum, auto
 from typing import Any
 
@@ -39,13 +39,30 @@ class AuditFilter(BeforeKey):
     until: Moment | None = None
 
 
-def record(by: Actor, action: Action, target: str, **details: Any) -> None:
+def record(
+    by: Actor, action: Action, target: str, changes: dict[str, Any] | None = None, **details: Any
+) -> None:
     """Add an entry to the open transaction, so that it stands or falls with the change.
 
     `target` is a path under the API, such as `runs/7`. No detail may be a secret.
     """
     given = {name: value for name, value in details.items() if value is not None}
-    db.session.add(AuditEntry(user=by.name, action=action, target=target, details=given))
+    token = {"id": by.token_id, "name": by.token_name} if by.token_id else None
+    db.session.add(
+        AuditEntry(
+            user=by.name, action=action, target=target, details=given, changes=changes, token=token
+        )
+    )
+
+
+def newest_entry() -> int:
+    return db.session.scalar(sa.select(sa.func.max(AuditEntry.id))) or 0
+
+
+def was_saved_since(entry: int, targets: Collection[str]) -> bool:
+    """Unlike a time, an entry's number is in the order of the commits."""
+    later = sa.select(AuditEntry.id).where(AuditEntry.id > entry, AuditEntry.target.in_(targets))
+    return db.session.scalar(later.where(AuditEntry.action == Action.REPLACE)) is not None
 
 
 def list_entries(wanted: AuditFilter) -> Sequence[AuditEntry]:

@@ -19,6 +19,7 @@ from webapp.core.storage.database import db, init_database
 from webapp.core.storage.encryption import create_key
 from webapp.core.storage.models import InstanceSecret
 from webapp.core.storage.schema import migrate, stored_revision
+from webapp.core.storage.sight import context_seeing
 
 _COOKIE_KEY = "cookie"
 
@@ -47,7 +48,7 @@ def create_base_app(config: Settings) -> Flask:
 
 def prepare_instance(app: Flask, first_steps: Callable[[], None] = lambda: None) -> None:
     """Make the instance if it is missing, and bring it up to this version."""
-    with app.app_context():
+    with context_seeing(app, None):
         paths = settings().paths
         paths.create()
         with locked(paths.setup_lock):

@@ -18,3 +18,6 @@ class AuditEntry(Model):
     action: Mapped[str]
     target: Mapped[str]
     details: Mapped[dict[str, Any]]
+    changes: Mapped[dict[str, Any] | None]
+    token: Mapped[dict[str, Any] | None]
+    """The id and the name of the token that was used."""

@@ -190,6 +190,10 @@ def _stopped_without_worker(run: Run) -> Event:
     if run.stop_reason is Reason.WORKER_LOST:
         message = "The run had not ended when the backup was taken, so its outcome is unknown."
         return end_event(Status.ERROR, Reason.WORKER_LOST, message)
+    if run.stop_reason is Reason.APPROVAL:
+        return end_event(Status.TIMEOUT, Reason.APPROVAL, run.message)
+    if run.stop_reason is Reason.STALE:
+        return end_event(Status.CANCELED, Reason.STALE, run.message)
     verb = "Rejected" if run.stop_reason is Reason.REJECTED else "Canceled"
     return end_event(Status.CANCELED, run.stop_reason, f"{verb} by {run.stopped_by}.")
 

@@ -6,6 +6,7 @@ from functools import cache
 
 import sqlalchemy as sa
 
+from webapp.automation.approval.holds import may_start, reason_to_hold
 from webapp.core.background import EachInParallel
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.settings import settings
@@ -20,13 +21,16 @@ from webapp.runs.preview import preview_job
 log = logging.getLogger(__name__)
 
 _EVERY_HOST = "*"
+# These may last for days, so such a run keeps no hosts from others.
+_LONG_WAITS = (Reason.NO_NODE, Reason.SCHEDULED, Reason.FROZEN)
 
 
 def dispatch(active: ActiveRuns, router: Router) -> None:
     """Start runs in order. One that waits for its hosts does not hold up those behind it,
     but one whose hosts are still being looked up keeps its slot."""
     # A run whose node went away is queued again, but has `started_at`: the executor moves it.
-    queued = sa.select(Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts).filter_by(
+    columns = (Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts)
+    queued = sa.select(*columns, Run.not_before, Run.environment, Run.is_check).filter_by(
         status=Status.QUEUED, stop_reason=None, started_at=None
     )
     rows = db.session.execute(queued.order_by(Run.id)).all()
@@ -36,9 +40,8 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
     kept_slots: Counter[str | None] = Counter()
     obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue]))
     for row in rows:
-        reason = obstacle(row.queue)
-        # With no node its hosts cannot be looked up, and it may wait for days.
-        if reason is not Reason.NO_NODE:
+        reason = reason_to_hold(row) or obstacle(row.queue)
+        if reason not in _LONG_WAITS:
             if row.exclusive and row.exclusive_hosts is None:
                 unresolved.append(row.id)
             hosts = set(row.exclusive_hosts or [])
@@ -47,7 +50,8 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
             elif reason is None:
                 # Until an earlier exclusive run's hosts are known, a later one might overtake it.
                 if not (row.exclusive and unresolved):
-                    active.start(row.id)
+                    if may_start(row.id):
+                        active.start(row.id)
                 else:
                     kept_slots[row.queue] += 1
                 obstacle.cache_clear()

@@ -4,6 +4,7 @@ from flask import Response
 
 from webapp.core.problems import NotFound
 from webapp.core.settings import this_app
+from webapp.core.storage.sight import current_sight
 from webapp.core.web.api_blueprint import Api, answers
 from webapp.core.web.paging import AfterKey, Page, count_fitting, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
@@ -94,7 +95,7 @@ def export_junit(run_id: int) -> Response:
 @answers({200: "text/csv"})
 def export_csv(query: RunExport) -> Response:
     """Give every run that the filters match, for a spreadsheet."""
-    return _download(runs_csv(this_app(), query), "text/csv", "runs.csv")
+    return _download(runs_csv(this_app(), current_sight(), query), "text/csv", "runs.csv")
 
 
 @api.get("/hosts")
@@ -113,7 +114,7 @@ def export_hosts(query: HostExport) -> Response:
     """Give every host that the filters match, for a spreadsheet."""
     if query.uses_facts:
         wait_for_facts()
-    return _download(hosts_csv(this_app(), query), "text/csv", "hosts.csv")
+    return _download(hosts_csv(this_app(), current_sight(), query), "text/csv", "hosts.csv")
 
 
 @api.get("/host-counts")

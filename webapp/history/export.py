@@ -13,6 +13,7 @@ from flask import Flask
 from pydantic import Field
 
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import Sight, context_seeing
 from webapp.history.hosts import HostFilter, HostOut, list_hosts
 from webapp.history.run_list import RunSearch, find_runs
 from webapp.rundir.events import timestamp
@@ -60,12 +61,12 @@ def run_json(app: Flask, run: RunOut) -> Iterator[str]:
     yield "]}\n"
 
 
-def runs_csv(app: Flask, wanted: RunExport) -> Iterator[str]:
+def runs_csv(app: Flask, sight: Sight, wanted: RunExport) -> Iterator[str]:
     """Every run that the filter matches, across all pages."""
     yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
     page = wanted.model_copy(update={"per_page": _RUNS_AT_ONCE})
     while True:
-        with app.app_context():
+        with context_seeing(app, sight):
             runs, _ = find_runs(page)
             text = _lines(map(_row, runs))
         yield text
@@ -74,12 +75,12 @@ def runs_csv(app: Flask, wanted: RunExport) -> Iterator[str]:
         page.before = runs[-1].id
 
 
-def hosts_csv(app: Flask, wanted: HostExport) -> Iterator[str]:
+def hosts_csv(app: Flask, sight: Sight, wanted: HostExport) -> Iterator[str]:
     """Every host that the filter matches, across all pages."""
     yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_HOST_COLUMNS, *wanted.facts]])
     page = wanted.model_copy(update={"per_page": _HOSTS_AT_ONCE})
     while True:
-        with app.app_context():
+        with context_seeing(app, sight):
             hosts = list_hosts(page)
         yield _lines(map(_host_row, hosts))
         if len(hosts) <= page.per_page:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import OUTSIDE
 from webapp.history.evidence import gathered_facts
 from webapp.history.models import HostFact, HostVisit
 from webapp.rundir.events import Event
@@ -51,7 +52,9 @@ def note_facts(run: Run, events: list[Event]) -> None:
 
 def read_facts_again(run_ids: Collection[int]) -> None:
     """For runs that have moved to another scope. The caller commits."""
-    db.session.execute(sa.update(HostFact).where(HostFact.run_id.in_(run_ids)).values(run_id=None))
+    listed = sa.func.json_each(sa.literal(list(run_ids), sa.JSON)).table_valued("value")
+    theirs = sa.update(HostFact).where(HostFact.run_id.in_(sa.select(listed.c.value)))
+    db.session.execute(theirs.values(run_id=None))
 
 
 def restore_facts() -> None:
@@ -110,7 +113,7 @@ def _gathered_by(host: str, moment: datetime) -> bool:
 
 
 def _scope(run: Run) -> str:
-    return getattr(run, "environment", None) or ""
+    return run.environment or OUTSIDE
 
 
 def _gathering(run: Run, event: Event) -> Gathering | None:

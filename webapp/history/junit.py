@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from flask import Flask
 
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import context_seeing
 from webapp.history.summary import summary_of
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 from webapp.runs.chunks import LineReader
@@ -30,7 +31,7 @@ _LONGEST_MESSAGE = 300
 
 def junit_xml(app: Flask, run: Run) -> Iterator[str]:
     mine = sa.select(Result.host, Result.seq, Result.status, Result.duration)
-    with app.app_context():
+    with context_seeing(app, None):
         rows = sorted(db.session.execute(mine.where(Result.run_id == run.id)))
     trouble = _trouble(run, {row.status for row in rows})
     statuses = [row.status for row in rows]

@@ -68,6 +68,11 @@ class Source:
         return os.path.normpath(os.path.join(root, self.directory, path))
 
 
+def commit_key(source: Source) -> str:
+    """Under which a job's `basis` has the commit of this project."""
+    return f"the commit of project {source.name}"
+
+
 @dataclass
 class Job:
     playbook: str
@@ -92,10 +97,16 @@ class Job:
     """Options for ansible-playbook, each in the form `--name=value`."""
     second_limit: str | None = None
     """A host pattern that narrows the run further, and cannot widen its `--limit`."""
+    only_hosts: str | None = None
+    """For an apply, its dry run's hosts. Except in a preview, this replaces `second_limit`."""
     guard_localhost: bool = False
     """Refuse a play or a delegation that a launch's text puts on the implicit localhost."""
     answered: dict[str, Any] | None = None
     """The variables that hold that text, each with the template's own value for it, or None."""
+    environment: str | None = None
+    """Its runs keep their cached facts apart from others'."""
+    basis: dict[str, str] | None = None
+    """What the projects must be like: see `worker.projects.basis`. If empty, report that."""
     strategy: str | None = None
     preview: bool = False
     """List the hosts and tasks, and run nothing."""

@@ -16,7 +16,9 @@ def may_control(run: Run, by: Actor) -> bool:
     if by.templates is not None and run.template not in by.templates:
         return False
     is_own = by.did(run.user, run.created_at) and run.template is not None
-    return by.can(Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN)
+    return by.can(
+        Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN, run.environment
+    )
 
 
 def require_control(run: Run, by: Actor) -> None:

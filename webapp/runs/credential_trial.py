@@ -6,9 +6,11 @@ from webapp.core.problems import Unavailable
 from webapp.core.reading.fields import Line, Schema
 from webapp.core.side_jobs import run_side_job
 from webapp.core.web.api_blueprint import Out
+from webapp.core.web.permissions import require_of_route
 from webapp.resources.credentials.opening import open_credential
 from webapp.resources.credentials.schema import CredentialIn
 from webapp.resources.projects.resolve import resolve_project
+from webapp.resources.projects.store import projects
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import queue_for
@@ -28,6 +30,8 @@ def try_credential(
     name: str, credential: CredentialIn, where: CredentialTestIn
 ) -> CredentialTestOut:
     """No host is contacted, and no secret comes back."""
+    if where.project and (project := projects.find(where.project)):
+        require_of_route(project.environments)
     opened = open_credential(credential, "", f"Credential {name}".strip())
     if not opened.deferred:
         return CredentialTestOut(ok=True, message="It uses no secret store, so none was asked.")

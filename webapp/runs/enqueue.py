@@ -18,10 +18,12 @@ from webapp.core.sizes import size_of
 from webapp.core.storage.database import db, lock_for_writing
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
+from webapp.core.storage.sight import seeing_everything
 from webapp.core.web.permissions import Actor
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
+from webapp.runs.find import get_run
 from webapp.runs.models import Run, RunDetails, RunSecrets, Trigger
 from webapp.runs.plan import Plan
 from webapp.runs.playbook import name_of_plays
@@ -40,6 +42,7 @@ class Origin:
     trigger: Trigger
     idempotency_key: str | None = None
     rerun_of: int | None = None
+    applies: int | None = None
     uploaded_file: str | None = None
     name: str | None = None
     """For a run whose request gives none."""
@@ -68,6 +71,8 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         rerun_of=origin.rerun_of,
         is_check=whole.check,
         request_size=size,
+        applies=origin.applies,
+        not_before=whole.not_before,
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
         **state,
@@ -79,9 +84,11 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     if plan.uses:
         set_uses(f"runs/{run.id}", plan.uses)
     details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
-    audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", **details)
-    signals.run_accepted.send(run)
+    details |= {"environment": run.environment, "applies": run.applies}
+    audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", None, **details)
     origin.on_stored(run)
+    with seeing_everything():
+        signals.run_accepted.send(run)
     db.session.commit()
     settings().paths.wake_engine()
     return run
@@ -96,9 +103,14 @@ def stored_request(run: Run) -> dict[str, Any]:
 def repeated_run(request: RunRequest, origin: Origin) -> Run | None:
     if origin.idempotency_key is None:
         return None
-    same_key = sa.select(Run).filter_by(user=origin.by.name, idempotency_key=origin.idempotency_key)
-    run = db.session.scalar(same_key)
-    if run and (stored_request(run), run.rerun_of) != (request.as_given(), origin.rerun_of):
+    same_key = sa.select(Run.id).filter_by(
+        user=origin.by.name, idempotency_key=origin.idempotency_key
+    )
+    with seeing_everything():
+        run_id = db.session.scalar(same_key)
+    run = get_run(run_id) if run_id else None
+    asked = (request.as_given(), origin.rerun_of, origin.applies)
+    if run and (stored_request(run), run.rerun_of, run.applies) != asked:
         message = f"This key started run {run.id} with a different request. Use a new key."
         raise Invalid("Idempotency-Key", message)
     return run
@@ -107,7 +119,8 @@ def repeated_run(request: RunRequest, origin: Origin) -> Run | None:
 def check_queue_room() -> None:
     limit = settings().max_queue
     unstarted = (Run.status.in_([Status.QUEUED, Status.WAITING]), Run.started_at.is_(None))
-    queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
+    with seeing_everything():
+        queued = db.session.scalar(sa.select(sa.func.count()).where(*unstarted))
     if (queued or 0) >= limit:
         raise TooBusy(f"{limit} runs are queued already (PLAYDECK_MAX_QUEUE). Try again later.")
 

@@ -11,7 +11,7 @@ from webapp.core.problems import Forbidden, NotFound
 from webapp.core.reading.fields import CommaSeparated, Moment
 from webapp.core.storage.database import db
 from webapp.core.web.paging import BeforeKey
-from webapp.core.web.permissions import Actor
+from webapp.core.web.permissions import Actor, require_of_route
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
 
@@ -25,6 +25,7 @@ class RunFilter(BeforeKey):
     template: str | None = None
     project: str | None = None
     playbook: str | None = None
+    environment: str | None = None
     since: Moment | None = Field(None, description="Created at or after this time.")
     until: Moment | None = Field(None, description="Created before this time.")
 
@@ -34,6 +35,7 @@ def get_run(run_id: int) -> Run:
         raise NotFound(f"There is no run {run_id}.")
     if (templates := _templates_in_reach()) is not None and run.template not in templates:
         raise Forbidden(f"Run {run_id} is not of a template that this token is limited to.")
+    require_of_route([run.environment])
     return run
 
 
@@ -51,7 +53,7 @@ def filter_conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
     """All but those on `host` and on the page's ids."""
     conditions: list[sa.ColumnElement[bool]] = [
         getattr(Run, name) == value
-        for name in ("user", "template", "project", "playbook")
+        for name in ("user", "template", "project", "playbook", "environment")
         if (value := getattr(wanted, name))
     ]
     if wanted.status:

@@ -2,12 +2,13 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, select
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, func, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.problems import NotFound
 from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
+from webapp.core.storage.sight import OUTSIDE, restrict
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 
 
@@ -32,6 +33,7 @@ class Run(Model):
     __tablename__ = "runs"
     __table_args__ = (
         UniqueConstraint("user", "idempotency_key"),
+        Index(None, "apply_pending", sqlite_where=text("apply_pending = 1")),
         {"sqlite_autoincrement": True},
     )
 
@@ -74,6 +76,19 @@ class Run(Model):
     stored_bytes: Mapped[int] = mapped_column(default=0)
     """Where the next event starts in the event file."""
 
+    environment: Mapped[str | None] = mapped_column(index=True)
+    """A name, as `user` is. The runs of a deleted environment are for admins alone."""
+    not_before: Mapped[datetime | None]
+    decisions: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, server_default="[]")
+    superseded_by: Mapped[int | None]
+    applies: Mapped[int | None]
+    applied_in: Mapped[int | None]
+    apply_pending: Mapped[bool] = mapped_column(server_default="0", default=False)
+    """For a dry run that is applied by itself, until that is done or given up."""
+    apply_refusal: Mapped[str | None]
+    folder_copy: Mapped[str | None]
+    """For a run with approval, the name of the copy of its folder projects."""
+
     @property
     def request(self) -> dict[str, Any]:
         """The request with its secrets masked. Each use reads it afresh."""
@@ -82,6 +97,10 @@ class Run(Model):
         if shown is None:
             raise NotFound(f"There is no run {self.id}.")
         return shown
+
+
+# As an expression, so that SQLite keeps to the order or the index that a query has chosen.
+restrict(Run, lambda environments: func.coalesce(Run.environment, OUTSIDE).in_(environments))
 
 
 class RunDetails(Model):

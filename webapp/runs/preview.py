@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from webapp.core.problems import Invalid, Unavailable
+from webapp.core.problems import Conflict, Invalid, Unavailable
 from webapp.core.reading.fields import validate
 from webapp.core.side_jobs import run_side_job
 from webapp.resources.inventories.store import inventories
@@ -36,6 +36,8 @@ def preview_job(job: Job) -> Preview:
     *events, end = run_side_job(replace(job, preview=True))
     if end["reason"] == Reason.NO_HOSTS_MATCHED:
         return Preview({}, [])
+    if end["reason"] == Reason.STALE:
+        raise Conflict(end["message"])
     if end["reason"] in _FIELD_AT_FAULT:
         raise Invalid(_FIELD_AT_FAULT[end["reason"]], end["message"])
     if end["status"] != Status.SUCCESSFUL:

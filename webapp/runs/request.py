@@ -13,6 +13,7 @@ from webapp.core.reading.fields import (
     FileText,
     Line,
     LongLine,
+    Moment,
     Paths,
     words,
 )
@@ -142,6 +143,7 @@ class RunRequest(WithInventory):
     exclusive: bool = Field(False, description="Never share a host with another exclusive run.")
     strategy: Strategy | None = None
     queue: Line | None = Field(None, description="Run on a node that serves this queue.")
+    not_before: Moment | None = Field(None, description="Stay queued until this time.")
     name: Line | None = Field(None, description="A label for the history.")
 
     @property

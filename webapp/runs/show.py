@@ -1,7 +1,7 @@
 """A run as the API shows it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from flask import request
@@ -52,6 +52,13 @@ class HitOut(Out):
     link: str = Field(description="The page that shows it.")
 
 
+class DecisionOut(Out):
+    user: str = Field(description="Who decided.")
+    time: Time = Field(description="When.")
+    decision: Literal["approved", "rejected"] = Field(description="What they decided.")
+    comment: str | None = Field(description="What they wrote with it.")
+
+
 class RunOut(Out):
     id: int = Field(description="Its number, which no other run ever gets.")
     name: str = Field(description="The name that it was given, or one made from what it runs.")
@@ -80,6 +87,16 @@ class RunOut(Out):
         description="The queue of the node that runs it. Null for the server."
     )
     rerun_of: int | None = Field(description="The run that it repeats.")
+    environment: str | None = Field(description="That of the inventory and credentials it uses.")
+    not_before: Time | None = Field(description="It stays queued until this time.")
+    decisions: list[DecisionOut] = Field(description="Its approval or rejection.")
+    superseded_by: int | None = Field(
+        description="A later run of its template that changed the same inventory while it waited."
+    )
+    applies: int | None = Field(description="The dry run that it runs for real.")
+    applied_in: int | None = Field(description="The run that applies this dry run.")
+    apply_pending: bool = Field(description="Whether its apply is still to be launched by itself.")
+    apply_refusal: str | None = Field(description="Why that launch was refused.")
     async_jobs: AsyncCounts = Field(
         AsyncCounts(), description="How many of its async jobs have each status."
     )

@@ -9,3 +9,4 @@ from blinker import Signal
 run_accepted = Signal("Sent when a new run is stored: queued, or waiting for approval.")
 events_stored = Signal("Sent in the engine with `events`, the next batch of a run's events.")
 run_ended = Signal("Sent in the engine once the run has its final status.")
+runs_moved = Signal("Sent with `run_ids`, and no sender, when runs have come into an environment.")

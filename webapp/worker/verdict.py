@@ -83,6 +83,8 @@ class Verdict:
             reason, message = self._fatal
             if reason is Reason.NO_HOSTS_MATCHED:
                 return end_event(Status.FAILED, reason, _NO_HOSTS, rc)
+            if reason is Reason.STALE:
+                return end_event(Status.CANCELED, reason, message)
             message = self._with_advice(one_line(message, 4 * LONGEST_CAUSE))
             return end_event(Status.ERROR, reason, message, rc)
         if rc != 0 and (found := self._failed_hosts()):

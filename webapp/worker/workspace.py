@@ -21,6 +21,7 @@ from webapp.worker.projects import (
     runtime,
     tidy_config,
 )
+from webapp.worker.projects.basis import Basis
 from webapp.worker.projects.git import Checkout, History
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.projects.requirements import ProjectFiles
@@ -39,6 +40,7 @@ class Workspace:
         self._job = job
         self._scratch = scratch
         self._record = record
+        self._basis = Basis(job, record)
         self._originals: dict[str, ProjectFiles] = {}
         """Where each project's files really are, by its folder in the run's directory."""
 
@@ -115,6 +117,8 @@ class Workspace:
         else:
             linked_folder.make(files, target)
             self.visible_paths.append(root)
+        if source.folder:
+            self._basis.note_folder(source, root)
         if not target.is_symlink():
             tidy_config.tidy(target / source.directory, files)
         if source.requirements == "skip":
@@ -123,7 +127,9 @@ class Workspace:
         if part == PROJECT and not job.packed:
             self._build_runtime(source, files, programs)
         whole = bool(job.packed or (job.project and job.project.python_requirements))
-        if found := galaxy.install(source, files, programs, whole):
+        found = galaxy.install(source, files, programs, whole)
+        self._basis.note_requirements(source, found)
+        if found:
             (self._directory.path / REQUIREMENTS).mkdir(exist_ok=True)
             (self._directory.path / REQUIREMENTS / part).symlink_to(found)
             self.visible_paths.append(found)
@@ -132,6 +138,7 @@ class Workspace:
         built = runtime.build(source, files, programs, self._job.hidden_paths)
         if built and built.folder:
             self.runtime = built
+            self._basis.note_runtime(source, built.folder)
             self.visible_paths.append(built.folder)
 
     def _check_out(
@@ -146,6 +153,7 @@ class Workspace:
         commit, branch, is_newest = checkout.make(
             files.root, part == PROJECT, known.branch if known else None
         )
+        self._basis.note_commit(source, commit)
         files.check_directory()
         if is_newest and not (known and known.commit == commit):
             kept.write(replace(find_contents(files.folder), commit=commit, branch=branch))

@@ -74,6 +74,12 @@ def read_roster() -> Roster:
         roster.broker_trouble = _NO_NEWS
         for node in roster.nodes:
             node.status = NodeStatus.SILENT if node.status is NodeStatus.UP else node.status
+    listed = sa.select(Run.id).where(
+        Run.id.in_([key for node in roster.nodes for key in node.runs])
+    )
+    in_sight = set(db.session.scalars(listed))
+    for node in roster.nodes:
+        node.runs = [key for key in node.runs if key in in_sight]
     return roster
 
 

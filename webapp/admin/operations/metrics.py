@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from webapp.admin.nodes.metrics import node_metrics
 from webapp.core.settings import settings, this_app
 from webapp.core.storage.database import db, now
-from webapp.rundir.vocabulary import Status
+from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.models import Run
 from webapp.runs.stream.tails import tails_of
@@ -29,7 +29,8 @@ class _Server(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _runs()
         config = settings()
-        polled = sa.select(sa.func.count()).where(AsyncJob.next_check_at.is_not(None))
+        polled = sa.select(sa.func.count(Run.id)).join_from(AsyncJob, Run)
+        polled = polled.where(AsyncJob.next_check_at.is_not(None))
         streams = tails_of(this_app()).open_streams
         for name, meaning, value in (
             ("run_slots", "How many runs may go on at once.", config.max_runs),
@@ -54,7 +55,9 @@ def _runs() -> Iterator[Metric]:
     accepted = db.session.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = 'runs'"))
     yield CounterMetricFamily("playdeck_runs_accepted", "Runs ever accepted.", value=accepted or 0)
 
-    first = sa.select(Run.created_at).filter_by(status=Status.QUEUED).order_by(Run.id).limit(1)
+    is_due = Run.reason.is_(None) | Run.reason.not_in([Reason.SCHEDULED, Reason.FROZEN])
+    since = sa.func.max(Run.created_at, sa.func.coalesce(Run.not_before, Run.created_at))
+    first = sa.select(since).where(Run.status == Status.QUEUED, is_due).order_by(Run.id).limit(1)
     waited = (now() - (db.session.scalar(first) or now())).total_seconds()
     meaning = "How long the oldest queued run has waited."
     yield GaugeMetricFamily("playdeck_queue_wait_seconds", meaning, value=max(waited, 0))

@@ -1,6 +1,5 @@
 from flask import Response
 
-from webapp.automation.launching.approval import approve_run, reject_run
 from webapp.automation.launching.launch import launch
 from webapp.automation.launching.preview import preview_request
 from webapp.automation.launching.replies import LAUNCH_ANSWERS, LaunchQuery, reply_to_launch
@@ -9,7 +8,6 @@ from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.find import get_run
 from webapp.runs.request import RunRequest
-from webapp.runs.show import RunOut, show_run
 
 api = Api("launching")
 
@@ -44,19 +42,3 @@ def preview(body: RunRequest) -> PreviewOut:
 def run_again(run_id: int, query: LaunchQuery, body: RerunIn) -> Response:
     """Start a new run of the same request."""
     return reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)
-
-
-@api.post("/runs/<int:run_id>/approve", section="templates")
-@requires(Permission.APPROVE_RUNS)
-@answers({202: RunOut})
-def approve(run_id: int) -> tuple[RunOut, int]:
-    """Let a run that someone else launched, and that waits for approval, start."""
-    return show_run(approve_run(get_run(run_id), current_actor())), 202
-
-
-@api.post("/runs/<int:run_id>/reject", section="templates")
-@requires(Permission.APPROVE_RUNS)
-@answers({202: RunOut})
-def reject(run_id: int) -> tuple[RunOut, int]:
-    """End a run that waits for approval."""
-    return show_run(reject_run(get_run(run_id), current_actor())), 202

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from webapp.automation.templates.models import TemplateLaunch
 from webapp.core.problems import Conflict
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
@@ -49,10 +48,9 @@ def remove_unused() -> None:
     if not (copies := [each for each in _home().glob("*") if not _is_fresh(each)]):
         return
     needed = (
-        sa.select(TemplateLaunch.folder_copy)
-        .join(Run, Run.id == TemplateLaunch.run_id)
+        sa.select(Run.folder_copy)
         .join(RunSecrets, RunSecrets.run_id == Run.id)
-        .where(TemplateLaunch.folder_copy.in_([each.stem for each in copies]))
+        .where(Run.folder_copy.in_([each.stem for each in copies]))
         .where(Run.status.in_(UNENDED) | RunSecrets.job.is_not(None))
     )
     for name in {each.stem for each in copies}.difference(db.session.scalars(needed)):

@@ -1,52 +1,123 @@
-"""Launching a run request, with or without a template."""
+"""Launching a run request, with or without a template, under its environment's rules."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
+from webapp.automation.launching.fingerprints import fingerprints_of
+from webapp.automation.launching.models import DryRunBasis
 from webapp.automation.launching.pinning import PinnedFiles, pinned
 from webapp.automation.launching.rules import InheritedInput, PlannedLaunch, plan_launch
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.schema import TemplateIn
-from webapp.core.storage.database import db
+from webapp.automation.templates.store import templates
+from webapp.core import audit
+from webapp.core.named.placement import ENVIRONMENTS, environment_of
+from webapp.core.problems import Conflict, Problem
+from webapp.core.storage.database import db, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.enqueue import Origin, check_queue_room, enqueue, repeated_run
 from webapp.runs.models import Run
-from webapp.runs.plan import plan_run
 from webapp.runs.request import RunRequest
 
+_MOST_PLANS = 5
 
-def launch(request: RunRequest, origin: Origin, inherited: InheritedInput | None = None) -> Run:
-    """Queue a run, or return the one that the same idempotency key started."""
+
+class _Outdated(Conflict):
+    """What the plan was made from has been saved again since."""
+
+
+def launch(
+    request: RunRequest,
+    origin: Origin,
+    inherited: InheritedInput | None = None,
+    adjust: Callable[[PlannedLaunch], None] = lambda _planned: None,
+) -> Run:
+    """Queue a run, or return the one that the same idempotency key started.
+
+    `adjust` may change the plan, or refuse it.
+    """
     require_launch(request.template, origin.by)
     if earlier := repeated_run(request, origin):
         return earlier
-    if not request.template:
-        return enqueue(request, request, plan_run(request), origin)
-    planned = plan_launch(request, origin.by, inherited, origin.name)
-    if not planned.template.approval:
-        return _enqueue_planned(request, planned, PinnedFiles(planned.commit), origin)
-    check_queue_room()
-    with pinned(planned.plan.job, planned.commit) as pins:
-        return _enqueue_planned(request, planned, pins, origin)
+    plans = 0
+    while True:
+        try:
+            return _Launch(request, origin, inherited or InheritedInput()).enqueue(adjust)
+        except Problem as problem:
+            db.session.rollback()
+            if not isinstance(problem, _Outdated) or (plans := plans + 1) == _MOST_PLANS:
+                raise
 
 
-def _enqueue_planned(
-    asked: RunRequest, planned: PlannedLaunch, pins: PinnedFiles, origin: Origin
-) -> Run:
-    waits, template = planned.template.approval, _sealed(planned.template)
+class _Launch:
+    def __init__(self, request: RunRequest, origin: Origin, inherited: InheritedInput) -> None:
+        self._request, self._origin = request, origin
+        self._last_entry = audit.newest_entry()
+        planned = plan_launch(request, origin.by, inherited, origin.name)
+        self._goes_first = bool(
+            planned.rules.dry_run_first and planned.template and not origin.applies
+        )
+        self._applies_itself = self._goes_first and not planned.whole.check
+        if self._applies_itself:
+            # The time is for the apply. The dry run is to be read before that.
+            as_dry_run = replace(
+                inherited, forced={"check": True, "diff": True, "not_before": None}
+            )
+            planned = plan_launch(request, origin.by, as_dry_run, origin.name)
+        self._planned = planned
+        self._things = [*planned.plan.uses]
+        if request.template:
+            self._things.append(templates.path(request.template))
 
-    def note(run: Run) -> None:
-        row = {"run_id": run.id, "template": template, "folder_copy": pins.folder_copy}
-        db.session.execute(sa.insert(TemplateLaunch), row)
-        origin.on_stored(run)
+    def enqueue(self, adjust: Callable[[PlannedLaunch], None]) -> Run:
+        planned, job = self._planned, self._planned.plan.job
+        if not planned.whole.check and (frozen := planned.rules.why_frozen(planned.environment)):
+            raise Conflict(frozen)
+        adjust(planned)
+        rows: dict[type[Any], dict[str, Any]] = {}
+        if planned.template:
+            rows[TemplateLaunch] = {"template": _sealed(planned.template)}
+        if planned.whole.check:
+            job.basis = {}
+            rows[DryRunBasis] = {"things": fingerprints_of(self._things, job)}
 
-    state = {"status": Status.WAITING, "reason": Reason.APPROVAL} if waits else {}
-    noting = replace(origin, on_stored=note)
-    return enqueue(asked, planned.whole, planned.plan, noting, commit=pins.commit, **state)
+        def note(run: Run) -> None:
+            self._check_still_true()
+            for model, row in rows.items():
+                db.session.execute(sa.insert(model), row | {"run_id": run.id})
+            self._origin.on_stored(run)
+
+        if waits := planned.needs_approval and not self._goes_first:
+            check_queue_room()
+        commit = planned.commit
+        with pinned(job, commit) if waits else nullcontext(PinnedFiles(commit)) as pins:
+            noting = replace(self._origin, on_stored=note)
+            state = self._first_state(waits) | pins._asdict()
+            return enqueue(self._request, planned.whole, planned.plan, noting, **state)
+
+    def _first_state(self, waits: bool) -> dict[str, Any]:
+        state = {"environment": self._planned.environment, "apply_pending": self._applies_itself}
+        if waits:
+            return state | {"status": Status.WAITING, "reason": Reason.APPROVAL}
+        is_early = (time := self._planned.whole.not_before) and time > now()
+        return state | {"reason": Reason.SCHEDULED if is_early else None}
+
+    def _check_still_true(self) -> None:
+        """Under the write lock, so that no launch slips past a new rule."""
+        planned = self._planned
+        watched = [f"{ENVIRONMENTS}/{planned.environment}"] if planned.environment else []
+        if planned.whole.check or self._origin.applies:
+            watched += self._things
+        has_moved = (environment_of(planned.plan.uses) or None) != planned.environment
+        if has_moved or (watched and audit.was_saved_since(self._last_entry, watched)):
+            raise _Outdated("What this run uses is being changed just now. Try again.")
 
 
 @grows_with_input

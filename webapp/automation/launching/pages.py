@@ -3,21 +3,18 @@ from flask.typing import ResponseReturnValue
 
 from webapp.automation.launching import new_run_form
 from webapp.automation.launching.answer_form import questions_of
-from webapp.automation.launching.approval import approve_run, reject_run
 from webapp.automation.launching.launch import launch
 from webapp.automation.launching.launch_form import launch_fields, to_launch
 from webapp.automation.launching.preview import preview_request
 from webapp.automation.launching.rerun import RerunIn, rerun
-from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.store import templates
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate
-from webapp.core.storage.database import db
 from webapp.core.web.bodies import uploaded_name
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.enqueue import Origin
-from webapp.runs.models import Run, Trigger
+from webapp.runs.models import Trigger
 from webapp.runs.page_action import act_on_run
 
 pages = Blueprint("launching", __name__)
@@ -69,36 +66,19 @@ def run_again(run_id: int) -> ResponseReturnValue:
     return act_on_run(run_id, lambda run: rerun(run, changes, Origin(current_actor(), Trigger.WEB)))
 
 
-@pages.app_template_global()
-def template_launch(run: Run) -> TemplateLaunch | None:
-    return db.session.get(TemplateLaunch, run.id) if run.template else None
-
-
 @pages.route("/templates/<name>/launch", methods=["GET", "POST"], endpoint="launch")
 @requires(Permission.LAUNCH_TEMPLATES)
 def launch_template(name: str) -> ResponseReturnValue:
     template = templates.get(name)
 
     def start(form: Form) -> str:
-        run = launch(to_launch(form, name, template.shown), Origin(current_actor(), Trigger.WEB))
+        run = launch(to_launch(form, name, template.seen), Origin(current_actor(), Trigger.WEB))
         return url_for("runs.show", run_id=run.id)
 
     return form_page(
         "automation/launching/launch.html",
         start,
-        launch_fields(template.shown),
+        launch_fields(template.seen),
         template=template,
-        asked=questions_of(template.shown, with_defaults=True),
+        asked=questions_of(template.seen, with_defaults=True),
     )
-
-
-@pages.post("/runs/<int:run_id>/approve")
-@requires(Permission.APPROVE_RUNS)
-def approve(run_id: int) -> ResponseReturnValue:
-    return act_on_run(run_id, lambda run: approve_run(run, current_actor()))
-
-
-@pages.post("/runs/<int:run_id>/reject")
-@requires(Permission.APPROVE_RUNS)
-def reject(run_id: int) -> ResponseReturnValue:
-    return act_on_run(run_id, lambda run: reject_run(run, current_actor()))

@@ -1,7 +1,7 @@
 """Running a past request again."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -32,22 +32,22 @@ class RerunIn(Schema):
 def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
     require_control(run, origin.by)
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
+    request.pop("not_before", None)
     refuse_stored_masks(run, request)
     if changes.only:
         if changes.limit:
             raise Invalid("limit", "Give `only` or `limit`, not both.")
         request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
-    commit = None if changes.ref else run.commit
-    inherited = None
-    if run.template:
-        # Apart from the request, so that the template's rules judge only what a person chose.
-        inherited = InheritedInput(
-            run.project,
-            commit,
-            limit=changes.limit is None,
-            secret_answers=run.request.get("secret_vars", {}),
-        )
-    elif commit:
-        request["ref"] = commit
+    inherited = inherit(run, request, None if changes.ref else run.commit, changes.limit is None)
     origin = replace(origin, rerun_of=run.id, name=run.name)
     return launch(validate(RunRequest, request), origin, inherited)
+
+
+def inherit(run: Run, request: dict[str, Any], commit: str | None, limit: bool) -> InheritedInput:
+    """What a new run takes from this one. With no template, the commit goes into `request`."""
+    if run.template:
+        # Apart from the request, so that the template's rules judge only what a person chose.
+        return InheritedInput(run.project, commit, limit, run.request.get("secret_vars", {}))
+    if commit:
+        request["ref"] = commit
+    return InheritedInput()

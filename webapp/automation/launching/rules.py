@@ -1,17 +1,23 @@
-"""What a launch may set. Every way to start or preview a template comes through here."""
+"""What a launch may set. Every way to start or preview a run comes through here."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
+from webapp.accounts.environments.schema import EnvironmentIn
+from webapp.accounts.environments.store import rules_of
+from webapp.automation.templates.models import inventory_paths
 from webapp.automation.templates.planning import plan_template
+from webapp.automation.templates.rights import permission_to_launch, require_launch
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import check_answers
 from webapp.common.git_urls import is_special_ref
+from webapp.core.named.placement import environment_of
+from webapp.core.named.uses import in_sight
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.web.permissions import Actor, Permission
-from webapp.runs.plan import Plan
+from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest
 
 
@@ -26,16 +32,26 @@ class InheritedInput:
     """Whether the request's `limit` is inherited. A limit can only narrow a run."""
     secret_answers: Collection[str] = ()
     """Answers that were given as secrets, and stay so whatever their questions are now."""
+    forced: Mapping[str, Any] = field(default_factory=dict)
+    """Fields that the server sets, as for an apply."""
 
 
 @dataclass
 class PlannedLaunch:
-    """A template with a launch's input."""
+    """A request with its template, if it names one, filled in."""
 
-    template: TemplateIn
+    template: TemplateIn | None
     whole: RunRequest
     plan: Plan
-    commit: str | None
+    commit: str | None = None
+    environment: str | None = None
+    rules: EnvironmentIn = field(default_factory=EnvironmentIn)
+
+    @property
+    def needs_approval(self) -> bool:
+        """Unless it is the dry run that goes first."""
+        of_template = self.template and (self.template.approval or self.rules.dry_run_first)
+        return bool(of_template or self.rules.approvers)
 
 
 def plan_launch(
@@ -44,31 +60,41 @@ def plan_launch(
     inherited: InheritedInput | None = None,
     run_name: str | None = None,
 ) -> PlannedLaunch:
+    require_launch(request.template, by)
     inherited = inherited or InheritedInput()
-    name = str(request.template)
-    template = templates.body_of(name, "template")
-    fields = request.as_given()
-    del fields["template"]
-    answers = _checked_input(template, fields.pop("extra_vars", {}), fields, inherited)
-    fields.setdefault("name", run_name or template.run.name or name)
-    whole, plan = plan_template(template, answers, fields, inherited.secret_answers)
-    source = plan.job.project
-    is_own_ref = request.ref in (None, template.run.ref)
-    if source and not is_own_ref and not by.can(Permission.RUN_ANYTHING):
+    if request.template:
+        planned = _plan_with_template(request, inherited, run_name)
+    else:
+        whole = request.model_copy(update=inherited.forced)
+        planned = PlannedLaunch(None, whole, plan_run(whole))
+    environment = environment_of(planned.plan.uses) or None
+    by.require(permission_to_launch(request.template), environment)
+    planned.environment = planned.plan.job.environment = environment
+    planned.rules = rules_of(environment)
+    source = planned.plan.job.project
+    if not (source and planned.template):
+        return planned
+    is_own_ref = request.ref in (None, planned.template.run.ref)
+    if not is_own_ref and not by.can(Permission.RUN_ANYTHING, environment):
         if is_special_ref(request.ref) and request.ref != "HEAD":
             raise Invalid("ref", "Give a branch, a tag or a commit. Other refs are for editors.")
         source.published_only = True
-    if inherited.commit and source and source.git_url and source.name == inherited.project:
-        whole.ref = source.ref = inherited.commit
-        return PlannedLaunch(template, whole, plan, inherited.commit)
-    return PlannedLaunch(template, whole, plan, None)
+    if inherited.commit and source.git_url and source.name == inherited.project:
+        planned.commit = planned.whole.ref = source.ref = inherited.commit
+    return planned
 
 
-def _checked_input(
-    template: TemplateIn, given: dict[str, Any], fields: dict[str, Any], inherited: InheritedInput
+def check_input(
+    template: TemplateIn,
+    given: dict[str, Any],
+    fields: dict[str, Any],
+    inherits_limit: bool = False,
 ) -> dict[str, Any]:
-    allowed = {*template.ask, *(["limit"] if inherited.limit else [])}
+    """Refuse what the template does not let a launch set, and return the survey's answers."""
+    allowed = {*template.ask, "not_before", *(["limit"] if inherits_limit else [])}
     errors = [FieldError(name, _refusal(name, template)) for name in fields if name not in allowed]
+    if template.inventories:
+        errors += _check_choice(template, fields.get("inventory", template.run.inventory))
     try:
         answers = check_answers(template.survey, given)
     except Invalid as problem:
@@ -78,8 +104,32 @@ def _checked_input(
     return answers
 
 
-def _refusal(field: str, template: TemplateIn) -> str:
-    if field == "secret_vars":
+def _plan_with_template(
+    request: RunRequest, inherited: InheritedInput, run_name: str | None
+) -> PlannedLaunch:
+    name = str(request.template)
+    template = templates.body_of(name, "template")
+    fields = request.as_given()
+    del fields["template"]
+    answers = check_input(template, fields.pop("extra_vars", {}), fields, inherited.limit)
+    fields.setdefault("name", run_name or template.run.name or name)
+    if request.not_before:
+        fields["not_before"] = request.not_before
+    fields |= inherited.forced
+    return PlannedLaunch(
+        template, *plan_template(template, answers, fields, inherited.secret_answers)
+    )
+
+
+def _check_choice(template: TemplateIn, chosen: Any) -> list[FieldError]:
+    paths = in_sight(inventory_paths({"inventories": template.inventories}))
+    if chosen in (names := [each.partition("/")[2] for each in paths]):
+        return []
+    return [FieldError("inventory", f"Choose one of these: {', '.join(names)}.")]
+
+
+def _refusal(name: str, template: TemplateIn) -> str:
+    if name == "secret_vars":
         return "Answer the survey in `extra_vars`. The answer to a secret question is kept secret."
     others = f"only {', '.join(template.ask)}" if template.ask else "no field"
     return f"The template does not let a launch set this. Its `ask` lists {others}."

@@ -20,7 +20,7 @@ _MOST_HOSTS = 100
 _MOST_IN_TEXT = 10
 _FACTS = (
     *("id", "name", "kind", "status", "reason", "message", "rc"),
-    *("user", "trigger", "template", "project", "commit"),
+    *("user", "trigger", "template", "project", "commit", "environment", "applies"),
 )
 _VERBS = {
     Status.SUCCESSFUL: "succeeded",
@@ -39,7 +39,8 @@ def about_run(
     run: Run, occasions: list[str], changed: list[str], drifted: list[str], include_output: bool
 ) -> Message:
     """The first of the occasions is the message's event."""
-    title = f"Run {run.id} ({run.name}) {_what_happened(run, changed, drifted)}"
+    where = f" in {run.environment}" if run.environment else ""
+    title = f"Run {run.id} ({run.name}){where} {_what_happened(run, changed, drifted)}"
     url = f"{settings().public_url}/runs/{run.id}"
     recap = recap_of(run)
     failed = [host for host, each in recap.items() if each["failed"] or each["unreachable"]]

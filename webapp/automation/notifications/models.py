@@ -2,15 +2,31 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, func
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.named.models import NamedThing
+from webapp.core.named.placement import ENVIRONMENTS
+from webapp.core.named.uses import in_sight
 from webapp.core.storage.database import Model, now
+from webapp.core.storage.sight import OUTSIDE, restrict
 
 
 class Notification(NamedThing):
     __tablename__ = "notifications"
+
+    saved_by: Mapped[int | None]
+    """The id of the user who saved it last. It tells of no more than they may see."""
+
+    @classmethod
+    def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
+        """It runs none of the templates that it names."""
+        return [{path for path in uses if path.startswith(f"{ENVIRONMENTS}/")}]
+
+    @property
+    def seen(self) -> dict[str, Any]:
+        paths = in_sight([f"templates/{each}" for each in self.shown["templates"]])
+        return self.shown | {"templates": [path.partition("/")[2] for path in paths]}
 
 
 class DeliveryStatus(StrEnum):
@@ -30,9 +46,16 @@ class NotificationDelivery(Model):
         ForeignKey("notifications.id", ondelete="CASCADE"), index=True
     )
     run_id: Mapped[int | None]
+    environment: Mapped[str | None]
     message: Mapped[dict[str, Any]]
     status: Mapped[DeliveryStatus] = mapped_column(default=DeliveryStatus.PENDING)
     attempts: Mapped[int] = mapped_column(default=0)
     error: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     next_attempt_at: Mapped[datetime | None] = mapped_column(index=True)
+
+
+restrict(
+    NotificationDelivery,
+    lambda names: func.coalesce(NotificationDelivery.environment, OUTSIDE).in_(names),
+)

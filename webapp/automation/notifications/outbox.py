@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webapp.automation.notifications.audience import tells_of
 from webapp.automation.notifications.changes import changed_hosts, newly_drifted_hosts
 from webapp.automation.notifications.message import Message, about_refusal, about_run
 from webapp.automation.notifications.models import Notification, NotificationDelivery
@@ -19,7 +20,7 @@ _REMINDER = timedelta(hours=23)
 
 def announce(run: Run) -> None:
     """Add a message to the open transaction for each notification that wants one now."""
-    covering = _covering(run.template)
+    covering = _covering(run.template, run.environment)
     wanted = {occasion for shown in covering.values() for occasion in shown["on"]}
     changed = changed_hosts(run) if wanted & {run.status, "changed", "drifted"} else []
     drifted = newly_drifted_hosts(run) if run.status.ended and "drifted" in wanted else []
@@ -31,21 +32,22 @@ def announce(run: Run) -> None:
         if met := [each for each in occasions if each in shown["on"]]:
             news = drifted if "drifted" in met else []
             message = about_run(run, met, changed, news, shown.get("include_output", True))
-            _store(key, message, run.id)
+            _store(key, message, run.id, run.environment)
 
 
-def announce_refusal(template: str, origin: Origin, cause: str) -> None:
-    for key, shown in _covering(template).items():
+def announce_refusal(template: str, origin: Origin, cause: str, environment: str) -> None:
+    for key, shown in _covering(template, environment).items():
         if "refused" in shown["on"] and not _was_told(key, template, origin, cause):
-            _store(key, about_refusal(template, origin, cause), None)
+            _store(key, about_refusal(template, origin, cause), None, environment or None)
 
 
-def _covering(template: str | None) -> dict[int, dict[str, Any]]:
-    saved = db.session.execute(sa.select(Notification.id, Notification.shown))
+def _covering(template: str | None, environment: str | None) -> dict[int, dict[str, Any]]:
+    saved = db.session.scalars(sa.select(Notification).execution_options(populate_existing=True))
     return {
-        key: shown
-        for key, shown in saved
-        if not shown["templates"] or template in shown["templates"]
+        each.id: each.shown
+        for each in saved.all()
+        if not each.shown["templates"] or template in each.shown["templates"]
+        if tells_of(each, environment)
     }
 
 
@@ -66,9 +68,13 @@ def _was_told(key: int, template: str, origin: Origin, cause: str) -> bool:
     return db.session.scalar(told.limit(1)) is not None
 
 
-def _store(key: int, message: Message, run_id: int | None) -> None:
+def _store(key: int, message: Message, run_id: int | None, environment: str | None) -> None:
     db.session.add(
         NotificationDelivery(
-            notification_id=key, run_id=run_id, message=message, next_attempt_at=now()
+            notification_id=key,
+            run_id=run_id,
+            environment=environment,
+            message=message,
+            next_attempt_at=now(),
         )
     )

@@ -46,6 +46,9 @@ class NotificationIn(ThingIn):
     templates: Annotated[list[Line], UP_TO_10_000] = Field(
         [], description="Only runs of these. By default, every run."
     )
+    environment: Line | None = Field(
+        None, description="Only runs in this one. By default, all that whoever saves this may see."
+    )
     include_output: bool = Field(
         True, description="Send the run's `message`, which quotes what a failed task printed."
     )

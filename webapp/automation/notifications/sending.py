@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.notifications import by_apprise, by_webhook
+from webapp.automation.notifications.audience import tells_of
 from webapp.automation.notifications.message import Message, NotSent, as_test
 from webapp.automation.notifications.models import (
     DeliveryStatus,
@@ -35,9 +36,17 @@ def send_due(notification_id: int, clock: Callable[[], datetime] = now) -> None:
     """Send one notification's messages, oldest first. A crash may send one of them twice."""
     mine = sa.select(NotificationDelivery).filter_by(notification_id=notification_id)
     oldest = mine.order_by(NotificationDelivery.id).limit(1)
-    target = sa.select(Notification.body).filter_by(id=notification_id)
     while due := db.session.scalar(oldest.where(NotificationDelivery.next_attempt_at <= clock())):
-        if (body := db.session.scalar(target)) is None:
+        target = db.session.get(Notification, notification_id, populate_existing=True)
+        if target is None:
+            return
+        if due.environment and not tells_of(target, due.environment):
+            db.session.delete(due)
+            db.session.commit()
+            continue
+        if (
+            body := db.session.scalar(sa.select(Notification.body).filter_by(id=target.id))
+        ) is None:
             return
         error = _attempt(body, due.message)
         outcome: dict[str, Any] = {"status": _settled(error), "next_attempt_at": None}

@@ -3,6 +3,7 @@
 import logging
 from datetime import datetime
 from itertools import islice, takewhile
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,6 +11,7 @@ from webapp.automation.launching.launch import launch
 from webapp.automation.launching.rules import InheritedInput
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
+from webapp.automation.schedules.schema import launch_fields
 from webapp.automation.templates.signals import launch_refused
 from webapp.common.masking import MASK
 from webapp.core.problems import Problem
@@ -52,13 +54,13 @@ class _DueFiring:
         self._id, self._name, self._body = schedule.id, schedule.name, schedule.body
         shown = schedule.shown.get("extra_vars", {})
         self._secret_answers = [name for name, value in shown.items() if value == MASK]
-        self._last_run_id = schedule.last_run_id
+        self._last_run_id, (self._environment,) = schedule.last_run_id, schedule.environments
         cron, timezone = schedule.shown["cron"], schedule.shown["timezone"]
         passed = takewhile(lambda time: time <= now, times_after(cron, timezone, due_at))
         self._times = [due_at, *islice(passed, _MOST_COUNTED)]
         self._next = next(times_after(cron, timezone, now), None)
         self._origin = Origin(
-            Actor(f"(schedule {self._name})", Role.OPERATOR),
+            Actor(f"(schedule {self._name})", Role.OPERATOR, is_everywhere=True),
             Trigger.SCHEDULE,
             # In the run's own transaction, so that no crash can lose a time or fire it twice.
             on_stored=lambda run: self._record(FiringOutcome.STARTED, run_id=run.id),
@@ -75,12 +77,13 @@ class _DueFiring:
                 db.session.rollback()
                 log.warning("The schedule %s cannot launch: %s", self._name, problem.detail)
                 self._record(FiringOutcome.REFUSED, problem.detail)
-                template = self._body["template"]
-                launch_refused.send(template, origin=self._origin, cause=problem.detail)
+                about: dict[str, Any] = {"origin": self._origin, "environment": self._environment}
+                launch_refused.send(self._body["template"], cause=problem.detail, **about)
         db.session.commit()
 
     def _launch(self) -> None:
         request = {name: self._body.get(name) for name in ("template", "extra_vars")}
+        request |= launch_fields(self._body)
         launch(
             validate(RunRequest, request),
             self._origin,

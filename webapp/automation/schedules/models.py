@@ -1,11 +1,14 @@
 from datetime import datetime
 from enum import StrEnum, auto
+from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
+from webapp.automation.templates.models import Template
 from webapp.core.named.models import NamedThing
-from webapp.core.storage.database import Model
+from webapp.core.storage.database import Model, db
 
 
 class Schedule(NamedThing):
@@ -14,6 +17,12 @@ class Schedule(NamedThing):
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     """The next time to fire, or None while it is disabled."""
     last_run_id: Mapped[int | None]
+
+    @classmethod
+    def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
+        """Of a template that serves several environments, it uses only one inventory."""
+        template = db.session.scalar(sa.select(Template).filter_by(name=shown["template"]))
+        return [template.used_with(shown.get("inventory")) if template else set()]
 
 
 class FiringOutcome(StrEnum):

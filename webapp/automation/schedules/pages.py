@@ -21,7 +21,7 @@ from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
-from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.core.web.permissions import Permission, current_actor, requires, route_allows
 
 _ANSWERS = ("given_answers", "extra_vars.", "empty-extra_vars.")
 
@@ -30,7 +30,11 @@ pages = Blueprint("schedules", __name__)
 
 def _survey_of(template: str) -> list[AskedQuestion]:
     found = templates.find(template)
-    return questions_of(found.shown, with_defaults=False) if found else []
+    return (
+        questions_of(found.shown, with_defaults=False)
+        if found and route_allows(found.environments)
+        else []
+    )
 
 
 def _fault_in(cron: str, timezone: str) -> str | None:

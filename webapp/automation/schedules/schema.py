@@ -5,12 +5,15 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from webapp.automation.schedules.cron import check_cron, check_timezone
+from webapp.automation.templates.schema import ASKABLE
 from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import secret_names
 from webapp.common.masking import MASK
 from webapp.core.named.schema import ThingIn
 from webapp.core.reading.fields import Data, Line
 from webapp.core.reading.secrets import Change
+from webapp.resources.credentials.schema import Word
+from webapp.runs.request import Patterns, Verbosity, Words
 
 DEFAULT_TIMEZONE = "UTC"
 
@@ -25,6 +28,23 @@ class ScheduleIn(ThingIn):
     timezone: Annotated[Line, AfterValidator(check_timezone)] = DEFAULT_TIMEZONE
     extra_vars: Data = Field({}, description="The answers to the template's survey.")
     enabled: bool = True
+
+    # What the template's `ask` may list.
+    inventory: Line | None = None
+    limit: Patterns | None = None
+    tags: Words | None = None
+    skip_tags: Words | None = None
+    check: bool | None = None
+    diff: bool | None = None
+    verbosity: Verbosity | None = None
+    ref: Word | None = None
+    run_name: Line | None = Field(None, description="A launch's `name`.")
+
+
+def launch_fields(body: dict[str, Any]) -> dict[str, Any]:
+    """What a schedule with this body sets, of the fields that a template's `ask` may list."""
+    given = body | {"name": body.get("run_name")}
+    return {name: given[name] for name in ASKABLE if given.get(name) is not None}
 
 
 def map_schedule(body: dict[str, Any], change: Change) -> dict[str, Any]:

@@ -3,24 +3,28 @@
 from datetime import datetime
 from typing import Any
 
+from webapp.automation.launching.rules import check_input
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import ScheduleIn, map_schedule
+from webapp.automation.schedules.schema import ScheduleIn, launch_fields, map_schedule
 from webapp.automation.templates.store import templates
-from webapp.automation.templates.survey import check_answers
 from webapp.common.masking import MASK
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.reading import secrets
+from webapp.core.reading.fields import words
 from webapp.core.storage.database import now
 from webapp.core.web.permissions import Actor
+from webapp.resources.inventories.store import inventories
 
 
 def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
-    survey = templates.body_of(given.template, "template").survey
+    template = templates.body_of(given.template, "template")
+    fields = launch_fields(given.as_given())
     before = schedules.find(name)
     # A schedule that its template has outgrown can still be paused.
-    if given.enabled or not before or before.body.get("extra_vars", {}) != given.extra_vars:
-        check_answers(survey, given.extra_vars)
+    old = (before.body.get("extra_vars", {}), launch_fields(before.body)) if before else None
+    if given.enabled or old != (given.extra_vars, fields):
+        check_input(template, given.extra_vars, fields)
     shown = given.model_dump(include={"timezone", "enabled"})
     # An answer that was stored as a secret stays one, whatever its question has become.
     kept = [n for n, value in _secret_answers(before).items() if given.extra_vars.get(n) == value]
@@ -28,7 +32,7 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
         answers = secrets.hide(map_schedule, given.as_given())["extra_vars"]
         shown["extra_vars"] = answers | dict.fromkeys(kept, MASK)
     return CheckResult(
-        uses=[templates.path(given.template)],
+        uses=[templates.path(given.template), *map(inventories.path, words(given.inventory))],
         shown=shown,
         columns=_new_due_time(before, given),
     )

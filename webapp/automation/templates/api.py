@@ -24,7 +24,7 @@ class SaveAsIn(Schema):
 def survey(name: str) -> SurveyOut:
     """Say what a launch of a template may set. A token for that template can read this."""
     require_launch(name, current_actor())
-    return SurveyOut.model_validate(templates.get(name).shown)
+    return SurveyOut.model_validate(templates.get(name).seen)
 
 
 @api.post("/runs/<int:run_id>/save-as-template")

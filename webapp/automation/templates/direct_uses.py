@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.automation.templates.models import Template
+from webapp.automation.templates.models import Template, inventory_paths
 from webapp.core.named.models import Use
 from webapp.core.storage.database import db
 from webapp.resources.projects.folders import DEFAULT
@@ -27,9 +27,10 @@ def named_in(run: dict[str, Any]) -> set[str]:
 
 def drop_indirect_uses() -> None:
     """Earlier releases also stored what a template's inventory and project used."""
-    for name, run in db.session.execute(sa.select(Template.name, Template.shown["run"])).all():
+    for name, shown in db.session.execute(sa.select(Template.name, Template.shown)).all():
+        direct = named_in(shown["run"]).union(inventory_paths(shown))
         mine = Use.user == f"templates/{name}"
-        if indirect := set(db.session.scalars(sa.select(Use.used).where(mine))) - named_in(run):
+        if indirect := set(db.session.scalars(sa.select(Use.used).where(mine))) - direct:
             db.session.execute(sa.delete(Use).where(mine, Use.used.in_(indirect)))
     db.session.commit()
 

@@ -26,6 +26,7 @@ _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
 def save_as_template(run: Run, name: str, by: Actor) -> Template:
     request = dict(stored_request(run))
+    request.pop("not_before", None)
     refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)
     body = _of_launch(run, request, launched.template) if launched else _of_request(run, request)
@@ -66,7 +67,10 @@ def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dic
         else each
         for each in template.get("survey", [])
     ]
-    return template | {"run": template["run"] | asked, "survey": survey}
+    body: dict[str, Any] = template | {"run": template["run"] | asked, "survey": survey}
+    if "inventories" in body:  # The others may be in environments that the reader cannot see.
+        body["inventories"] = [body["run"]["inventory"]]
+    return body
 
 
 def _escaped(value: Any) -> Any:

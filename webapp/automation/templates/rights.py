@@ -5,8 +5,12 @@ from webapp.core.web.permissions import Actor, Permission
 
 
 def require_launch(template: str | None, by: Actor) -> None:
-    """With None, of a request that names no template."""
+    """With None, of a request that names no template. Its environment is not known yet."""
     if by.templates is not None and template not in by.templates:
         listed = ", ".join(by.templates) or "none"
         raise Forbidden(f"This token may launch only these templates: {listed}.")
-    by.require(Permission.LAUNCH_TEMPLATES if template else Permission.RUN_ANYTHING)
+    by.require_somewhere(permission_to_launch(template))
+
+
+def permission_to_launch(template: str | None) -> Permission:
+    return Permission.LAUNCH_TEMPLATES if template else Permission.RUN_ANYTHING

@@ -15,7 +15,9 @@ from webapp.core.reading.passwords import is_reference
 from webapp.core.reading.secrets import Change
 from webapp.runs.request import RunRequest, map_request
 
-Askable = Literal["limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref"]
+Askable = Literal[
+    "limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref", "inventory"
+]
 ASKABLE: tuple[str, ...] = get_args(Askable)
 
 WEBHOOK_ANSWERS = ("webhook_commit", "webhook_ref", "webhook_repository")
@@ -48,6 +50,9 @@ class TemplateIn(ThingIn):
     ask: Annotated[list[Askable], Field(max_length=100)] = Field(
         [], description="The run fields that a launch may set."
     )
+    inventories: Annotated[list[Line], Field(max_length=100)] = Field(
+        [], description="With `inventory` in `ask`, the saved ones that a launch may choose."
+    )
     approval: bool = Field(False, description="A second person must approve each run.")
     webhook: WebhookIn | None = None
 
@@ -61,6 +66,9 @@ class TemplateIn(ThingIn):
     def _check_combination(self) -> Self:
         if self.run.template:
             raise Invalid("run.template", "A template cannot launch another. Say what runs.")
+        if self.run.not_before:
+            raise Invalid("run.not_before", "Give this with a launch, or use a schedule.")
+        self._check_inventories()
         seen = set()
         for index, question in enumerate(self.survey):
             name, field = question.name, f"survey.{index}.name"
@@ -75,6 +83,22 @@ class TemplateIn(ThingIn):
                 raise Invalid(f"survey.{index}.default", message)
             seen.add(name)
         return self
+
+    def _check_inventories(self) -> None:
+        if "inventory" not in self.ask:
+            if self.inventories:
+                raise Invalid(
+                    "inventories", "For a launch to choose one, `ask` must list `inventory`."
+                )
+        elif not self.inventories:
+            raise Invalid("inventories", "List the saved inventories that a launch may choose.")
+        elif self.run.inventory_text or self.run.inventory not in (None, *self.inventories):
+            message = "The template's own inventory must be one of `inventories`, or be left out."
+            raise Invalid("run.inventory", message)
+        elif self.webhook and self.run.inventory is None:
+            raise Invalid(
+                "webhook", "A push cannot choose an inventory. Give the template its own."
+            )
 
 
 def map_template(body: dict[str, Any], change: Change) -> dict[str, Any]:

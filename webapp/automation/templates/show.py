@@ -12,6 +12,7 @@ from webapp.core.web.api_blueprint import PREFIX, Out
 class SurveyOut(Out):
     survey: list[dict[str, Any]] = []
     ask: list[str] = []
+    inventories: list[str] = []
     approval: bool = False
 
 

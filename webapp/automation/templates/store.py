@@ -3,24 +3,30 @@
 from webapp.automation.templates import signals
 from webapp.automation.templates.cautions import missing_paths, unanswered_by_pushes
 from webapp.automation.templates.direct_uses import named_in
-from webapp.automation.templates.models import Template
+from webapp.automation.templates.models import Template, inventory_paths
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import TemplateIn, errors_under, map_template
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Invalid
 from webapp.core.web.permissions import Actor
+from webapp.resources.inventories.store import inventories
 
 
 def _check(name: str, given: TemplateIn, _by: Actor) -> CheckResult:
+    for index, inventory in enumerate(given.inventories):
+        inventories.body_of(inventory, f"inventories.{index}")
     with errors_under("run"):
-        _, plan = plan_template(given, {}, {})
+        for fields in [{"inventory": each} for each in given.inventories] or [{}]:
+            _, plan = plan_template(given, {}, fields)
     if "ref" in given.ask and not (plan.job.project and plan.job.project.git_url):
         raise Invalid("ask", "`ref` goes only with a git project.")
     before = templates.find(name)
     warnings = missing_paths(given.run, plan.project) + unanswered_by_pushes(given, before)
     for _, found in signals.template_checked.send(name, survey=given.survey):
         warnings += found
-    return CheckResult(uses=named_in(given.run.as_given()) & set(plan.uses), warnings=warnings)
+    uses = named_in(given.run.as_given()) & set(plan.uses)
+    uses.update(inventory_paths({"inventories": given.inventories}))
+    return CheckResult(uses=uses, warnings=warnings)
 
 
 templates = NamedThingStore("templates", "template", Template, TemplateIn, map_template, _check)

@@ -3,9 +3,10 @@ from flask import request
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookOutcome
 from webapp.automation.webhooks.receive import list_deliveries, receive
+from webapp.core.storage.sight import seeing_everything
 from webapp.core.web.api_blueprint import Api, Out, Time, answers
 from webapp.core.web.paging import BeforeKey, Page, page_of
-from webapp.core.web.permissions import Permission, requires
+from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.core.web.receiving import takes_at_least
 
 api = Api("webhooks")
@@ -33,7 +34,8 @@ def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
     The webhook's secret stands in for a token. 202 means that a run was made, 200 that the
     delivery was ignored.
     """
-    delivery = receive(name, request.headers, request.get_data())
+    with seeing_everything():  # Whoever set the secret is an editor wherever the template runs.
+        delivery = receive(name, request.headers, request.get_data())
     status = 202 if delivery.outcome is WebhookOutcome.STARTED else 200
     return WebhookDeliveryOut.model_validate(delivery), status
 
@@ -42,5 +44,7 @@ def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
 @requires(Permission.EDIT_THINGS)
 def deliveries(name: str, query: BeforeKey) -> Page[WebhookDeliveryOut]:
     """List what a template's webhook has received, newest first."""
-    rows = list_deliveries(templates.get(name), query.per_page + 1, query.before)
+    rows = list_deliveries(
+        templates.get_to_edit(name, current_actor()), query.per_page + 1, query.before
+    )
     return page_of(rows, query, lambda row: row.id, WebhookDeliveryOut.model_validate)

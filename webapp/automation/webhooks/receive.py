@@ -15,10 +15,12 @@ from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
 from webapp.automation.webhooks.push import Push, read_pushes
 from webapp.automation.webhooks.senders import authenticate, other_event
+from webapp.core.named.placement import environment_of
 from webapp.core.problems import NotSignedIn, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.storage.off_loop import by_size, off_loop
+from webapp.core.storage.sight import OUTSIDE
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
 from webapp.rundir.job import Source
@@ -26,7 +28,7 @@ from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
 from webapp.runs.request import RunRequest
 
-_SENDER = Actor("(webhook)", Role.OPERATOR)
+_SENDER = Actor("(webhook)", Role.OPERATOR, is_everywhere=True)
 _OTHERS_KEPT = 100
 
 
@@ -43,7 +45,11 @@ def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
         return delivery.take(headers, body)
     except Problem as problem:
         db.session.rollback()
-        launch_refused.send(name, origin=Origin(_SENDER, Trigger.WEBHOOK), cause=problem.detail)
+        about: dict[str, Any] = {
+            "origin": Origin(_SENDER, Trigger.WEBHOOK),
+            "environment": _environment(name),
+        }
+        launch_refused.send(name, cause=problem.detail, **about)
         delivery.note(WebhookOutcome.REFUSED, problem.detail)
         raise
 
@@ -54,6 +60,12 @@ def list_deliveries(
     key = WebhookDelivery.id
     mine = sa.select(WebhookDelivery).filter_by(template_id=template.id).where(key < before)
     return list(db.session.scalars(mine.order_by(key.desc()).limit(most)))
+
+
+def _environment(name: str) -> str:
+    """In which a push runs the template."""
+    template = templates.find(name)
+    return environment_of(template.used_with(None)) if template else OUTSIDE
 
 
 class _Delivery:

@@ -40,13 +40,13 @@ def add_routes(
         thing = store.get(name)
         return json_response(show(thing), ETag=as_etag(thing.version))
 
-    @requires(Permission.EDIT_THINGS)
+    @requires(store.edited_with)
     @answers({200: SavedOut, 201: SavedOut, 412: ProblemOut})
     def save(name: str, body: Schema) -> Response:
         saved = store.save(name, body, current_actor(), seen_in_header())
         return answer_saved(saved, show)
 
-    @requires(Permission.EDIT_THINGS)
+    @requires(store.edited_with)
     @answers({204: None, 412: ProblemOut})
     def delete(name: str) -> None:
         store.delete(name, current_actor(), seen_in_header())

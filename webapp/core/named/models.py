@@ -1,12 +1,17 @@
 from datetime import datetime
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.storage.database import Model, now
 from webapp.core.storage.encryption import Sealed
+from webapp.core.storage.sight import OUTSIDE, restrict
 from webapp.core.web.versions import version_of
+
+KINDS: dict[str, type["NamedThing"]] = {}
+"""Each kind's model, by the first part of its paths."""
 
 
 class NamedThing(Model):
@@ -20,6 +25,34 @@ class NamedThing(Model):
     """The same with its secrets masked."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
+    environments: Mapped[list[str]] = mapped_column(
+        default=lambda: [OUTSIDE], server_default='[""]'
+    )
+    """Those that it is in: see `placement`. Only a template can be in several."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        KINDS[cls.__tablename__] = cls
+        restrict(cls, cls._is_in)
+
+    @classmethod
+    def _is_in(cls, environments: list[str]) -> sa.ColumnElement[bool]:
+        own = sa.func.json_each(cls.environments).table_valued("value")
+        return sa.exists().where(own.c.value.in_(environments)).correlate_except(own)
+
+    @classmethod
+    def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
+        """The paths of the things that it uses together, for each way in which it can be used."""
+        return [uses]
+
+    @property
+    def path(self) -> str:
+        return f"{self.__tablename__}/{self.name}"
+
+    @property
+    def seen(self) -> dict[str, Any]:
+        """`shown`, without the names of things that the reader may not see."""
+        return self.shown
 
     @property
     def version(self) -> str:

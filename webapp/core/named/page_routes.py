@@ -70,23 +70,23 @@ def add_pages(
         return render_template(template, store=store, things=things, more=more, q=query.q)
 
     @pages.route(f"/{store.plural}/new", methods=["GET", "POST"])
-    @requires(Permission.EDIT_THINGS)
+    @requires(store.edited_with)
     def new() -> ResponseReturnValue:
         return show_form(None, {**(defaults or {}), **request.args.to_dict()})
 
     @pages.route(f"/{store.plural}/<name>/edit", methods=["GET", "POST"])
-    @requires(Permission.EDIT_THINGS)
+    @requires(store.edited_with)
     def edit(name: str) -> ResponseReturnValue:
-        thing = store.get(name)
+        thing = store.get_to_edit(name, current_actor())
         return show_form(thing, {**to_fields(thing), SEEN_FIELD: thing.version})
 
     @pages.post(f"/{store.plural}/<name>/delete")
-    @requires(Permission.EDIT_THINGS)
+    @requires(store.edited_with)
     def delete(name: str) -> ResponseReturnValue:
         try:
             store.delete(name, current_actor())
         except InUse as problem:
-            users = ", ".join(map(in_words, problem.users[:5]))
+            users = ", ".join(map(in_words, problem.users[:5])) or "something elsewhere"
             more = f" and {len(problem.users) - 5} more" if problem.users[5:] else ""
             flash(f"The {store.singular} {name} is in use by {users}{more}.", "error")
         except Conflict as problem:

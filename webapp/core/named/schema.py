@@ -54,4 +54,4 @@ class SavedOut(ThingOut):
 
 def show_thing(thing: NamedThing) -> ThingOut:
     times = {"created_at": thing.created_at, "updated_at": thing.updated_at}
-    return ThingOut.model_validate({"name": thing.name, **thing.shown, **times})
+    return ThingOut.model_validate({"name": thing.name, **thing.seen, **times})

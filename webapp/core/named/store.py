@@ -9,18 +9,21 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from webapp.core import audit
+from webapp.core.changes import changes_between
 from webapp.core.named.models import NamedThing, version_at
+from webapp.core.named.placement import environments_for, place, served_environments
 from webapp.core.named.schema import check_name
-from webapp.core.named.uses import InUse, set_uses, users_of
-from webapp.core.problems import Invalid, NotFound, Problem, suggestion
+from webapp.core.named.uses import InUse, every_user_of, set_uses, users_of
+from webapp.core.problems import Forbidden, Invalid, NotFound, Problem, suggestion
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
 from webapp.core.reading.remembering import remembered_as
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
+from webapp.core.storage.sight import seeing_everything
 from webapp.core.web.paging import NameSearch, count_fitting
-from webapp.core.web.permissions import Actor
+from webapp.core.web.permissions import Actor, Permission, require_of_route, route_allows
 from webapp.core.web.versions import Seen, check_version
 
 Thing = TypeVar("Thing", bound=NamedThing)
@@ -44,6 +47,8 @@ class CheckResult:
 
     It is called on the loop and before the write begins, since it may commit.
     """
+    changes: dict[str, Any] = field(default_factory=dict)
+    """For the audit. The store fills it in."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class NamedThingStore(Generic[Thing, Body]):
     map_secrets: secrets.Mapper
     check: Callable[[str, Body, Actor], CheckResult]
     """Raises a Problem for a body that would not work under this name."""
+    edited_with: Permission = Permission.EDIT_THINGS
 
     def path(self, name: str) -> str:
         return f"{self.plural}/{name}"
@@ -73,7 +79,30 @@ class NamedThingStore(Generic[Thing, Body]):
     def get(self, name: str) -> Thing:
         if (thing := self.find(name)) is None:
             raise NotFound(self._missing(name))
+        require_of_route(thing.environments)
         return thing
+
+    def get_to_edit(self, name: str, by: Actor) -> Thing:
+        self.require_edit(thing := self.get(name), by)
+        return thing
+
+    def require_edit(self, thing: Thing, by: Actor) -> None:
+        for environment in thing.environments:
+            by.require(self.edited_with, environment)
+        if by.is_everywhere:
+            return
+        if not all(by.can(self.edited_with, each) for each in served_environments(thing)):
+            raise Forbidden(
+                f"The {self.singular} {thing.name} is also used in an environment in which you "
+                "are not an editor. Ask an editor there, or save yours under another name."
+            )
+
+    def may_edit(self, thing: Thing, by: Actor) -> bool:
+        try:
+            self.require_edit(thing, by)
+        except Forbidden:
+            return False
+        return True
 
     def body_of(self, name: str, named_in: str) -> Body:
         """The saved body, secrets and all, of a thing that the request field `named_in` names."""
@@ -100,7 +129,8 @@ class NamedThingStore(Generic[Thing, Body]):
         return list(db.session.scalars(chosen.order_by(name))), len(sizes) > len(fitting)
 
     def names(self) -> list[str]:
-        return list(db.session.scalars(sa.select(self.model.name).order_by(self.model.name)))
+        placed = sa.select(self.model.name, self.model.environments).order_by(self.model.name)
+        return [name for name, where in db.session.execute(placed) if route_allows(where)]
 
     def with_stored_secrets(self, given: Body, thing: Thing | None) -> dict[str, Any]:
         """The body, with the stored secret in the place of each mask."""
@@ -133,12 +163,14 @@ class NamedThingStore(Generic[Thing, Body]):
     def delete(self, name: str, by: Actor, seen: Seen = None) -> None:
         named = sa.delete(self.model).where(self.model.name == name)
         try:
-            if (saved_at := db.session.scalar(named.returning(self.model.updated_at))) is None:
-                raise NotFound(self._missing(name))
-            self._check_version(name, saved_at, seen)
+            lock_for_writing()
+            self.get_to_edit(name, by)
+            self._check_version(
+                name, db.session.scalar(named.returning(self.model.updated_at)), seen
+            )
             set_uses(self.path(name), [])
-            if users := users_of(self.path(name)):
-                raise InUse(f"{self.singular} {name}", users)
+            if every_user_of(self.path(name)):
+                raise InUse(f"{self.singular} {name}", users_of(self.path(name)))
         except Problem:
             db.session.rollback()
             raise
@@ -150,14 +182,21 @@ class NamedThingStore(Generic[Thing, Body]):
         check_name(name)
         while True:
             before = self._saved_at(name)
+            if before is not None:
+                self._require_replace(name, by)
             self._check_version(name, before, seen)
             checked = self._check_body(name, body(before is not None), by)
+            self._environments_after(name, checked, by)
             warnings = [*checked.warnings, *checked.trial()]
             lock_for_writing()
             if self._saved_at(name) == before:
                 break
             db.session.rollback()  # The check and the kept secrets were of an older state.
-        thing = self._write(name, checked, by)
+        try:
+            thing = self._write(name, checked, by)
+        except Problem:
+            db.session.rollback()
+            raise
         db.session.commit()
         db.session.expire(thing, ["body"])
         return Saved(thing, before is None, warnings)
@@ -165,13 +204,30 @@ class NamedThingStore(Generic[Thing, Body]):
     def _write(self, name: str, checked: CheckResult, by: Actor) -> Thing:
         """The caller holds the write lock, and commits."""
         saved_at, found = now(), self.find(name)
-        thing = found or self.model(name=name, created_at=saved_at)
+        # Asked again under the lock, as what it uses may have moved since.
+        environments = self._environments_after(name, checked, by)
+        thing = found or self.model(name=name, created_at=saved_at, environments=environments)
         for column, value in (checked.columns | {"updated_at": saved_at}).items():
             setattr(thing, column, value)
         db.session.add(thing)
         set_uses(self.path(name), checked.uses)
-        audit.record(by, audit.Action.REPLACE if found else audit.Action.CREATE, self.path(name))
+        db.session.flush()
+        place(thing, environments)
+        action = audit.Action.REPLACE if found else audit.Action.CREATE
+        audit.record(by, action, self.path(name), checked.changes)
         return thing
+
+    def _require_replace(self, name: str, by: Actor) -> None:
+        if (thing := self.find(name)) is None:
+            raise NotFound(f"No {self.singular} of yours can be named {name}. Choose another name.")
+        self.require_edit(thing, by)
+
+    def _environments_after(self, name: str, checked: CheckResult, by: Actor) -> list[str]:
+        """Where the thing would be, if `by` may put it there."""
+        environments = environments_for(self.model, name, checked.columns["shown"], checked.uses)
+        for each in environments:
+            by.require(self.edited_with, each)
+        return environments
 
     def _check_version(self, name: str, saved_at: datetime | None, seen: Seen) -> None:
         check_version(f"{self.singular} {name}", version_at(saved_at) if saved_at else None, seen)
@@ -179,17 +235,38 @@ class NamedThingStore(Generic[Thing, Body]):
     @grows_with_input
     def _check_body(self, name: str, given: Body, by: Actor) -> CheckResult:
         """Its `columns` also have what every thing stores."""
-        body = self.with_stored_secrets(given, self.find(name))
+        before = self.find(name)
+        body = self.with_stored_secrets(given, before)
+        old, old_shown = (before.body, before.shown) if before else ({}, {})
+        warnings = self._leaving(name, old.get("environment"), body.get("environment"), by)
         checked = self.check(name, validate(self.schema, body), by)
         shown = secrets.hide(self.map_secrets, body) | checked.shown
-        return replace(checked, columns=checked.columns | {"body": seal(body), "shown": shown})
+        return replace(
+            checked,
+            uses=set(checked.uses),
+            warnings=warnings + checked.warnings,
+            columns=checked.columns | {"body": seal(body), "shown": shown},
+            changes=changes_between(old, body, old_shown, shown),
+        )
+
+    def _leaving(self, name: str, old: str | None, new: str | None, by: Actor) -> list[str]:
+        if old in (None, new):
+            return []
+        if not by.can(Permission.MANAGE_ENVIRONMENTS):
+            raise Forbidden(
+                f"Only an admin takes the {self.singular} {name} out of {old}. "
+                "Keep its `environment`."
+            )
+        return [] if new else [f"The {self.singular} {name} no longer names the environment {old}."]
 
     def _read_body(self, name: str) -> dict[str, Any] | None:
         body = sa.select(self.model.body).where(self.model.name == name)
         return db.session.scalars(body).first()
 
     def _saved_at(self, name: str) -> datetime | None:
-        return db.session.scalar(sa.select(self.model.updated_at).where(self.model.name == name))
+        with seeing_everything():  # A name is taken for everybody.
+            named = sa.select(self.model.updated_at).where(self.model.name == name)
+            return db.session.scalar(named)
 
     def _missing(self, name: str) -> str:
         return f"There is no {self.singular} named {name[:100]}.{suggestion(name, self.names())}"

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 import sqlalchemy as sa
 
-from webapp.core.named.models import Use
+from webapp.core.named.models import KINDS, Use
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import Model, db
+from webapp.core.storage.sight import current_sight
 
 
 class InUse(Conflict):
     def __init__(self, what: str, users: list[str]) -> None:
-        super().__init__(f"The {what} is in use by {', '.join(users[:10])}.")
+        named = ", ".join(users[:10]) or "something in another environment"
+        super().__init__(f"The {what} is in use by {named}.")
         self.users = users
 
 
@@ -35,5 +38,26 @@ def set_uses(user: str, used: Iterable[str]) -> None:
         db.session.add(Use(user=user, used=path))
 
 
-def users_of(used: str) -> list[str]:
+def uses_of(user: str) -> set[str]:
+    return set(db.session.scalars(sa.select(Use.used).where(Use.user == user)))
+
+
+def every_user_of(used: str) -> list[str]:
     return list(db.session.scalars(sa.select(Use.user).where(Use.used == used).order_by(Use.user)))
+
+
+def users_of(used: str) -> list[str]:
+    """Those that the reader may see."""
+    return in_sight(every_user_of(used))
+
+
+def in_sight(paths: list[str]) -> list[str]:
+    if current_sight() is None:
+        return paths
+    models = {each.local_table.description: each.class_ for each in Model.registry.mappers}
+    found: set[str] = set()
+    for plural, group in groupby(sorted(paths), lambda path: path.partition("/")[0]):
+        key = models[plural].name if plural in KINDS else models[plural].id
+        keys = sa.select(key).where(key.in_([path.partition("/")[2] for path in group]))
+        found.update(f"{plural}/{each}" for each in db.session.scalars(keys))
+    return [path for path in paths if path in found]

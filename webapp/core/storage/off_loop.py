@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from webapp.core.settings import this_app
 from webapp.core.sizes import LARGE, SMALL, size_of
 from webapp.core.storage.database import db, release_connection
+from webapp.core.storage.sight import Sight, context_seeing, current_sight
 from webapp.core.storage.threads import in_thread, is_on_loop
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Lane(NamedTuple):
     threads: int
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        """The function has the settings and may read the database, but it has no request.
+        """The function has the settings and may read what its caller may, but it has no request.
 
         Give it plain values. A row belongs to the session of the caller.
         """
@@ -39,8 +40,8 @@ class Lane(NamedTuple):
         sys.setswitchinterval(_SWITCH_SECONDS)
         if app := this_app() if has_app_context() else None:
             release_connection()
-        work = partial(function, *arguments)
-        return in_thread(*self, lambda: Context().run(_work, app, work))
+        work, sight = partial(function, *arguments), current_sight()
+        return in_thread(*self, lambda: Context().run(_work, app, sight, work))
 
 
 # One thread each: Python runs one at a time anyway, and more would crowd out the loop.
@@ -73,8 +74,8 @@ def grows_with_input(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def _work(app: Flask | None, function: Callable[[], T]) -> T:
-    with app.app_context() if app else nullcontext():
+def _work(app: Flask | None, sight: Sight, function: Callable[[], T]) -> T:
+    with context_seeing(app, sight) if app else nullcontext():
         if app:
             db.session.registry.set(Session(_reader(db.engine.url)))  # type: ignore[arg-type]
         return function()

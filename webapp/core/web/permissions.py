@@ -1,14 +1,15 @@
 """Who may do what. Every route and page declares one permission with `@requires`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from flask import g
 
 from webapp.core.problems import Forbidden
+from webapp.core.storage.sight import OUTSIDE, Sight
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -43,6 +44,8 @@ class Permission(StrEnum):
     USE_SERVER_FOLDERS = auto()
     FORGET_HOST_KEYS = auto()
     MANAGE_USERS = auto()
+    READ_ENVIRONMENTS = auto()
+    MANAGE_ENVIRONMENTS = auto()
     READ_AUDIT = auto()
 
 
@@ -63,6 +66,8 @@ LEAST_ROLE = {
     Permission.USE_SERVER_FOLDERS: Role.ADMIN,
     Permission.FORGET_HOST_KEYS: Role.ADMIN,
     Permission.MANAGE_USERS: Role.ADMIN,
+    Permission.READ_ENVIRONMENTS: Role.VIEWER,
+    Permission.MANAGE_ENVIRONMENTS: Role.ADMIN,
     Permission.READ_AUDIT: Role.ADMIN,
 }
 
@@ -72,6 +77,15 @@ _FOR_TEMPLATE_TOKENS = (
     Permission.LAUNCH_TEMPLATES,
     Permission.CONTROL_OWN_RUNS,
 )
+
+
+class Standing(NamedTuple):
+    """What an actor is in one environment."""
+
+    environment: str
+    role: Role
+    """At most an editor's, unless the actor is an admin."""
+    approves: bool
 
 
 @dataclass(frozen=True)
@@ -89,19 +103,50 @@ class Actor:
     """For a token that was made weaker than its user. It cannot reach the user's account."""
     since: datetime | None = None
     """When the user was created."""
+    token_name: str | None = None
+    standings: tuple[Standing, ...] = ()
+    """In each environment that the actor may see. `role` holds outside of all."""
+    is_everywhere: bool = False
+    """For an admin or the server itself, whose `role` holds in every environment."""
 
-    def can(self, permission: Permission) -> bool:
-        return self._why_not(permission) is None
+    @property
+    def sight(self) -> Sight:
+        if self.is_everywhere:
+            return None
+        return frozenset({OUTSIDE, *(each.environment for each in self.standings)})
 
-    def require(self, permission: Permission) -> None:
-        if reason := self._why_not(permission):
+    def sees(self, environment: str | None) -> bool:
+        return self._standing(environment) is not None
+
+    def can(self, permission: Permission, environment: str | None = None) -> bool:
+        return self._why_not(permission, environment) is None
+
+    def require(self, permission: Permission, environment: str | None = None) -> None:
+        if reason := self._why_not(permission, environment):
             raise Forbidden(reason)
+
+    def can_somewhere(self, permission: Permission) -> bool:
+        places = (OUTSIDE, *(each.environment for each in self.standings))
+        return any(self.can(permission, each) for each in places)
+
+    def require_somewhere(self, permission: Permission) -> None:
+        """Before it is known which environment a request is about."""
+        if not self.can_somewhere(permission):
+            self.require(permission)
 
     def did(self, name: str, when: datetime) -> bool:
         """Whether a deed under this name was the actor's, and not a deleted namesake's."""
         return name == self.name and (self.since is None or self.since <= when)
 
-    def _why_not(self, permission: Permission) -> str | None:
+    def _standing(self, environment: str | None) -> Standing | None:
+        found = next((each for each in self.standings if each.environment == environment), None)
+        if found is None and not environment:
+            return Standing(OUTSIDE, self.role, self.role.rank >= Role.EDITOR.rank)
+        if found is None and self.is_everywhere:
+            return Standing(str(environment), self.role, approves=False)
+        return found
+
+    def _why_not(self, permission: Permission, environment: str | None) -> str | None:
         if self.templates is not None and permission not in _FOR_TEMPLATE_TOKENS:
             return (
                 f"This token may only launch the templates {', '.join(self.templates)}, "
@@ -109,15 +154,20 @@ class Actor:
             )
         if self.is_limited and permission is Permission.MANAGE_OWN_ACCOUNT:
             return "A limited token cannot manage its user's account. Sign in, or use a full token."
-        if self.role.rank < LEAST_ROLE[permission].rank:
+        if (standing := self._standing(environment)) is None:
+            return "This reaches into an environment of which you are not a member."
+        if environment and permission is Permission.APPROVE_RUNS:
+            return None if standing.approves else f"You are not an approver in {environment}."
+        if standing.role.rank < LEAST_ROLE[permission].rank:
+            where = f" in {environment}" if environment else ""
             return (
                 f"This needs the {LEAST_ROLE[permission]} role or above "
-                f"({permission.replace('_', ' ')}), and you are acting as {self.role}."
+                f"({permission.replace('_', ' ')}), and you are acting as {standing.role}{where}."
             )
         return None
 
 
-COMMAND_LINE = Actor("(command line)", Role.ADMIN)
+COMMAND_LINE = Actor("(command line)", Role.ADMIN, is_everywhere=True)
 
 
 def requires(permission: Permission) -> Callable[[View], View]:
@@ -133,3 +183,19 @@ def requires(permission: Permission) -> Callable[[View], View]:
 def current_actor() -> Actor:
     actor: Actor = g.actor
     return actor
+
+
+def route_allows(environments: Iterable[str | None]) -> bool:
+    """Whether the actor holds the permission of the present route in one of these.
+
+    The guard lets in whoever holds it anywhere. So what a route finds is asked about again.
+    """
+    if (permission := g.get("permission")) is None:
+        return True
+    return any(current_actor().can(permission, each) for each in environments)
+
+
+def require_of_route(environments: Collection[str | None]) -> None:
+    if not route_allows(environments):
+        actor = current_actor()
+        actor.require(g.permission, next(filter(actor.sees, environments), None))

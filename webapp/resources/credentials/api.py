@@ -2,7 +2,7 @@ from webapp.core.named.api_routes import add_routes
 from webapp.core.web.api_blueprint import Api, Out
 from webapp.core.web.paging import AfterName, Page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.resources.credentials.known_hosts import forget_host, list_host_keys
+from webapp.resources.credentials.known_hosts import forget_host, host_keys_for
 from webapp.resources.credentials.store import credentials
 
 api = Api("credentials")
@@ -19,7 +19,7 @@ class HostKeyOut(Out):
 @requires(Permission.EDIT_THINGS)
 def known_hosts(query: AfterName) -> Page[HostKeyOut]:
     """List the host keys that runs have learned."""
-    keys = [key for key in list_host_keys() if " ".join(key) > query.after]
+    keys = [key for key in host_keys_for(current_actor()) if " ".join(key) > query.after]
     return page_of(keys, query, " ".join, HostKeyOut.model_validate)
 
 

@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
+from webapp.accounts.standings import sees_every_environment
 from webapp.common.private_keys import fingerprint
 from webapp.core import audit
 from webapp.core.problems import NotFound
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
-from webapp.core.web.permissions import Actor
+from webapp.core.web.permissions import Actor, Permission
 
 _WITH_PORT = re.compile(r"\[(.+)\]:(\d+)")
 _ENTRY = re.compile(r"([^#@\s]\S*)\s+(\S+ [A-Za-z0-9+/]+={0,2})(?:\s.*)?")
@@ -56,3 +57,9 @@ def _keys(line: str) -> list[HostKey]:
 
 def _plain(address: str) -> str:
     return _WITH_PORT.sub(r"\1:\2", address.lower())
+
+
+def host_keys_for(reader: Actor) -> list[HostKey]:
+    """All environments share the file, so it is shown only to whoever sees them all."""
+    may_read = reader.can(Permission.EDIT_THINGS) and sees_every_environment(reader)
+    return list_host_keys() if may_read else []

@@ -4,11 +4,11 @@ from flask.typing import ResponseReturnValue
 from webapp.core.named.page_routes import add_pages
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials import edit_form
-from webapp.resources.credentials.known_hosts import forget_host, list_host_keys
+from webapp.resources.credentials.known_hosts import forget_host, host_keys_for
 from webapp.resources.credentials.store import credentials
 
 pages = Blueprint("credentials", __name__)
-pages.context_processor(lambda: {"host_keys": list_host_keys})
+pages.context_processor(lambda: {"host_keys": lambda: host_keys_for(current_actor())})
 
 
 add_pages(pages, credentials, edit_form.to_body, edit_form.to_fields)

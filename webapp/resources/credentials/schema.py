@@ -89,6 +89,10 @@ class CredentialIn(ThingIn):
     ] = {}
 
 
+class SavedCredentialIn(CredentialIn):
+    environment: Line | None = Field(None, description="Runs that use it are in this environment.")
+
+
 CredentialChoice = Line | CredentialIn | Annotated[list[Line | CredentialIn], Field(max_length=100)]
 """A saved credential's name, one in place, or a list of these, in which later ones win."""
 

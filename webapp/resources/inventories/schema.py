@@ -41,6 +41,7 @@ class WithInventory(Schema):
 class InventoryIn(WithInventory, ThingIn):
     uploads: ClassVar[dict[str, str]] = {"inventory": "inventory_text"}
 
+    environment: Line | None = Field(None, description="Runs that use it are in this environment.")
     inventory: HostsInPlace | None = None
     project: Line | None = Field(None, description="The project that holds `path`.")
     path: Paths | None = Field(

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from webapp.accounts.environments.store import use_environment
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.building import from_saved
@@ -16,12 +17,13 @@ from webapp.resources.projects.missing import warn_of_missing
 def _check(name: str, given: InventoryIn, _by: Actor) -> CheckResult:
     check_for_saved_names(given.inventory, name)
     resolved = from_saved(given)
+    uses = [*resolved.uses, *use_environment(given.environment)]
     if given.project:
         warnings = warn_of_missing(given.project, "inventory", resolved.paths)
-        return CheckResult(uses=resolved.uses, warnings=warnings)
+        return CheckResult(uses=uses, warnings=warnings)
     text = given.inventory_text or ""
     return CheckResult(
-        uses=resolved.uses,
+        uses=uses,
         warnings=typed_value_warnings(text),
         trial=partial(ask_ansible, resolved, "inventory_text" if text else "inventory"),
     )

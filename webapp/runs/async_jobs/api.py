@@ -47,7 +47,7 @@ def index(run_id: int, query: JobsQuery) -> tuple[Page[AsyncJobOut], int]:
 
     if query.wait:
         check_room()
-        wait_until(is_over, query.wait)
+        wait_until(run_id, is_over, query.wait)
     run_status, counts = look()
     status = 200 if query.wait is None or (run_status.ended and not counts.running) else 202
     went_well = run_status is Status.SUCCESSFUL and not counts.running + counts.failed + counts.lost

@@ -120,6 +120,8 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         notes=[],
         options=[],
         second_limit=None,
+        only_hosts=None,
+        basis=None,
         guard_localhost=False,
         strategy=None,
         host_logins=logins,

@@ -37,7 +37,7 @@ def feed_response(run: Run, after: int, live: bool) -> Response:
     """The events after number `after`: those there are now, or with `live` all to the end."""
     if live:
         check_room()
-    app, go_on = this_app(), may_go_on()
+    app, go_on = this_app(), may_go_on(run.id)
     batches = takewhile(lambda _: go_on(), follow(app, run.id, after, live))
     lines = _lines(batches, with_output=run.kind is Kind.ADHOC)
     response = Response(lines, mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})

@@ -7,7 +7,7 @@ from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, requires
 from webapp.resources.credentials import edit_form
-from webapp.resources.credentials.schema import CredentialIn
+from webapp.resources.credentials.schema import SavedCredentialIn
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.runs.credential_trial import CredentialTestIn, try_credential
@@ -34,8 +34,8 @@ def test_credential() -> str:
     thing = credentials.get(request.args["name"]) if "name" in request.args else None
     form, outcome = Form(edit_form.to_fields(thing) if thing else {}), None
     try:
-        given = validate(CredentialIn, edit_form.to_body(form))
-        whole = validate(CredentialIn, credentials.with_stored_secrets(given, thing))
+        given = validate(SavedCredentialIn, edit_form.to_body(form))
+        whole = validate(SavedCredentialIn, credentials.with_stored_secrets(given, thing))
         where = validate(CredentialTestIn, form.filled("project", "queue"))
         outcome = try_credential(thing.name if thing else form.text("name"), whole, where)
     except Problem as problem:

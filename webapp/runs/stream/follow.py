@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from flask import Flask
 
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import context_seeing
 from webapp.rundir.events import head
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.chunks import lines_after
@@ -23,7 +24,7 @@ def follow(app: Flask, run_id: int, after: int, live: bool = True) -> Iterator[B
     Without `live`, stop at what there is now. No database connection is held between batches.
     """
     progress = sa.select(Run.status, Run.last_seq, Run.stored_bytes).where(Run.id == run_id)
-    with app.app_context():
+    with context_seeing(app, None):  # The caller has let its viewer in.
         run = db.session.execute(progress).first()
     if run is None:
         return

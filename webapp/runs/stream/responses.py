@@ -38,7 +38,7 @@ def check_room() -> None:
         )
 
 
-def may_go_on() -> Callable[[], bool]:
+def may_go_on(run_id: int) -> Callable[[], bool]:
     """For a long answer: false once the server stops, or the asker hangs up or loses access."""
     tails = tails_of(this_app())
     viewer = access_of_viewer(current_actor())
@@ -52,7 +52,7 @@ def may_go_on() -> Callable[[], bool]:
             if _has_hung_up(connection):
                 return False
             look_at = now + _LOOK_SECONDS
-        return not tails.is_stopping() and viewer.holds()
+        return not tails.is_stopping() and viewer.holds(run_id)
 
     return go_on
 
@@ -109,7 +109,7 @@ def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = Fals
 
 
 def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
-    go_on = may_go_on()
+    go_on = may_go_on(run_id)
     batches = follow_run(this_app(), run_id, after, live)
     return takewhile(lambda _: go_on(), batches) if live else batches
 

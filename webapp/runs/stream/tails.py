@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from flask import Flask
 
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import context_seeing
 from webapp.rundir.events import head, read_lines, span
 from webapp.rundir.vocabulary import UNENDED, EventType
 from webapp.runs.models import Run
@@ -136,7 +137,7 @@ class Tails:
             watched = {run_id: tail for run_id, tail in self._tails.items() if not tail.stored}
             unended = sa.select(Run.id).where(Run.id.in_(watched), Run.status.in_(UNENDED))
             try:
-                with self._app.app_context():
+                with context_seeing(self._app, None):
                     still_going = set(db.session.scalars(unended))
             except sa.exc.SQLAlchemyError as error:
                 log.warning("The state of watched runs cannot be read: %s", error)

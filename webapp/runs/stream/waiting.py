@@ -26,27 +26,27 @@ class WaitQuery(Schema):
 
 def wait_for_end(run_id: int, seconds: float) -> None:
     with (
-        _waiting(seconds) as time_left,
+        _waiting(run_id, seconds) as time_left,
         tails_of(this_app()).watch(run_id) as tail,
     ):
         while not tail.stored and (left := time_left()) > 0:
             tail.changed.wait(min(left, QUIET_SECONDS))
 
 
-def wait_until(condition: Callable[[], bool], seconds: float) -> None:
+def wait_until(run_id: int, condition: Callable[[], bool], seconds: float) -> None:
     """`condition` may read the database; it is asked a few times a second."""
-    with _waiting(seconds) as time_left:
+    with _waiting(run_id, seconds) as time_left:
         while not condition() and (left := time_left()) > 0:
             db.session.commit()
             time.sleep(min(left, QUIET_SECONDS / 2))
 
 
 @contextmanager
-def _waiting(seconds: float) -> Iterator[Callable[[], float]]:
+def _waiting(run_id: int, seconds: float) -> Iterator[Callable[[], float]]:
     """A waiting request counts as a stream, and holds no database connection."""
     db.session.commit()
     tails = tails_of(this_app())
-    go_on, deadline = may_go_on(), time.monotonic() + seconds
+    go_on, deadline = may_go_on(run_id), time.monotonic() + seconds
     tails.open_streams += 1
     try:
         yield lambda: deadline - time.monotonic() if go_on() else 0

@@ -84,8 +84,8 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     reporter.install(directory, scratch, job.project)
     if job.strategy:
         strategy.install(job.strategy, scratch)
-    if job.second_limit:
-        narrowing.install(job.second_limit)
+    if second_limit := (None if job.preview else job.only_hosts) or job.second_limit:
+        narrowing.install(second_limit)
     if job.guard_localhost:
         implicit_host.install(job.answered)
     if job.preview:

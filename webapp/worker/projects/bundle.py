@@ -19,7 +19,7 @@ def pack(directory: RunDir, originals: dict[str, Path]) -> None:
 
         def add(source: Path, name: str, root: Path) -> None:
             member = tar.gettarinfo(source, name)
-            if member is None or member.isdev() or _is_instance(source):
+            if member is None or member.isdev() or is_instance(source):
                 return
             if member.issym() and (target := source.resolve()).is_relative_to(root):
                 member.linkname = os.path.relpath(target, source.parent.resolve())
@@ -61,6 +61,6 @@ def unpack(directory: RunDir) -> None:
     path.unlink()
 
 
-def _is_instance(path: Path) -> bool:
+def is_instance(path: Path) -> bool:
     """A project's folder may hold the server's own data, which must never leave it."""
     return os.path.exists(path / "secret.key") and os.path.exists(path / "playdeck.db")

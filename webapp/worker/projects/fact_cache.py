@@ -32,7 +32,7 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
         base = working if variable in env or file is None else file.parent
         path = Path(os.path.normpath(base / os.path.expanduser(os.path.expandvars(value))))
         if (name or "").rpartition(".")[2] in _IN_FILES and _would_be_lost(path, directory, job):
-            folders.append(_kept_folder(path, directory, Path(job.project.cache)))
+            folders.append(_kept_folder(path, directory, Path(job.project.cache), job.environment))
             chosen[variable] = str(folders[-1])
         elif chosen:  # Ansible would also apply the first variable to the inventory's cache.
             chosen[variable] = value
@@ -45,8 +45,9 @@ def _would_be_lost(path: Path, directory: RunDir, job: Job) -> bool:
     return path.is_relative_to(directory.path) and real.is_relative_to(directory.path)
 
 
-def _kept_folder(path: Path, directory: RunDir, cache: Path) -> Path:
+def _kept_folder(path: Path, directory: RunDir, cache: Path, environment: str | None) -> Path:
     name = os.fsencode(path.relative_to(directory.path))
+    name += f"\0{environment}".encode() if environment else b""
     kept = cache / "facts" / hashlib.sha256(name).hexdigest()[:24]
     kept.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The repository may bring some facts along.

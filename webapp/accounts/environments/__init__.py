@@ -1,0 +1,1 @@
+"""Environments: who may see, run and approve on some inventories and credentials."""

@@ -1,0 +1,14 @@
+from typing import Any
+
+from webapp.core.named.models import NamedThing
+from webapp.core.named.placement import ENVIRONMENTS
+
+
+class Environment(NamedThing):
+    """It has no secrets, so `shown` is all of it."""
+
+    __tablename__ = ENVIRONMENTS
+
+    @classmethod
+    def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
+        return [{f"{ENVIRONMENTS}/{name}"}]

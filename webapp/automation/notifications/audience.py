@@ -1,0 +1,26 @@
+"""Which environments a notification tells of."""
+
+import sqlalchemy as sa
+
+from webapp.accounts.environments.models import Environment
+from webapp.accounts.models import User
+from webapp.accounts.standings import actor_of
+from webapp.automation.notifications.models import Notification
+from webapp.core.storage.database import db
+from webapp.core.storage.sight import seeing_everything
+
+
+def tells_of(notification: Notification, environment: str | None) -> bool:
+    if (own := notification.shown.get("environment")) and own != environment:
+        return False
+    if not environment:
+        return True
+    saver = db.session.get(User, notification.saved_by or 0, populate_existing=True)
+    return bool(saver and not saver.disabled and actor_of(saver).sees(environment))
+
+
+def environments_told_of(notification: Notification) -> list[str]:
+    """Whether or not the reader may see them."""
+    with seeing_everything():
+        names = db.session.scalars(sa.select(Environment.name).order_by(Environment.name)).all()
+    return [name for name in names if tells_of(notification, name)]

@@ -1,0 +1,99 @@
+"""Which environment a named thing is in: that of what it uses, by whatever path.
+
+An inventory or a credential that names an environment uses `environments/NAME`.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from blinker import Signal
+
+from webapp.core.named.models import KINDS, NamedThing
+from webapp.core.named.uses import every_user_of, in_words, uses_of
+from webapp.core.problems import Conflict, Invalid
+from webapp.core.storage.database import db
+from webapp.core.storage.sight import OUTSIDE, seeing_everything
+
+ENVIRONMENTS = "environments"
+
+thing_placed = Signal("Sent by a thing that has come into `environment` from outside of all.")
+
+
+class InTwoEnvironments(Invalid):
+    def __init__(self, paths: dict[str, str]) -> None:
+        places = " and ".join(
+            f"in {name}" if path.startswith(ENVIRONMENTS) else f"in {name} through {in_words(path)}"
+            for name, path in sorted(paths.items())
+        )
+        super().__init__("", f"This would be {places}. One run can be in only one environment.")
+
+
+def environment_of(paths: Iterable[str]) -> str:
+    """Of things that are used together."""
+    found: dict[str, str] = {}
+    for path in sorted(set(paths)):
+        found |= {name: path for name in _placed_in(path) if name != OUTSIDE}
+    if len(found) > 1:
+        raise InTwoEnvironments(found)
+    return next(iter(found), OUTSIDE)
+
+
+def environments_for(
+    model: type[NamedThing], name: str, shown: dict[str, Any], uses: Iterable[str]
+) -> list[str]:
+    with seeing_everything():
+        return sorted(set(map(environment_of, model.combinations(name, shown, set(uses)))))
+
+
+def place(thing: NamedThing, environments: list[str]) -> None:
+    """Move a thing, and all that uses it. The caller holds the write lock."""
+    before, thing.environments = thing.environments, environments
+    with seeing_everything():
+        if before == [OUTSIDE] != environments and len(environments) == 1:
+            thing_placed.send(thing, environment=environments[0])
+        if before != environments or len(environments) > 1:
+            for user in _things_using(thing.path):
+                place(user, _environments_after_move(user))
+
+
+def served_environments(thing: NamedThing) -> set[str]:
+    """Those whose runs a change to this thing would reach."""
+    served = set(thing.environments) - {OUTSIDE}
+    if served or not db.session.scalar(sa.text(f"SELECT 1 FROM {ENVIRONMENTS}")):
+        return served
+    with seeing_everything():
+        for user in _things_using(thing.path):
+            if user.environments == [OUTSIDE]:
+                served |= served_environments(user)
+            else:
+                ways = user.combinations(user.name, user.shown, uses_of(user.path))
+                served |= {environment_of(each) for each in ways if thing.path in each}
+    return served - {OUTSIDE}
+
+
+def _environments_after_move(user: NamedThing) -> list[str]:
+    try:
+        return environments_for(type(user), user.name, user.shown, uses_of(user.path))
+    except InTwoEnvironments as problem:
+        cause = problem.detail.replace("This", in_words(user.path), 1)
+        raise Conflict(f"Then {cause} Change that first.") from None
+
+
+def _things_using(path: str) -> list[NamedThing]:
+    found: list[NamedThing] = []
+    for user in every_user_of(path):
+        plural, _, name = user.partition("/")
+        if model := KINDS.get(plural):
+            named = sa.select(model).where(model.name == name)
+            found += db.session.scalars(named.execution_options(populate_existing=True)).all()
+    return found
+
+
+def _placed_in(path: str) -> list[str]:
+    plural, _, name = path.partition("/")
+    if plural == ENVIRONMENTS:
+        return [name]
+    # From the table, so that an answer never depends on who asks.
+    things = KINDS[plural].__table__
+    return db.session.scalar(sa.select(things.c.environments).where(things.c.name == name)) or []
