@@ -15,6 +15,7 @@ from webapp.automation.schedules.store import schedules
 from webapp.automation.templates.store import templates
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import context_seeing
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.resources.projects.store import projects
@@ -86,7 +87,7 @@ def stored(idle):
     app = create_app(Settings(instance=idle.instance))
 
     def read(store, name):
-        with app.app_context():
+        with context_seeing(app, None):
             body = store.body_of(name, "").model_dump(mode="json")
         return body | {name: set(body[name]) for name in SETS if name in body}
 
