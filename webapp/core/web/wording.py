@@ -8,6 +8,7 @@ _SENTENCES = {
     r" With curl, .*?\.(?= |$)": "",
     r"(?:String|Value) should have at least 1 character(?:, not 0)?\.": "Fill this in.",
     r"(?:String|Value) should have (at \w+ \d+ characters?)(?:, not \d+)?": r"Use \1",
+    r"(?:List|Value) should have at least 1 item, not 0": "Give at least one",
     r"(?:List|Value|Dictionary|an object) should have (at \w+ \d+) \w+": r"Give \1",
     r"String should match pattern '.*'": "This has a character that is not allowed here",
     r"Input should be greater than or equal to (-?\d+(?:\.\d+)?)": r"Give \1 or more",
