@@ -140,7 +140,8 @@ def _set_hosts(run: Run, hosts: list[str], finished: bool | None) -> None:
     if not hosts:
         return
     rows: list[dict[str, Any]] = [
-        {"run_id": run.id, "host": host, "finished": bool(finished)} for host in hosts
+        {"run_id": run.id, "host": host, "finished": bool(finished), "scope": run.scope}
+        for host in hosts
     ]
     add = insert(RunHost)
     if finished is None:

@@ -63,7 +63,8 @@ def run_json(app: Flask, run: RunOut) -> Iterator[str]:
 
 def runs_csv(app: Flask, sight: Sight, wanted: RunExport) -> Iterator[str]:
     """Every run that the filter matches, across all pages."""
-    yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS]])
+    heading = [*_COLUMNS, "seconds", "hosts", *RECAP_COUNTS, "environment"]
+    yield _BYTE_ORDER_MARK * wanted.bom + _lines([heading])
     page = wanted.model_copy(update={"per_page": _RUNS_AT_ONCE})
     while True:
         with context_seeing(app, sight):
@@ -104,6 +105,7 @@ def _row(run: Run) -> list[object]:
         *(getattr(run, name) for name in _COLUMNS),
         None if took is None else round(took.total_seconds(), 3),
         *itemgetter("hosts", *RECAP_COUNTS)(totals_of(run)),
+        run.environment,
     ]
 
 

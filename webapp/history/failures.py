@@ -1,6 +1,7 @@
 """Which failure of a host still stands, because no later run has shown it to be over.
 
-Each subquery has its own `Run` and no alias of it, so a criterion on runs holds in all of them.
+Only a run in the same environment can show that. Each subquery joins `Run`, and so keeps to the
+runs that the reader may see.
 """
 
 from datetime import UTC, datetime
@@ -17,8 +18,16 @@ from webapp.runs.models import Result, Run, RunHost
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
-def standing_failure(host: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
-    """The id of the run with that failure. `host` is a column of the enclosing query."""
+def standing_failure(
+    host: sa.ColumnElement[str], scopes: sa.BindParameter[Any]
+) -> sa.ScalarSelect[int]:
+    """The id of the latest run with such a failure. `host` is a column of the enclosing query."""
+    each = sa.func.json_each(scopes).table_valued("value")
+    latest = sa.select(sa.func.max(_standing_in(host, each.c.value))).select_from(each)
+    return latest.correlate_except(each).scalar_subquery()
+
+
+def _standing_in(host: sa.ColumnElement[str], scope: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
     visit = aliased(HostVisit)
     failed_for_real = visit.failed_seq.is_not(None) & ~Run.is_check
     passes = _passes_of_the_same_task(visit)
@@ -27,8 +36,9 @@ def standing_failure(host: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
         .join_from(visit, Run, Run.id == visit.run_id)
         .where(
             visit.host == host,
-            visit.failed_at > _last_passed(host, "worked_at"),
-            failed_for_real | (visit.failed_at > _last_passed(host, "reached_at")),
+            visit.scope == scope,
+            visit.failed_at > _last_passed(host, scope, "worked_at"),
+            failed_for_real | (visit.failed_at > _last_passed(host, scope, "reached_at")),
             ~sa.case((Run.is_check, passes.exists()), else_=passes.where(~Run.is_check).exists()),
         )
         .order_by(visit.failed_at.desc())
@@ -38,7 +48,9 @@ def standing_failure(host: sa.ColumnElement[str]) -> sa.ScalarSelect[int]:
     )
 
 
-def _last_passed(host: sa.ColumnElement[str], column: str) -> sa.ColumnElement[datetime]:
+def _last_passed(
+    host: sa.ColumnElement[str], scope: sa.ColumnElement[str], column: str
+) -> sa.ColumnElement[datetime]:
     """That time of the latest visit which came to its end without trouble."""
     visit, target = aliased(HostVisit), aliased(RunHost)
     time = getattr(visit, column)
@@ -46,7 +58,7 @@ def _last_passed(host: sa.ColumnElement[str], column: str) -> sa.ColumnElement[d
         sa.select(time)
         .join_from(visit, Run, Run.id == visit.run_id)
         .join(target, (target.run_id == visit.run_id) & (target.host == visit.host))
-        .where(visit.host == host, time.is_not(None), target.finished)
+        .where(visit.host == host, visit.scope == scope, time.is_not(None), target.finished)
         .where(visit.failed_at.is_(None), visit.missed_seq.is_(None))
         .order_by(time.desc())
         .limit(1)
@@ -66,6 +78,6 @@ def _passes_of_the_same_task(visit: Any) -> sa.Select[int]:
         .where(failed.run_id == visit.run_id, failed.seq == visit.failed_seq)
         .where(visit.reached_at.is_(None) | (visit.reached_at < visit.failed_at))
         .where(later.task == failed.task, later.status.in_([*PASSED, ResultStatus.SKIPPED]))
-        .where(Run.id != visit.run_id, target.finished)
+        .where(Run.id != visit.run_id, target.scope == visit.scope, target.finished)
         .correlate_except(failed, later, Run, target)
     )

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webapp.core.storage.database import db
-from webapp.core.storage.sight import OUTSIDE
 from webapp.history.evidence import gathered_facts
 from webapp.history.models import HostFact, HostVisit
 from webapp.rundir.events import Event
@@ -94,7 +93,7 @@ def gatherings_of(host: str) -> list[Gathering]:
     known: set[tuple[str, str]] = set()
     whole: set[str] = set()
     for seq, run in db.session.execute(candidates).all():
-        if _scope(run) in whole:
+        if run.scope in whole:
             continue
         if each := _gathering(run, json.loads(LineReader(run.id).line(seq))):
             if each.is_whole:
@@ -112,15 +111,11 @@ def _gathered_by(host: str, moment: datetime) -> bool:
     return db.session.scalar(early.limit(1)) is not None
 
 
-def _scope(run: Run) -> str:
-    return run.environment or OUTSIDE
-
-
 def _gathering(run: Run, event: Event) -> Gathering | None:
     if not (facts := gathered_facts(event)):
         return None
     moment = datetime.fromisoformat(event["time"])
-    return Gathering(event["host"], _scope(run), run.id, moment, facts)
+    return Gathering(event["host"], run.scope, run.id, moment, facts)
 
 
 def _store(gatherings: Iterable[Gathering]) -> None:

@@ -16,6 +16,7 @@ from webapp.history.fact_names import FactFilters, FactNames, split_filter
 from webapp.history.facts import facts_of_hosts, hosts_having
 from webapp.history.failures import standing_failure
 from webapp.history.models import HostVisit
+from webapp.history.scopes import scopes_in_sight
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.models import Run, RunHost
 
@@ -42,6 +43,7 @@ class HostOut(Out):
     failing: bool
     run_id: int = Field(description="The run whose failure still stands, or else its latest.")
     run_name: str
+    environment: str | None = Field(description="That of the run `run_id`.")
     check: bool
     failed_seq: int | None = Field(description="The result with which it failed in that run.")
     last_seen_at: Time | None
@@ -82,7 +84,7 @@ def chosen_hosts(wanted: HostChoice, after: str = "") -> sa.Select[Any]:
     if wanted.q:
         query = query.where(name.icontains(wanted.q, autoescape=True))
     if wanted.failing is not None:
-        failure = standing_failure(name)
+        failure = standing_failure(name, sa.literal(scopes_in_sight(), sa.JSON))
         query = query.where(failure.is_not(None) if wanted.failing else failure.is_(None))
     return query
 
@@ -90,16 +92,20 @@ def chosen_hosts(wanted: HostChoice, after: str = "") -> sa.Select[Any]:
 def _every_name(after: str) -> Any:
     """From each name to the next in the index, so the time depends on hosts and not on runs."""
 
-    def first_after(name: Any) -> Any:
-        later = sa.select(RunHost.host).join(Run).where(RunHost.host > name)
+    def first_after(scope: Any, name: Any) -> Any:
+        later = sa.select(RunHost.host).join(Run).where(RunHost.scope == scope, RunHost.host > name)
         return later.order_by(RunHost.host).limit(1).scalar_subquery()
 
-    names = sa.select(first_after(after).label("name")).cte(recursive=True)
-    return names.union_all(sa.select(first_after(names.c.name)).where(names.c.name.is_not(None)))
+    scope = sa.func.json_each(sa.literal(scopes_in_sight(), sa.JSON)).table_valued("value").c.value
+    first = sa.select(scope, first_after(scope, after).label("name")).cte(recursive=True)
+    scope, name = first.c
+    names = first.union_all(sa.select(scope, first_after(scope, name)).where(name.is_not(None)))
+    return sa.select(names.c.name).distinct().subquery()
 
 
 def _states(names: list[str]) -> list[HostOut]:
-    return [_show(row) for row in db.session.execute(_states_query(), {"names": names})]
+    rows = db.session.execute(_states_query(), {"names": names, "scopes": scopes_in_sight()})
+    return [_show(row) for row in rows]
 
 
 @cache
@@ -113,12 +119,13 @@ def _states_query() -> sa.Select[*tuple[Any, ...]]:
         mine = mine.where(table.host == name).correlate(names)
         return mine.order_by(order.desc()).limit(1).scalar_subquery()
 
-    failed = standing_failure(name)
+    failed = standing_failure(name, sa.bindparam("scopes", type_=sa.JSON))
     passed = latest(sa.case((visits.failed_at.is_(None), visits.run_id)), visits.seen_at)
     targeted = latest(targets.run_id, targets.run_id, targets)
     seen, reached = (latest(each, each) for each in (visits.seen_at, visits.reached_at))
     return (
-        sa.select(name, Run.id, Run.name, Run.is_check, failed, seen, reached, HostVisit)
+        sa.select(name, Run.id, Run.name, Run.environment, Run.is_check)
+        .add_columns(failed, seen, reached, HostVisit)
         .join_from(names, Run, Run.id == sa.func.coalesce(failed, passed, targeted))
         .outerjoin(HostVisit, (HostVisit.run_id == Run.id) & (HostVisit.host == name))
         .order_by(name)
@@ -126,13 +133,14 @@ def _states_query() -> sa.Select[*tuple[Any, ...]]:
 
 
 def _show(row: sa.Row[*tuple[Any, ...]]) -> HostOut:
-    name, run_id, run_name, check, failed_in, seen_at, reached_at, visit = row
+    name, run_id, run_name, environment, check, failed_in, seen_at, reached_at, visit = row
     return HostOut(
         name=name,
         status=_worst(visit),
         failing=failed_in is not None,
         run_id=run_id,
         run_name=run_name,
+        environment=environment,
         check=check,
         failed_seq=visit and (visit.unreachable_seq or visit.failed_seq),
         last_seen_at=seen_at,

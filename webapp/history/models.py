@@ -5,6 +5,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.storage.database import Model
+from webapp.core.storage.sight import OUTSIDE
 from webapp.runs.models import Run, of_run
 
 BLOCK_BITS = 27
@@ -50,8 +51,8 @@ class HostVisit(Model):
         Index(None, "host", "seen_at"),
         Index(None, "host", "reached_at"),
         Index(None, "host", "facts_at"),
-        Index(None, "host", "failed_at", sqlite_where=sa.text("failed_at IS NOT NULL")),
-        Index(None, "host", "worked_at", sqlite_where=sa.text("worked_at IS NOT NULL")),
+        Index(None, "host", "scope", "failed_at", sqlite_where=sa.text("failed_at IS NOT NULL")),
+        Index(None, "host", "scope", "worked_at", sqlite_where=sa.text("worked_at IS NOT NULL")),
         {"sqlite_with_rowid": False},
     )
 
@@ -69,6 +70,8 @@ class HostVisit(Model):
     """When a task last succeeded on the host for real, other than by gathering facts."""
     missed_seq: Mapped[int | None]
     """A result for which the host was unreachable, though the playbook ignored that."""
+    scope: Mapped[str] = mapped_column(server_default=OUTSIDE)
+    """The run's. A host of the same name in another environment is another host."""
 
 
 class HostFact(Model):

@@ -1,10 +1,12 @@
 import json
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from webapp.accounts.environments.store import environments
 from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading.fields import Schema
 from webapp.core.web.bodies import read_query
@@ -21,7 +23,7 @@ from webapp.history.hosts import HostFilter, get_host, list_hosts
 from webapp.history.plot import plot
 from webapp.history.run_list import RunSearch, find_runs
 from webapp.history.search import HitQuery, hits_in_run
-from webapp.history.series import series_of
+from webapp.history.series import Place, places_of, series_of
 from webapp.history.summary import excerpt_of
 from webapp.history.trends import TrendQuery, trends
 from webapp.runs.diffs import unified
@@ -44,7 +46,9 @@ class Baseline(Schema):
 
 @pages.app_template_global()
 def trends_address(run: Run) -> str:
-    return url_for("history.show_trends", **series_of(run).model_dump(exclude_defaults=True))
+    unsaid = set() if run.environment or environments.names() else {"environment"}
+    series = series_of(run).model_dump(exclude_defaults=True, exclude=unsaid)
+    return url_for("history.show_trends", **series)
 
 
 @pages.app_template_global()
@@ -74,6 +78,9 @@ def runs() -> ResponseReturnValue:
     if tidied := _to_tidy_address():
         return tidied
     form = Form(request.args.to_dict())
+    render = partial(
+        render_template, "history/runs.html", form=form, environments=environments.names()
+    )
     try:
         wanted = read_query(RunSearch)
         if "per_page" not in request.args:
@@ -81,10 +88,10 @@ def runs() -> ResponseReturnValue:
         found, hits = find_runs(wanted)
     except Invalid as problem:
         form.refuse(problem)
-        return render_template("history/runs.html", form=form, runs=[], more=None), problem.status
+        return render(runs=[], more=None), problem.status
     shown = found[: wanted.per_page]
     more = next_page(before=shown[-1].id) if len(found) > len(shown) else None
-    return render_template("history/runs.html", form=form, runs=shown, hits=hits, more=more)
+    return render(runs=shown, hits=hits, more=more)
 
 
 @pages.get("/hosts")
@@ -175,7 +182,16 @@ def show_drift(run_id: int) -> str:
 def show_trends() -> str:
     wanted = read_query(TrendQuery)
     found = trends(wanted)
-    return render_template("history/trends.html", series=wanted, found=found, plot=plot(found.runs))
+    here = Place.of(found.environment, found.inventory)
+    anywhere = wanted.model_copy(update=dict.fromkeys(Place._fields))
+    return render_template(
+        "history/trends.html",
+        series=wanted,
+        found=found,
+        plot=plot(found.runs),
+        here=here,
+        elsewhere=[each for each in places_of(anywhere) if each != here],
+    )
 
 
 def _to_tidy_address() -> ResponseReturnValue | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 from pydantic import Field, model_validator
@@ -10,7 +10,30 @@ from pydantic import Field, model_validator
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Schema
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import OUTSIDE, is_in_one_of
 from webapp.runs.models import Run, RunDetails
+
+NO_ENVIRONMENT = "-"
+"""No name can be this. A page's address cannot hold a blank."""
+
+_RUNS_ASKED_FOR_PLACES = 200
+
+
+class Place(NamedTuple):
+    """Runs in different places are never of one series."""
+
+    environment: str
+    inventory: str | None
+
+    @classmethod
+    def of(cls, environment: str | None, inventory: str | None) -> Self:
+        return cls(environment or NO_ENVIRONMENT, inventory)
+
+    @property
+    def label(self) -> str:
+        if self.environment == NO_ENVIRONMENT:
+            return self.inventory or "no environment"
+        return " / ".join(dict.fromkeys(filter(None, self)))
 
 
 class Series(Schema):
@@ -21,6 +44,12 @@ class Series(Schema):
     project: str | None = Field(None, description="With `playbook`; by default any project.")
     name: str | None = Field(None, description="For runs of neither a template nor a file.")
     check: bool = Field(False, description="The runs in check mode, instead of the real ones.")
+    environment: str | None = Field(
+        None, description=f"By default the latest run's. `{NO_ENVIRONMENT}` is outside of all."
+    )
+    inventory: str | None = Field(
+        None, description="For a template that asks for one; by default the latest run's."
+    )
 
     @model_validator(mode="after")
     def _check_one(self) -> Self:
@@ -35,6 +64,18 @@ class Series(Schema):
         return self.template or self.playbook or self.name or ""
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
+        conditions = self._of_the_same_thing()
+        if self.environment:
+            scope = OUTSIDE if self.environment == NO_ENVIRONMENT else self.environment
+            conditions.append(is_in_one_of(Run, [scope]))
+        if self.inventory:
+            # The request tells for the runs from before the template began to ask.
+            named = sa.select(RunDetails.request["inventory"].as_string())
+            own = named.where(RunDetails.run_id == Run.id).scalar_subquery()
+            conditions.append(sa.func.coalesce(Run.chosen_inventory, own) == self.inventory)
+        return conditions
+
+    def _of_the_same_thing(self) -> list[sa.ColumnElement[bool]]:
         if self.template:
             return [Run.template == self.template]
         if self.playbook:
@@ -44,12 +85,22 @@ class Series(Schema):
 
 
 def series_of(run: Run) -> Series:
-    check = run.is_check
+    place = Place.of(run.environment, run.chosen_inventory)
+    alike: dict[str, Any] = {"check": run.is_check, **place._asdict()}
     if run.template:
-        return Series(template=run.template, check=check)
+        return Series(template=run.template, **alike)
     if run.playbook:
-        return Series(playbook=run.playbook, project=run.project, check=check)
-    return Series(name=run.name, check=check)
+        return Series(playbook=run.playbook, project=run.project, **alike)
+    return Series(name=run.name, **alike)
+
+
+def places_of(series: Series) -> list[Place]:
+    """Where its latest runs were, the very latest first."""
+    theirs = sa.select(Run.environment, Run.chosen_inventory).where(
+        *series.conditions(), Run.is_check.is_(series.check), Run.started_at.is_not(None)
+    )
+    rows = db.session.execute(theirs.order_by(Run.id.desc()).limit(_RUNS_ASKED_FOR_PLACES))
+    return list(dict.fromkeys(Place.of(*row) for row in rows))
 
 
 def task_selections(run_ids: Collection[int]) -> dict[int, str]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.flaky import FlakyTaskOut, flaky_tasks
-from webapp.history.series import Series
+from webapp.history.series import NO_ENVIRONMENT, Series, places_of
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
 from webapp.runs.models import Result, Run
 
@@ -42,6 +42,8 @@ class SlowTaskOut(Out):
 
 
 class TrendsOut(Out):
+    environment: str | None = Field(description="That of all of these runs.")
+    inventory: str | None = Field(description="Theirs, if their template asks for one.")
     runs: list[PointOut] = Field(description="Oldest first.")
     slowdown: float | None = Field(
         description="The median duration of the later half of the successful runs over that of "
@@ -52,9 +54,14 @@ class TrendsOut(Out):
 
 
 def trends(wanted: TrendQuery) -> TrendsOut:
+    if places := places_of(wanted):
+        inventory = wanted.inventory or places[0].inventory
+        wanted = wanted.model_copy(update=places[0]._replace(inventory=inventory)._asdict())
     points = _points(wanted)
     run_ids = [each.id for each in points]
     return TrendsOut(
+        environment=None if wanted.environment == NO_ENVIRONMENT else wanted.environment,
+        inventory=wanted.inventory,
         runs=points,
         slowdown=_slowdown([each.duration for each in points if each.status is Status.SUCCESSFUL]),
         slowest_tasks=_slowest(run_ids),

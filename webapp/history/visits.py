@@ -20,7 +20,8 @@ _FIRST_WINS = ("failed_seq", "unreachable_seq", "missed_seq")
 
 def note_visits(run: Run, events: list[Event]) -> None:
     visits: dict[str, dict[str, Any]] = {}
-    blank = {"run_id": run.id, "changed": False} | dict.fromkeys(_LATEST_WINS + _FIRST_WINS)
+    blank: dict[str, Any] = {"run_id": run.id, "scope": run.scope, "changed": False}
+    blank |= dict.fromkeys(_LATEST_WINS + _FIRST_WINS)
     for event in events:
         if event["type"] == EventType.RESULT and event["status"] != ResultStatus.SKIPPED:
             visit = visits.setdefault(event["host"], blank | {"host": event["host"]})

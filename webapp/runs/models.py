@@ -2,13 +2,13 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, func, select, text
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.problems import NotFound
 from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
-from webapp.core.storage.sight import OUTSIDE, restrict
+from webapp.core.storage.sight import OUTSIDE, is_in_one_of, restrict
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 
 
@@ -78,6 +78,8 @@ class Run(Model):
 
     environment: Mapped[str | None] = mapped_column(index=True)
     """A name, as `user` is. The runs of a deleted environment are for admins alone."""
+    chosen_inventory: Mapped[str | None]
+    """For a run of a template that asks for its inventory."""
     not_before: Mapped[datetime | None]
     decisions: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, server_default="[]")
     superseded_by: Mapped[int | None]
@@ -90,6 +92,11 @@ class Run(Model):
     """For a run with approval, the name of the copy of its folder projects."""
 
     @property
+    def scope(self) -> str:
+        """Its environment, as the rows of its hosts and facts name it."""
+        return self.environment or OUTSIDE
+
+    @property
     def request(self) -> dict[str, Any]:
         """The request with its secrets masked. Each use reads it afresh."""
         mine = select(RunDetails.request).filter_by(run_id=self.id)
@@ -99,8 +106,7 @@ class Run(Model):
         return shown
 
 
-# As an expression, so that SQLite keeps to the order or the index that a query has chosen.
-restrict(Run, lambda environments: func.coalesce(Run.environment, OUTSIDE).in_(environments))
+restrict(Run, is_in_one_of)
 
 
 class RunDetails(Model):
@@ -159,9 +165,15 @@ class RunHost(Model):
     """A host that a run targets, whether or not the run got as far as it."""
 
     __tablename__ = "run_hosts"
-    __table_args__ = (Index(None, "host", "run_id"), {"sqlite_with_rowid": False})
+    __table_args__ = (
+        Index(None, "host", "run_id"),
+        Index(None, "scope", "host"),
+        {"sqlite_with_rowid": False},
+    )
 
     run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
     host: Mapped[str] = mapped_column(primary_key=True)
     finished: Mapped[bool] = mapped_column(default=False)
     """Whether it came to the end of its last play."""
+    scope: Mapped[str] = mapped_column(server_default=OUTSIDE)
+    """The run's, so that one environment's hosts are found without passing the others'."""

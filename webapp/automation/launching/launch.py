@@ -103,10 +103,16 @@ class _Launch:
             return enqueue(self._request, planned.whole, planned.plan, noting, **state)
 
     def _first_state(self, waits: bool) -> dict[str, Any]:
-        state = {"environment": self._planned.environment, "apply_pending": self._applies_itself}
+        planned = self._planned
+        state: dict[str, Any] = {
+            "environment": planned.environment,
+            "apply_pending": self._applies_itself,
+        }
+        if planned.template and planned.template.inventories:
+            state["chosen_inventory"] = planned.whole.inventory
         if waits:
             return state | {"status": Status.WAITING, "reason": Reason.APPROVAL}
-        is_early = (time := self._planned.whole.not_before) and time > now()
+        is_early = (time := planned.whole.not_before) and time > now()
         return state | {"reason": Reason.SCHEDULED if is_early else None}
 
     def _check_still_true(self) -> None:

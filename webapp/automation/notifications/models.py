@@ -2,14 +2,14 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import ForeignKey, func
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.named.models import NamedThing
 from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.named.uses import in_sight
 from webapp.core.storage.database import Model, now
-from webapp.core.storage.sight import OUTSIDE, restrict
+from webapp.core.storage.sight import is_in_one_of, restrict
 
 
 class Notification(NamedThing):
@@ -55,7 +55,4 @@ class NotificationDelivery(Model):
     next_attempt_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
-restrict(
-    NotificationDelivery,
-    lambda names: func.coalesce(NotificationDelivery.environment, OUTSIDE).in_(names),
-)
+restrict(NotificationDelivery, is_in_one_of)

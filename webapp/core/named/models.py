@@ -14,6 +14,11 @@ KINDS: dict[str, type["NamedThing"]] = {}
 """Each kind's model, by the first part of its paths."""
 
 
+def _is_in(things: Any, environments: list[str]) -> sa.ColumnElement[bool]:
+    own = sa.func.json_each(things.environments).table_valued("value")
+    return sa.exists().where(own.c.value.in_(environments)).correlate_except(own)
+
+
 class NamedThing(Model):
     __abstract__ = True
 
@@ -33,12 +38,7 @@ class NamedThing(Model):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         KINDS[cls.__tablename__] = cls
-        restrict(cls, cls._is_in)
-
-    @classmethod
-    def _is_in(cls, environments: list[str]) -> sa.ColumnElement[bool]:
-        own = sa.func.json_each(cls.environments).table_valued("value")
-        return sa.exists().where(own.c.value.in_(environments)).correlate_except(own)
+        restrict(cls, _is_in)
 
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:

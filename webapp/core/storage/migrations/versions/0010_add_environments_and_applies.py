@@ -39,6 +39,7 @@ def upgrade() -> None:
 
     for column in (
         sa.Column("environment", sa.String(), nullable=True),
+        sa.Column("chosen_inventory", sa.String(), nullable=True),
         sa.Column("not_before", sa.DateTime(), nullable=True),
         _list("decisions"),
         sa.Column("superseded_by", sa.Integer(), nullable=True),
@@ -63,6 +64,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", name=op.f("pk_dry_run_bases")),
     )
     _move_approvals()
+    _index_hosts_by_environment()
+
+
+def _index_hosts_by_environment() -> None:
+    for table in ("run_hosts", "host_visits"):
+        op.add_column(table, sa.Column("scope", sa.String(), nullable=False, server_default=""))
+    op.create_index(op.f("ix_run_hosts_scope_host"), "run_hosts", ["scope", "host"])
+    for column in ("failed_at", "worked_at"):
+        op.drop_index(op.f(f"ix_host_visits_host_{column}"), "host_visits")
+        op.create_index(
+            op.f(f"ix_host_visits_host_scope_{column}"),
+            "host_visits",
+            ["host", "scope", column],
+            sqlite_where=sa.text(f"{column} IS NOT NULL"),
+        )
 
 
 def _move_approvals() -> None:
