@@ -23,14 +23,14 @@ LEAST_ROLE = {
     r"POST /templates/x/webhook": "anyone",
     r"\w+ /(account.*|logout)": "viewer",
     r"\w+ /(users.*|audit)": "admin",
-    r"GET /environments(/x)?": "viewer",
+    r"GET /environments(/x(/about)?)?": "viewer",
     r"\w+ /environments.*": "admin",
     r"(POST|DELETE) /known-hosts/.*": "admin",
     r"GET /runs/(new|\d+/save-as-template)": "editor",
     r"GET /(|runs.*|hosts.*|host-counts|trends|metrics|nodes|queues)": "viewer",
     r"POST /runs(/preview|/\d+/(cancel|answer|rerun|apply))?": "operator",
     r"GET /templates(/x(/survey)?)?": "operator",
-    r"\w+ /templates/x/launch": "operator",
+    r"\w+ /templates/x/(launch|outlook)": "operator",
 }
 FOR_A_TEMPLATE_TOKEN = (
     r"GET /api/v1/runs(/\d+.*)?|POST /api/v1/runs(/preview|/\d+/(cancel|answer|rerun|apply))?"

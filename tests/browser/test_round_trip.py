@@ -4,14 +4,16 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.support.bodies import ANSWERS, THINGS, question_of, run_requests
+from tests.support.bodies import ANSWERS, THINGS, merged, moments, question_of, run_requests, some
 from tests.support.browser import Visit
 from tests.support.buttons import DO_NOTHING
 from tests.support.client import expect
 from tests.support.light_server import LightServer
+from webapp.accounts.environments.store import environments
 from webapp.app import create_app
 from webapp.automation.notifications.store import notifications
 from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.schema import ASKABLE
 from webapp.automation.templates.store import templates
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db
@@ -22,7 +24,7 @@ from webapp.resources.projects.store import projects
 
 pytestmark = pytest.mark.slow
 
-STORES = [credentials, projects, inventories, templates, schedules, notifications]
+STORES = [environments, credentials, projects, inventories, templates, schedules, notifications]
 SETS = ("ask", "on", "templates")
 DEFAULTS = {"text": "a", "textarea": "a\nb", "secret": "a-default", "integer": 1, "number": 0.5}
 DEFAULTS |= {"boolean": True, "choice": 80, "choices": [80]}
@@ -57,10 +59,14 @@ def idle(tmp_path_factory):
         server.up()
         for name in ("one", "two"):
             server.save(f"/credentials/{name}", username=name)
-        server.save("/inventories/saved", inventory=["a"])
+        server.save("/environments/stage")
+        for name in ("saved", "other"):
+            server.save(f"/inventories/{name}", inventory=["a"])
         server.save("/projects/git", git_url="file:///no/such.git")
         survey = [question_of(kind) for kind in ANSWERS]
         server.save("/templates/bare", run=DO_NOTHING, survey=survey)
+        asks = {"ask": ASKABLE, "inventories": ["saved", "other"], "survey": survey}
+        server.save("/templates/asks", run={"project": "git", "playbook": "a.yml"}, **asks)
         survey = [each | {"default": DEFAULTS[each["type"]]} for each in survey]
         server.save("/templates/defaults", run=DO_NOTHING, survey=survey)
         yield server
@@ -70,7 +76,7 @@ def idle(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def submit_untouched(browser, idle):
-    visit = Visit(browser, idle.url).sign_in(idle)
+    visit = Visit(browser, idle.url, timezone_id="Europe/Berlin").sign_in(idle)
 
     def submit(address):
         outcome = visit.page.evaluate(SUBMIT_UNTOUCHED, address)
@@ -97,7 +103,7 @@ def stored(idle):
 
 
 @MANY
-@given(asked=run_requests(with_secrets=False))
+@given(asked=merged(run_requests(with_secrets=False), some(not_before=moments)))
 def test_edit_and_run_gives_the_same_request(idle, submit_untouched, asked):
     first = idle.start(**asked)
 

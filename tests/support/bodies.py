@@ -1,6 +1,7 @@
 """Hypothesis strategies for run requests and for the bodies of named things, as the API takes them.
 
-They name the credentials `one` and `two`, the inventory `saved` and the git project `git`.
+They name the credentials `one` and `two`, the inventories `saved` and `other`, the git project
+`git`, the environment `stage`, and the templates `bare`, `defaults` and `asks`.
 """
 
 from hypothesis import strategies as st
@@ -125,13 +126,43 @@ _reference = some(
 )
 _secrets_by_name = st.dictionaries(st.sampled_from(["A", "b_1"]), _secret | _reference)
 
+moments = st.sampled_from(["2090-01-31T22:00:00Z", "2090-10-29T02:30:05.250+02:00"])
+_people = st.sampled_from(["ana", "@devs", "o'brien, j", "@/eu/ops", " a "])
+_stage = st.just("stage")
+_scheduled = some(
+    {"template": st.just("asks"), "inventory": st.sampled_from(["saved", "other"])},
+    limit=_patterns,
+    **dict.fromkeys(("tags", "skip_tags"), line | st.lists(line, max_size=2)),
+    **dict.fromkeys(("check", "diff"), flag),
+    verbosity=st.integers(0, 6),
+    ref=word,
+    run_name=line,
+)
+
+
+def _with_choice_of_inventory(body):
+    run = {name: value for name, value in body["run"].items() if name != "inventory_text"}
+    choice = {"ask": [*body.get("ask", []), "inventory"], "inventories": ["saved", "other"]}
+    return body | choice | {"run": run | {"inventory": "other"}}
+
+
 THINGS = {
+    "environments": some(
+        members=st.dictionaries(
+            _people, st.sampled_from(["viewer", "operator", "editor", "admin"])
+        ),
+        approvers=st.lists(_people, max_size=3),
+        approval_timeout=st.sampled_from([1, 90, 7200, 86400, 366 * 86400]),
+        dry_run_first=flag,
+        frozen=some({"reason": line}, until=moments | st.just("2001-01-01T00:00:01Z")),
+    ),
     "credentials": some(
         {"username": word | st.just("a b ")},
         **dict.fromkeys(("password", "become_password"), _secret | _reference | st.just("")),
         **dict.fromkeys(("become_method", "become_user"), word),
         **dict.fromkeys(("env", "vault_passwords"), _secrets_by_name),
         ssh_key=_reference,
+        environment=_stage,
     ),
     "projects": some(
         {"git_url": st.just("file:///no/such.git")},
@@ -143,7 +174,7 @@ THINGS = {
     ),
     "inventories": merged(
         hosts_in_place(True) | some({"project": st.just("git"), "path": _paths.filter(bool)}),
-        some(credential=credential_choices(True)),
+        some(credential=credential_choices(True), environment=_stage),
     ),
     "templates": some(
         {"run": run_requests(True)},
@@ -152,19 +183,24 @@ THINGS = {
         ask=st.lists(st.sampled_from(["limit", "tags", "check", "name"]), unique=True),
         approval=flag,
         webhook=some({"secret": _secret}, **dict.fromkeys(("branches", "tags"), st.lists(line))),
-    ).filter(
+    )
+    .filter(
         lambda body: (
             not ("webhook" in body and any(q.get("required") for q in body.get("survey", [])))
         )
-    ),
-    "schedules": some(
-        {
-            "template": st.sampled_from(["defaults", "bare"]),
-            "cron": st.sampled_from(["@yearly", "0  3 1 JAN *"]),
-        },
-        timezone=st.sampled_from(["UTC", "Europe/Berlin"]),
-        extra_vars=some(**ANSWERS),
-        enabled=flag,
+    )
+    .flatmap(lambda body: st.sampled_from([body, _with_choice_of_inventory(body)])),
+    "schedules": merged(
+        some(
+            {
+                "template": st.sampled_from(["defaults", "bare"]),
+                "cron": st.sampled_from(["@yearly", "0  3 1 JAN *"]),
+            },
+            timezone=st.sampled_from(["UTC", "Europe/Berlin"]),
+            extra_vars=some(**ANSWERS),
+            enabled=flag,
+        ),
+        some() | _scheduled,
     ),
     "notifications": some(
         {"url": st.just("http://127.0.0.1:9/never-sent")},
@@ -172,5 +208,6 @@ THINGS = {
         on=st.lists(st.sampled_from(["timeout", "failed", "successful"]), min_size=1, unique=True),
         templates=st.lists(st.sampled_from(["defaults", "bare"]), unique=True),
         include_output=flag,
+        environment=_stage,
     ),
 }

@@ -15,6 +15,7 @@ _SECTIONS = {
         "schedules.index": "Schedules",
     },
     "Resources": {
+        "environments.index": "Environments",
         "inventories.index": "Inventories",
         "credentials.index": "Credentials",
         "projects.index": "Projects",
@@ -45,13 +46,19 @@ def may_open(endpoint: str) -> bool:
     return bool(view and actor and actor.can_somewhere(vars(view)["permission"]))
 
 
+def _is_offered(endpoint: str) -> bool:
+    if not may_open(endpoint):
+        return False
+    return endpoint != "environments.index" or bool(g.actor.standings or g.actor.is_everywhere)
+
+
 def navigation() -> dict[str, list[Link]]:
     def link(endpoint: str, label: str) -> Link:
         address, here = url_for(endpoint), request.script_root + request.path
         return Link(label, address, here == address or here.startswith(f"{address}/"))
 
     sections = {
-        heading: [link(*entry) for entry in entries.items() if may_open(entry[0])]
+        heading: [link(*entry) for entry in entries.items() if _is_offered(entry[0])]
         for heading, entries in _SECTIONS.items()
     }
     return {heading: links for heading, links in sections.items() if links}

@@ -13,6 +13,7 @@ from webapp.rundir.events import timestamp
 
 GROUP_MARK = "@"
 _DAY = 24 * 60 * 60
+LONGEST_TIMEOUT = 366 * _DAY
 
 
 class Freeze(Schema):
@@ -27,7 +28,7 @@ class EnvironmentIn(ThingIn):
     approvers: Annotated[list[Line], UP_TO_10_000] = Field(
         [], description="Users and `@groups`. If there are any, each run here waits for one."
     )
-    approval_timeout: Annotated[int, Field(ge=1, le=366 * _DAY)] = Field(
+    approval_timeout: Annotated[int, Field(ge=1, le=LONGEST_TIMEOUT)] = Field(
         _DAY, description="Seconds for which a run may wait, and a dry run may be applied."
     )
     dry_run_first: bool = Field(

@@ -3,6 +3,7 @@
 import json
 import shlex
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from flask import request
@@ -15,9 +16,10 @@ from webapp.core.reading.documents import parse_json
 from webapp.core.reading.fields import validate
 from webapp.core.reading.typed_values import ini_warnings, yaml_warnings
 from webapp.core.settings import settings
-from webapp.core.storage.database import LARGEST_INTEGER
+from webapp.core.storage.database import LARGEST_INTEGER, now
 from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.forms import Form, as_yaml
+from webapp.core.web.moments import moment_fields, read_future_moment
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.resources.inventories.text import is_yaml
@@ -113,6 +115,8 @@ def as_curl(run_request: RunRequest) -> str:
 def _given(form: Form) -> dict[str, Any]:
     given = _FIELDS.read(form)
     given |= {name: text for name, field in _UPLOADS.items() if (text := form.upload(field))}
+    if not_before := read_future_moment(form, "not_before"):
+        given["not_before"] = not_before
     inventory = _inventory(form)
     if inventory and not given.keys().isdisjoint(_INVENTORY):
         raise Invalid("more", "The inventory is set above too. Keep one of the two.")
@@ -159,7 +163,10 @@ def _inventory(form: Form) -> dict[str, Any]:
 
 
 def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
-    fields = _FIELDS.fill({k: v for k, v in past.items() if k not in (*_INVENTORY, "secret_vars")})
+    apart = (*_INVENTORY, "secret_vars", "not_before")
+    fields = _FIELDS.fill({k: v for k, v in past.items() if k not in apart})
+    if (time := past.get("not_before")) and datetime.fromisoformat(time) > now():
+        fields |= moment_fields("not_before", time)
     if isinstance(inventory := past.get("inventory"), str):
         fields["inventory"] = inventory
     elif in_place := {name: past[name] for name in _INVENTORY if past.get(name) is not None}:

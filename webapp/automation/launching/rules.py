@@ -49,9 +49,12 @@ class PlannedLaunch:
 
     @property
     def needs_approval(self) -> bool:
-        """Unless it is the dry run that goes first."""
-        of_template = self.template and (self.template.approval or self.rules.dry_run_first)
-        return bool(of_template or self.rules.approvers)
+        return needs_approval(self.rules, self.template.approval if self.template else None)
+
+
+def needs_approval(rules: EnvironmentIn, of_template: bool | None) -> bool:
+    """Unless it is the dry run that goes first. `of_template` is None if there is no template."""
+    return bool(rules.approvers or of_template or (of_template is not None and rules.dry_run_first))
 
 
 def plan_launch(

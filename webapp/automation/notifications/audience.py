@@ -15,8 +15,14 @@ def tells_of(notification: Notification, environment: str | None) -> bool:
         return False
     if not environment:
         return True
+    saver = saver_of(notification)
+    return bool(saver and actor_of(saver).sees(environment))
+
+
+def saver_of(notification: Notification) -> User | None:
+    """None if they have been deleted or disabled, or were never recorded."""
     saver = db.session.get(User, notification.saved_by or 0, populate_existing=True)
-    return bool(saver and not saver.disabled and actor_of(saver).sees(environment))
+    return None if saver is None or saver.disabled else saver
 
 
 def environments_told_of(notification: Notification) -> list[str]:

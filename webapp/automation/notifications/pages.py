@@ -3,22 +3,39 @@ from typing import Any
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
+from webapp.automation.notifications.audience import environments_told_of, saver_of, tells_of
+from webapp.automation.notifications.models import Notification
 from webapp.automation.notifications.schema import BAD_ENDS, OCCASIONS
 from webapp.automation.notifications.sending import list_deliveries, send_test
 from webapp.automation.notifications.store import notifications
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
 from webapp.core.web.forms import Form
-from webapp.core.web.permissions import Permission, requires
+from webapp.core.web.permissions import Permission, current_actor, requires
 
 pages = Blueprint("notifications", __name__)
-pages.context_processor(lambda: {"list_deliveries": list_deliveries})
+
+
+@pages.context_processor
+def _helpers() -> dict[str, Any]:
+    return {"list_deliveries": list_deliveries, "told_of": _told_of, "is_orphaned": _is_orphaned}
+
+
+def _told_of(notification: Notification) -> list[str]:
+    return list(filter(current_actor().sees, environments_told_of(notification)))
+
+
+def _is_orphaned(notification: Notification) -> bool:
+    """Whether it is silent about environments that the reader could have it tell of."""
+    if own := notification.shown.get("environment"):
+        return not tells_of(notification, own)
+    return bool(current_actor().standings) and saver_of(notification) is None
 
 
 def _to_body(form: Form) -> dict[str, Any]:
     chosen = {name: form.chosen(name) for name in ("on", "templates")}
     switches = {"include_output": form.checked("include_output")}
-    return {"url": ""} | form.secrets("url", "secret") | chosen | switches
+    return {"url": ""} | form.secrets("url", "secret") | form.filled("environment") | chosen | switches
 
 
 add_pages(

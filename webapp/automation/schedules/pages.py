@@ -10,11 +10,14 @@ from webapp.automation.launching.answer_form import (
     questions_of,
     read_answers,
 )
+from webapp.automation.launching.outlook import inventory_choices
+from webapp.automation.schedules.asked_fields import asked_fields, read_asked
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, map_schedule
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.models import Template
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid, NotFound
@@ -23,18 +26,19 @@ from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires, route_allows
 
-_ANSWERS = ("given_answers", "extra_vars.", "empty-extra_vars.")
+_ANSWERS = ("given_answers", "given_fields", "extra_vars.", "empty-extra_vars.")
 
 pages = Blueprint("schedules", __name__)
 
 
+def _template_named(name: str) -> Template | None:
+    found = templates.find(name)
+    return found if found and route_allows(found.environments) else None
+
+
 def _survey_of(template: str) -> list[AskedQuestion]:
-    found = templates.find(template)
-    return (
-        questions_of(found.shown, with_defaults=False)
-        if found and route_allows(found.environments)
-        else []
-    )
+    found = _template_named(template)
+    return questions_of(found.shown, with_defaults=False) if found else []
 
 
 def _fault_in(cron: str, timezone: str) -> str | None:
@@ -56,6 +60,8 @@ def _coming_times(cron: str, timezone: str) -> list[str]:
 def _helpers() -> dict[str, Any]:
     return {
         "survey_of": _survey_of,
+        "template_named": _template_named,
+        "inventory_choices": inventory_choices,
         "fault_in": _fault_in,
         "coming_times": _coming_times,
         "in_words": in_words,
@@ -67,7 +73,9 @@ def _to_body(form: Form) -> dict[str, Any]:
     if not form.is_untouched("template"):
         # The saved answers were not shown beside another template's questions.
         form.initial = {k: v for k, v in form.initial.items() if not k.startswith(_ANSWERS)}
+    template = _template_named(form.text("template"))
     return form.filled("template", "cron", "timezone") | {
+        **read_asked(form, template.shown.get("ask", []) if template else []),
         "extra_vars": read_answers(form, _survey_of(form.text("template"))),
         "enabled": form.checked("enabled"),
     }
@@ -75,7 +83,8 @@ def _to_body(form: Form) -> dict[str, Any]:
 
 def _to_fields(schedule: Schedule) -> dict[str, Any]:
     shown = secrets.hide(map_schedule, schedule.shown)
-    return shown | answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
+    answers = answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
+    return shown | answers | asked_fields(shown)
 
 
 add_pages(

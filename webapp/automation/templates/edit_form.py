@@ -26,7 +26,7 @@ _FILTERS = ("branches", "tags")
 def to_fields(template: Template) -> dict[str, Any]:
     shown = template.shown
     fields = {name: shown.get(name) for name in ("description", "approval", "webhook")}
-    fields |= {"ask": shown.get("ask", [])} | _RUN.fill(shown["run"])
+    fields |= {name: shown.get(name, []) for name in ("ask", "inventories")} | _RUN.fill(shown["run"])
     if hook := shown.get("webhook"):
         fields |= {"has_webhook": True, "webhook.secret": hook["secret"]}
         fields |= {f"webhook.{name}": " ".join(hook.get(name, [])) for name in _FILTERS}
@@ -39,10 +39,12 @@ def to_fields(template: Template) -> dict[str, Any]:
 def to_body(form: Form) -> dict[str, Any]:
     run = _RUN.read(form)
     _RUN.require_what(form, run)
+    inventories = form.chosen("inventories")
     body = form.filled("description") | {
         "run": run,
         "survey": [read_question(form, key) for key in form.chosen("question")],
-        "ask": form.chosen("ask"),
+        "ask": form.chosen("ask") + (["inventory"] if inventories else []),
+        "inventories": inventories,
         "approval": form.checked("approval"),
     }
     if form.checked("has_webhook"):

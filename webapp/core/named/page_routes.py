@@ -18,6 +18,20 @@ from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.core.web.versions import SEEN_FIELD, seen_in_form
 
 _PER_PAGE = 200
+_stores: dict[str, NamedThingStore[Any, Any]] = {}
+
+
+def may_edit(thing: NamedThing) -> bool:
+    return _stores[thing.__tablename__].may_edit(thing, current_actor())
+
+
+def address_of_use(path: str) -> str | None:
+    """A run's page, or the form of a thing that the reader may edit."""
+    plural, _, name = path.partition("/")
+    if plural not in _stores:
+        return f"{request.script_root}/{path}"
+    thing = _stores[plural].find(name)
+    return url_for(f"{plural}.edit", name=name) if thing and may_edit(thing) else None
 
 
 def add_pages(
@@ -42,6 +56,9 @@ def add_pages(
 
     folder = "/".join(pages.import_name.split(".")[1:-1])
     pages.add_app_template_filter(in_words, "use_in_words")
+    pages.add_app_template_global(may_edit)
+    pages.add_app_template_global(address_of_use)
+    _stores[store.plural] = store
 
     def show_form(thing: NamedThing | None, initial: Mapping[str, Any]) -> ResponseReturnValue:
         def save(form: Form) -> str:

@@ -7,12 +7,14 @@ import yaml
 from flask import Flask
 
 from webapp.core.web.forms import as_yaml
+from webapp.core.web.moments import readers_zone
 from webapp.core.web.wording import with_code
 
 
 def init_filters(app: Flask) -> None:
     app.jinja_env.filters.update(duration=duration, in_utc=in_utc, yaml=readable_yaml)
     app.jinja_env.filters.update(with_code=with_code)
+    app.jinja_env.globals.update(readers_zone=readers_zone)
 
 
 def duration(length: timedelta | float) -> str:

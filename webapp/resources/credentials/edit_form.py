@@ -32,7 +32,8 @@ def to_fields(credential: Credential) -> dict[str, Any]:
 
 
 def to_body(form: Form) -> dict[str, Any]:
-    body = form.filled("username", "become_method", "become_user") | form.secrets(*SECRET_FIELDS)
+    body = form.filled("environment", "username", "become_method", "become_user")
+    body |= form.secrets(*SECRET_FIELDS)
     body |= {group: pairs for group in SECRET_OBJECTS if (pairs := _pairs(form, group))}
     for key in form.chosen("store"):
         if form.filled(*(f"{key}.{part}" for part in ("field", "lookup", "terms", "options"))):

@@ -21,7 +21,7 @@ pages = Blueprint("inventories", __name__)
 
 
 def _to_body(form: Form) -> dict[str, Any]:
-    body = chosen_credential(form)
+    body = chosen_credential(form) | form.filled("environment")
     if form.text("source") == "project":
         paths = form.lines("path").get("path", [])
         is_one = len(paths) == 1 and not form.initial.get("has_list_of_paths")
