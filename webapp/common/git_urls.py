@@ -1,6 +1,8 @@
-"""Which URLs are safe to give to git, and which refs are neither a branch nor a tag."""
+"""Which URLs are safe to give to git, where their mirrors are, and which refs are special."""
 
+import hashlib
 import re
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -25,6 +27,11 @@ def transport_of(url: str) -> Transport | None:
         return None
     known = (each for each in TRANSPORTS if each != "file" and url.startswith(f"{each}://"))
     return next(known, None) if _AUTHORITY.fullmatch(authority) else None
+
+
+def mirror_path(cache: str | Path, url: str) -> Path:
+    """The bare copy of a repository in a project's cache."""
+    return Path(cache, f"{hashlib.sha256(url.encode()).hexdigest()[:24]}.git")
 
 
 def is_special_ref(ref: str | None) -> bool:

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import date, datetime, time, timedelta, tzinfo
 
 import sqlalchemy as sa
 
@@ -38,9 +37,8 @@ def unended_counts() -> Counter[Status]:
     return Counter(dict(db.session.execute(counts.group_by(Run.status)).all()))
 
 
-def outcomes_by_day(zone_name: str) -> list[Day]:
+def outcomes_by_day(zone: tzinfo) -> list[Day]:
     """The last two weeks, in days that begin at the reader's midnight."""
-    zone = _zone(zone_name)
     today = now().astimezone(zone).date()
     dates = [today - timedelta(days=back) for back in range(_DAYS - 1, -2, -1)]
     starts = [datetime.combine(each, time(), zone) for each in dates]
@@ -55,10 +53,3 @@ def outcomes_by_day(zone_name: str) -> list[Day]:
         if status.ended:
             days[index].outcomes[Status.FAILED if status in FAILURES else status] += count
     return days
-
-
-def _zone(name: str) -> tzinfo:
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return UTC

@@ -1,8 +1,11 @@
-from flask import Blueprint, render_template, request
+from flask import Blueprint, render_template
 
 from webapp.admin.home.activity import FAILURES, latest, outcomes_by_day, unended_counts
+from webapp.admin.home.freezes import freezes
 from webapp.admin.home.refusals import refused_schedules
-from webapp.core.web.permissions import Permission, requires
+from webapp.automation.approval.offers import awaiting
+from webapp.core.web.moments import readers_zone
+from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status
 
 pages = Blueprint("home", __name__)
@@ -11,10 +14,12 @@ pages = Blueprint("home", __name__)
 @pages.get("/")
 @requires(Permission.READ_RUNS)
 def index() -> str:
-    days = outcomes_by_day(request.cookies.get("playdeck_zone", "UTC"))
+    days = outcomes_by_day(readers_zone())
     counts = unended_counts()
     return render_template(
         "admin/home/index.html",
+        to_decide=awaiting(current_actor()),
+        freezes=freezes(),
         days=days,
         counts=counts,
         unended={status: latest(status) for status in UNENDED if counts[status]},

@@ -2,13 +2,14 @@
 
 import sqlalchemy as sa
 
+from webapp.automation.approval.commits import inventory_of
 from webapp.automation.approval.holds import UNDECIDED
 from webapp.core.storage.database import db
 from webapp.history.evidence import was_dry
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs import signals
-from webapp.runs.models import Run, RunDetails
+from webapp.runs.models import Run
 
 
 def _supersede(run: Run, events: list[Event]) -> None:
@@ -17,19 +18,13 @@ def _supersede(run: Run, events: list[Event]) -> None:
     earlier = sa.select(Run.id).where(*UNDECIDED, Run.id < run.id, Run.superseded_by.is_(None))
     same = earlier.filter_by(template=run.template, environment=run.environment)
     for run_id in db.session.scalars(same).all():
-        if _inventory_of(run_id) == _inventory_of(run.id):
+        if inventory_of(run_id) == inventory_of(run.id):
             db.session.execute(sa.update(Run).filter_by(id=run_id).values(superseded_by=run.id))
 
 
 def _is_change(event: Event) -> bool:
     is_changed = event["type"] == EventType.RESULT and event["status"] == ResultStatus.CHANGED
     return is_changed and not was_dry(event, False)
-
-
-def _inventory_of(run_id: int) -> object:
-    """A saved one's name. Hosts in place are the template's own, however they were edited."""
-    inventory = sa.select(RunDetails.request["inventory"]).filter_by(run_id=run_id)
-    return found if isinstance(found := db.session.scalar(inventory), str) else None
 
 
 signals.events_stored.connect(_supersede)

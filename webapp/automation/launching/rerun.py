@@ -1,12 +1,13 @@
 """Running a past request again."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
 from webapp.automation.launching.launch import launch
-from webapp.automation.launching.rules import InheritedInput
+from webapp.automation.launching.rules import InheritedInput, PlannedLaunch
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Line, Schema, validate
 from webapp.resources.credentials.schema import Word
@@ -29,7 +30,12 @@ class RerunIn(Schema):
     start_at_task: Line | None = None
 
 
-def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
+def rerun(
+    run: Run,
+    changes: RerunIn,
+    origin: Origin,
+    check: Callable[[PlannedLaunch], None] = lambda _planned: None,
+) -> Run:
     require_control(run, origin.by)
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
     request.pop("not_before", None)
@@ -40,7 +46,7 @@ def rerun(run: Run, changes: RerunIn, origin: Origin) -> Run:
         request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
     inherited = inherit(run, request, None if changes.ref else run.commit, changes.limit is None)
     origin = replace(origin, rerun_of=run.id, name=run.name)
-    return launch(validate(RunRequest, request), origin, inherited)
+    return launch(validate(RunRequest, request), origin, inherited, check)
 
 
 def inherit(run: Run, request: dict[str, Any], commit: str | None, limit: bool) -> InheritedInput:

@@ -30,7 +30,9 @@ export function keepPartsFresh(address) {
       rendered.set(fresh.id, after);
       if (before === after) continue;
       const wasOpen = part.querySelector("details")?.open;
+      const comment = part.querySelector("textarea")?.value;
       part.replaceChildren(...fresh.childNodes);
+      if (comment && part.querySelector("textarea")) part.querySelector("textarea").value = comment;
       if (wasOpen) part.querySelector("details")?.setAttribute("open", "");
       htmx.process(part);
       showTimes(part);

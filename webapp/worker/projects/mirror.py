@@ -1,12 +1,10 @@
 """The cache's bare copy of a repository, from which runs make their checkouts."""
 
-import hashlib
 import re
 import shutil
 from contextlib import AbstractContextManager
-from pathlib import Path
 
-from webapp.common.git_urls import is_special_ref
+from webapp.common.git_urls import is_special_ref, mirror_path
 from webapp.rundir.job import Source
 from webapp.worker.host_keys import changed_key_advice
 from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
@@ -42,7 +40,7 @@ class Mirror:
     def __init__(self, source: Source, url: str, programs: Programs) -> None:
         self.url = url
         self._programs = programs
-        self.path = Path(source.cache, f"{hashlib.sha256(url.encode()).hexdigest()[:24]}.git")
+        self.path = mirror_path(source.cache, url)
 
     def lock(self) -> AbstractContextManager[None]:
         return self._programs.lock(self.path.with_suffix(".lock"))
