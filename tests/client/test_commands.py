@@ -14,31 +14,10 @@ import pytest
 from tests.support.buttons import new_template, unique
 from tests.support.client import Run
 from tests.support.git import vaulted, write_files
-from tests.support.machine import BIN, CASES, clean_environment, free_port
+from tests.support.machine import CASES, free_port
 from tests.support.receiver import Receiver
+from tests.support.shell import Shell, finished
 from tests.support.users import new_token
-
-
-class Shell:
-    """A machine that knows only a server's address and a token."""
-
-    def __init__(self, folder, url, token):
-        self.folder = folder
-        own = {"PLAYDECK_URL": url, "PLAYDECK_TOKEN": token, "no_proxy": "127.0.0.1"}
-        self.env = clean_environment() | own
-
-    def start(self, *arguments, stdin=subprocess.DEVNULL):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
-        command = [BIN / "playdeck", *map(str, arguments)]
-        return subprocess.Popen(command, env=self.env, cwd=self.folder, text=True, **pipes)
-
-    def __call__(self, *arguments):
-        return finished(self.start(*arguments))
-
-
-def finished(process):
-    output = process.communicate(timeout=90)
-    return subprocess.CompletedProcess(process.args, process.returncode, *output)
 
 
 def run_named(server, stderr):

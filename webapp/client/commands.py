@@ -4,22 +4,38 @@ import json
 import sys
 import uuid
 from collections.abc import Callable
+from datetime import datetime
 from http.client import HTTPException
 from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 from urllib.parse import urlencode
 
 import click
 from click import option
 
 from webapp.client.connection import Refused, Retries, Server, Unreachable
-from webapp.client.following import Event, follow, print_log, printable, verdict
+from webapp.client.following import print_log, printable
 from webapp.client.listing import table
+from webapp.client.outcome import Following, what_holds
 from webapp.client.run_request import build_request
 
 _INTERRUPTED = 130
 _RUN_ID = click.IntRange(1)
+
+
+def _moment(text: str) -> str:
+    return datetime.fromisoformat(text).astimezone().isoformat()
+
+
+_not_before = option(
+    "--not-before",
+    type=_moment,
+    metavar="TIME",
+    help="Stay queued until then, such as `2030-01-31 22:00` in this machine's time zone.",
+)
+_detach = option("-d", "--detach", is_flag=True, help="Print the run's id, and do not wait.")
+_comment = option("-m", "--comment", help="It is kept with the run, and in the audit.")
 
 
 def _with_server(command: Callable[..., None]) -> Callable[..., None]:
@@ -99,7 +115,8 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("--exclusive", is_flag=True, help="Never share a host with another exclusive run.")
 @option("--queue", help="Run on a node that serves this queue.")
 @option("--name", help="A label for the history.")
-@option("-d", "--detach", is_flag=True, help="Print the run's id, and do not wait.")
+@_not_before
+@_detach
 @_with_server
 def run(server: Server, target: str | None, **flags: Any) -> None:
     """Run something on a server, and show its log.
@@ -119,23 +136,42 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
         for line in hosts + tasks:
             click.echo(printable(line))
         return
-    started = _launch(server, request)
-    run_id = started["id"]
-    if flags["detach"]:
-        click.echo(run_id)
-        return
-    try:
-        waits = " waits for approval" if started["reason"] == "approval" else ""
-        click.echo(f"run {run_id}{waits}: {server.url}/runs/{run_id}", err=True)
-        end = follow(server, run_id, may_answer=True)
-    except (KeyboardInterrupt, click.Abort):
-        server.call(f"/runs/{run_id}/cancel", {})
-        click.echo(f"\nrun {run_id} is being canceled", err=True)
-        sys.exit(_INTERRUPTED)
-    except Unreachable as trouble:
-        hint = f"The run goes on: playdeck logs -f {run_id}"
-        raise Unreachable(f"{trouble.message} {hint}") from None
-    _exit_by(run_id, end)
+    _see_through(server, _launch(server, "/runs", request), flags["detach"])
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@_not_before
+@_detach
+@_with_server
+def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> None:
+    """Run a successful dry run for real, and show its log.
+
+    It is refused if anything has changed since. It exits as `run` does.
+    """
+    started = _launch(server, f"/runs/{run_id}/apply", {"not_before": not_before})
+    _see_through(server, started, detach)
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@_comment
+@_with_server
+def approve(server: Server, run_id: int, comment: str | None) -> None:
+    """Let a run that waits for approval start."""
+    approved = server.call(f"/runs/{run_id}/approve", {"comment": comment})
+    held = what_holds(approved)
+    click.echo(f"run {run_id} is approved{f', and {held}' if held else ''}")
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@_comment
+@_with_server
+def reject(server: Server, run_id: int, comment: str | None) -> None:
+    """End a run that waits for approval."""
+    server.call(f"/runs/{run_id}/reject", {"comment": comment})
+    click.echo(f"run {run_id} is rejected")
 
 
 @click.command()
@@ -146,7 +182,7 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
     """Show the log of a run on a server."""
     if to_the_end:
         try:
-            _exit_by(run_id, follow(server, run_id))
+            Following(server, run_id).to_the_end(may_have_apply=True)
         except KeyboardInterrupt:
             sys.exit(_INTERRUPTED)
     with server.open(f"/runs/{run_id}/log?color=true") as response:
@@ -163,6 +199,7 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
 @option("-n", "--count", type=click.IntRange(1), default=20, help="How many. By default, 20.")
 @option("--status", help="Only with one of these statuses, joined by commas.")
 @option("--template", help="Only runs of this template.")
+@option("--environment", help="Only runs in this environment.")
 @option("--host", help="Only runs on this host.")
 @option("--user", help="Only this user's runs.")
 @option("--json", "as_json", is_flag=True, help="Print each run as a line of JSON.")
@@ -192,14 +229,14 @@ def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
         raise Refused(" ".join(refusals))
 
 
-def _launch(server: Server, request: dict[str, Any]) -> Any:
+def _launch(server: Server, path: str, request: dict[str, Any]) -> Any:
     """The key makes it safe to send the request again when the answer was lost."""
     key = {"Idempotency-Key": str(uuid.uuid4())}
     retries = Retries(server.reconnect_seconds)
     was_sent = False
     while True:
         try:
-            return server.call("/runs", request, key)
+            return server.call(path, request, key)
         except Unreachable as trouble:
             # With nothing there from the start, the address is more likely wrong than restarting.
             if trouble.is_absent and not was_sent:
@@ -208,9 +245,26 @@ def _launch(server: Server, request: dict[str, Any]) -> Any:
             retries.wait(trouble)
 
 
-def _exit_by(run_id: int, end: Event) -> NoReturn:
-    click.echo(verdict(run_id, end), err=True)
-    sys.exit(0 if end["status"] == "successful" else 1)
+def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
+    # A repeated launch may get its dry run back after that has ended.
+    goes_first = any(map(started.get, ("apply_pending", "applied_in", "apply_refusal")))
+    following = Following(server, started["id"], may_answer=True)
+    if detach:
+        click.echo(started["id"])
+        if goes_first:
+            following.say_dry_run_first(started)
+        return
+    try:
+        following.announce(started)
+        if goes_first:
+            following.say_dry_run_first(started)
+        following.to_the_end(may_have_apply=goes_first)
+    except (KeyboardInterrupt, click.Abort):
+        following.cancel(may_have_apply=goes_first)
+        sys.exit(_INTERRUPTED)
+    except Unreachable as trouble:
+        hint = f"The run goes on: playdeck logs -f {following.run_id}"
+        raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, logs, ls, cancel]
+commands = [run, apply, approve, reject, logs, ls, cancel]

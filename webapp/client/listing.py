@@ -7,10 +7,14 @@ from typing import Any
 from webapp.client.following import printable
 
 _HEADINGS = ("ID", "STATUS", "CREATED", "TOOK", "USER", "NAME")
+_TELLING = ("scheduled", "frozen", "stale")
 
 
 def table(runs: list[dict[str, Any]]) -> Iterator[str]:
     rows = [_HEADINGS, *map(_row, runs)]
+    if any(places := [run.get("environment") for run in runs]):
+        column = ["ENVIRONMENT", *(each or "-" for each in places)]
+        rows = [(*row[:-1], place, row[-1]) for row, place in zip(rows, column, strict=True)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield printable("  ".join(map(str.ljust, row, widths))).rstrip()
@@ -18,7 +22,8 @@ def table(runs: list[dict[str, Any]]) -> Iterator[str]:
 
 def _row(run: dict[str, Any]) -> tuple[str, ...]:
     created = datetime.fromisoformat(run["created_at"]).astimezone().strftime("%Y-%m-%d %H:%M")
-    return str(run["id"]), run["status"], created, _took(run), run["user"], run["name"]
+    status = run["status"] + (f" ({run['reason']})" if run["reason"] in _TELLING else "")
+    return str(run["id"]), status, created, _took(run), run["user"], run["name"]
 
 
 def _took(run: dict[str, Any]) -> str:

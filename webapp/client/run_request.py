@@ -15,11 +15,12 @@ _AS_THEY_ARE = (
     *("project", "ref", "limit", "tags", "skip_tags", "check", "diff", "become", "become_user"),
     *("forks", "verbosity", "start_at_task", "async", "timeout", "exclusive", "strategy"),
     *("queue", "name", "literal_args", "inventory_paths", "force_handlers", "flush_cache"),
+    "not_before",
 )
 
 
 def build_request(server: Server, target: str | None, flags: Flags) -> dict[str, Any]:
-    request = _what_runs(target, flags) | _inventory(flags["inventory"])
+    request = _what_runs(target, flags) | _inventory(flags["inventory"], flags["template"])
     for name in _AS_THEY_ARE:
         # An empty `--limit "$UNSET"` is sent and refused. Dropped, it would mean every host.
         if (value := flags[name]) or value == "":
@@ -72,7 +73,7 @@ def _what_runs(target: str | None, flags: Flags) -> dict[str, Any]:
     return {"plays": read_file(target), "name": os.path.basename(target)}
 
 
-def _inventory(given: tuple[str, ...]) -> dict[str, Any]:
+def _inventory(given: tuple[str, ...], template: str | None) -> dict[str, Any]:
     if not given:
         return {}
     if len(given) > 1:
@@ -80,6 +81,8 @@ def _inventory(given: tuple[str, ...]) -> dict[str, Any]:
             "Give one inventory with -i. For several files in a project, use --inventory-path."
         )
     (source,) = given
+    if template:
+        return {"inventory": source}  # One of its choices, even if a file here has that name.
     if "," in source and not os.path.exists(source):
         hosts = "".join(f"{host.strip()}\n" for host in source.split(",") if host.strip())
         return {"inventory_text": hosts}

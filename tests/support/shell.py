@@ -1,0 +1,27 @@
+"""The `playdeck` command, as a user's terminal runs it."""
+
+import subprocess
+
+from tests.support.machine import BIN, clean_environment
+
+
+class Shell:
+    """A machine that knows only a server's address and a token."""
+
+    def __init__(self, folder, url, token):
+        self.folder = folder
+        own = {"PLAYDECK_URL": url, "PLAYDECK_TOKEN": token, "no_proxy": "127.0.0.1"}
+        self.env = clean_environment() | own
+
+    def start(self, *arguments, stdin=subprocess.DEVNULL):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
+        command = [BIN / "playdeck", *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env, cwd=self.folder, text=True, **pipes)
+
+    def __call__(self, *arguments):
+        return finished(self.start(*arguments))
+
+
+def finished(process):
+    output = process.communicate(timeout=90)
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)

@@ -1,0 +1,88 @@
+"""Following a run to its outcome. That of a dry run which has an apply is the apply's."""
+
+import sys
+import time
+from datetime import datetime
+from typing import Any, NoReturn
+
+import click
+
+from webapp.client.connection import Refused, Retries, Server, Unreachable
+from webapp.client.following import follow, printable, verdict
+
+_CONFLICT = 409
+_POLL_SECONDS = 0.3
+
+
+def what_holds(run: dict[str, Any]) -> str | None:
+    """Of the things that may keep a run from starting for long."""
+    if run["reason"] == "scheduled":
+        start = datetime.fromisoformat(run["not_before"]).astimezone()
+        return f"waits until {start:%Y-%m-%d %H:%M %Z}"
+    if run["reason"] == "frozen":
+        return printable(f"waits for the freeze of {run['environment']} to end")
+    return (
+        "waits for approval" if (run["status"], run["reason"]) == ("waiting", "approval") else None
+    )
+
+
+class Following:
+    def __init__(self, server: Server, run_id: int, may_answer: bool = False) -> None:
+        self._server, self._may_answer = server, may_answer
+        self.run_id = run_id
+        """The run that is being followed now."""
+
+    def announce(self, run: dict[str, Any]) -> None:
+        held = f" {words}" if (words := what_holds(run)) else ""
+        _say(f"run {run['id']}{held}: {self._server.url}/runs/{run['id']}")
+
+    def say_dry_run_first(self, run: dict[str, Any]) -> None:
+        _say(
+            f"run {run['id']} is only a dry run, which goes first in {run['environment']}. "
+            "If it succeeds, its apply waits for approval."
+        )
+
+    def to_the_end(self, may_have_apply: bool) -> NoReturn:
+        end = follow(self._server, self.run_id, self._may_answer)
+        _say(verdict(self.run_id, end))
+        if end["status"] != "successful":
+            sys.exit(1)
+        run = self._settled() if may_have_apply else {}
+        if run.get("applied_in"):
+            _say(f"run {self.run_id} was a dry run. Its apply is run {run['applied_in']}.")
+            self.run_id = run["applied_in"]
+            self.announce(self._read())
+            self.to_the_end(may_have_apply=False)
+        if refusal := run.get("apply_refusal"):
+            _say(f"run {self.run_id} was a dry run, and was not applied: {refusal}")
+            sys.exit(1)
+        sys.exit(0)
+
+    def cancel(self, may_have_apply: bool) -> None:
+        try:
+            self._server.call(f"/runs/{self.run_id}/cancel", {})
+        except Refused as refusal:
+            # The dry run has just ended, so it is the apply that must not be left behind.
+            is_late = may_have_apply and refusal.status == _CONFLICT
+            if not (is_late and (apply := self._settled()["applied_in"])):
+                raise
+            self.run_id = apply
+            self._server.call(f"/runs/{apply}/cancel", {})
+        click.echo(f"\nrun {self.run_id} is being canceled", err=True)
+
+    def _settled(self) -> dict[str, Any]:
+        while (run := self._read()).get("apply_pending"):
+            time.sleep(_POLL_SECONDS)
+        return run
+
+    def _read(self) -> dict[str, Any]:
+        retries = Retries(self._server.reconnect_seconds)
+        while True:
+            try:
+                return dict(self._server.call(f"/runs/{self.run_id}"))
+            except Unreachable as trouble:
+                retries.wait(trouble)
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line), err=True)
