@@ -58,6 +58,21 @@ def test_only_a_listed_approver_who_did_not_launch_it_decides(server, new_stage)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("verb", ["approve", "reject"])
+def test_a_decision_takes_any_body_but_drops_no_comment(new_stage, verb):
+    stage = new_stage(approval=True)
+
+    def decide(body, kind):
+        run = stage.deploy(not_before=soon(3600))
+        return stage.boss.post(f"{run.path}/{verb}", content=body, headers={"Content-Type": kind})
+
+    for kind in ("application/json", "application/x-www-form-urlencoded", "text/plain"):
+        for body in (b"", b"looks good", b"null", b"[]", b"ok=1", b'{"by": "ci"}', b"a=\xff\x00"):
+            assert expect(decide(body, kind), 202)["decisions"][0]["comment"] is None
+        expect(decide(b'{"comment": "cut', kind), 400)
+
+
+@pytest.mark.slow
 def test_an_old_request_cannot_undo_a_later_run(new_stage):
     stage = new_stage(approval=True)
     old, new = stage.deploy("1.1"), stage.deploy("2.0")

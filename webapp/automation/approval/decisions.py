@@ -27,7 +27,9 @@ _DECISIONS = {audit.Action.APPROVE: "approved", audit.Action.REJECT: "rejected"}
 
 
 class DecisionIn(Schema):
-    model_config = ConfigDict(extra="ignore")  # The first release took any body.
+    # The first release took any body.
+    model_config = ConfigDict(extra="ignore")
+    takes_any_body = True
 
     comment: Annotated[str, Field(max_length=4000)] | None = Field(
         None, description="It is kept with the run, and in the audit."

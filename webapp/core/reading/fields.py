@@ -40,6 +40,8 @@ class Schema(BaseModel):
     """For an uploaded file's field name, the field that takes its content."""
     mostly_text: ClassVar[dict[str, str]] = {}
     """For a form's field that is text even if it reads as JSON, the key that makes it an object."""
+    takes_any_body: ClassVar[bool] = False
+    """Whether a body that cannot be read counts as none, unless it names one of the fields."""
 
     @model_validator(mode="before")
     @classmethod
