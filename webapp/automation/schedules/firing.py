@@ -17,6 +17,7 @@ from webapp.common.masking import MASK
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import changed_rows, db
+from webapp.core.storage.sight import OUTSIDE, seeing
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
 from webapp.runs.enqueue import Origin
@@ -84,11 +85,10 @@ class _DueFiring:
     def _launch(self) -> None:
         request = {name: self._body.get(name) for name in ("template", "extra_vars")}
         request |= launch_fields(self._body)
-        launch(
-            validate(RunRequest, request),
-            self._origin,
-            InheritedInput(secret_answers=self._secret_answers),
-        )
+        inherited = InheritedInput(secret_answers=self._secret_answers)
+        # A refusal is read in this environment, so it may name nothing of another.
+        with seeing(frozenset({OUTSIDE, self._environment})):
+            launch(validate(RunRequest, request), self._origin, inherited)
 
     def _record(
         self, outcome: FiringOutcome, message: str | None = None, run_id: int | None = None
@@ -107,7 +107,7 @@ class _DueFiring:
         self, due_at: datetime, outcome: FiringOutcome, message: str | None, run_id: int | None
     ) -> None:
         facts = {"due_at": due_at, "outcome": outcome, "message": message, "run_id": run_id}
-        db.session.add(Firing(schedule_id=self._id, **facts))
+        db.session.add(Firing(schedule_id=self._id, environment=self._environment or None, **facts))
 
 
 def _missed(count: int) -> str:

@@ -8,7 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.automation.templates.models import Template
 from webapp.core.named.models import NamedThing
+from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.storage.database import Model, db
+from webapp.core.storage.sight import is_in_one_of, restrict
 
 
 class Schedule(NamedThing):
@@ -22,7 +24,14 @@ class Schedule(NamedThing):
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
         """Of a template that serves several environments, it uses only one inventory."""
         template = db.session.scalar(sa.select(Template).filter_by(name=shown["template"]))
-        return [template.used_with(shown.get("inventory")) if template else set()]
+        if template is None:
+            return [set()]
+        inventory = shown.get("inventory") or template.shown["run"].get("inventory")
+        if template.shown.get("inventories") and not inventory:
+            # The template has given up its own inventory. That must not bring the schedule out.
+            placed = db.session.scalar(sa.select(cls.environments).filter_by(name=name)) or []
+            return [{f"{ENVIRONMENTS}/{each}" for each in placed}]
+        return [template.used_with(inventory)]
 
 
 class FiringOutcome(StrEnum):
@@ -44,3 +53,8 @@ class Firing(Model):
     outcome: Mapped[FiringOutcome]
     message: Mapped[str | None]
     run_id: Mapped[int | None]
+    environment: Mapped[str | None]
+    """The schedule's at that time. The record stays there when the schedule moves."""
+
+
+restrict(Firing, is_in_one_of)

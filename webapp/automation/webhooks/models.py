@@ -5,6 +5,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.storage.database import Model, now
+from webapp.core.storage.sight import is_in_one_of, restrict
 
 
 class WebhookOutcome(StrEnum):
@@ -29,3 +30,8 @@ class WebhookDelivery(Model):
     outcome: Mapped[WebhookOutcome]
     message: Mapped[str]
     run_id: Mapped[int | None]
+    environment: Mapped[str | None]
+    """In which it ran, or would have. The record stays there when the template moves."""
+
+
+restrict(WebhookDelivery, is_in_one_of)

@@ -147,6 +147,5 @@ class _Delivery:
 
     def _row(self, outcome: WebhookOutcome, message: str, run_id: int | None) -> WebhookDelivery:
         pushed = {"ref": self._push.ref, "commit": self._push.commit} if self._push else {}
-        return WebhookDelivery(
-            template_id=self._template_id, outcome=outcome, message=message, run_id=run_id, **pushed
-        )
+        where = {"template_id": self._template_id, "environment": _environment(self._name) or None}
+        return WebhookDelivery(outcome=outcome, message=message, run_id=run_id, **where, **pushed)

@@ -1,4 +1,4 @@
-"""A cache of facts at a relative path. It would lie in the run's directory, and go with that."""
+"""Caches in files that would go with the run's directory, or that environments would share."""
 
 import hashlib
 import os
@@ -31,7 +31,8 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
         working, file = directory.path / job.working_folder, config_file(env)
         base = working if variable in env or file is None else file.parent
         path = Path(os.path.normpath(base / os.path.expanduser(os.path.expandvars(value))))
-        if (name or "").rpartition(".")[2] in _IN_FILES and _would_be_lost(path, directory, job):
+        is_in_files = (name or "").rpartition(".")[2] in _IN_FILES
+        if is_in_files and (job.environment or _would_be_lost(path, directory, job)):
             folders.append(_kept_folder(path, directory, Path(job.project.cache), job.environment))
             chosen[variable] = str(folders[-1])
         elif chosen:  # Ansible would also apply the first variable to the inventory's cache.
@@ -46,7 +47,8 @@ def _would_be_lost(path: Path, directory: RunDir, job: Job) -> bool:
 
 
 def _kept_folder(path: Path, directory: RunDir, cache: Path, environment: str | None) -> Path:
-    name = os.fsencode(path.relative_to(directory.path))
+    is_inside = path.is_relative_to(directory.path)
+    name = os.fsencode(path.relative_to(directory.path) if is_inside else path)
     name += f"\0{environment}".encode() if environment else b""
     kept = cache / "facts" / hashlib.sha256(name).hexdigest()[:24]
     kept.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -35,7 +35,8 @@ def upgrade() -> None:
         "WHERE target = 'notifications/' || notifications.name "
         "AND action IN ('create', 'replace') ORDER BY audit.id DESC LIMIT 1)"
     )
-    op.add_column("notification_deliveries", sa.Column("environment", sa.String(), nullable=True))
+    for table in ("notification_deliveries", "schedule_firings", "webhook_deliveries"):
+        op.add_column(table, sa.Column("environment", sa.String(), nullable=True))
 
     for column in (
         sa.Column("environment", sa.String(), nullable=True),
