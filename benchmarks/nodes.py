@@ -27,6 +27,7 @@ from webapp import features
 from webapp.app import create_app
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db, now
+from webapp.core.storage.sight import context_seeing
 from webapp.engine.broker.messages import Events, Seal
 from webapp.engine.ingest import store_events
 
@@ -95,7 +96,7 @@ def _what_the_engine_can_take():
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         app = create_app(Settings(instance=Path(folder)))
         for hosts in (FLEET // 100, FLEET // 20, FLEET):
-            with app.app_context():
+            with context_seeing(app, None):
                 run = made_up.new_run(hosts)
                 db.session.flush()
                 store_events(run, _results(run, hosts))

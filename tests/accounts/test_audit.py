@@ -31,7 +31,8 @@ def test_changes_are_listed_newest_first_without_secrets(server):
     [
         "UPDATE audit SET user = 'somebody else'",
         "DELETE FROM audit",
-        "REPLACE INTO audit SELECT id, time, 'somebody else', action, target, details FROM audit",
+        "REPLACE INTO audit SELECT id, time, 'somebody else', action, target, details,"
+        " changes, token FROM audit",
     ],
 )
 def test_the_database_refuses_to_rewrite_the_audit(server, statement):

@@ -270,7 +270,7 @@ def test_what_is_deleted_between_the_check_and_the_write_is_named(app, monkeypat
 
     problem = expect(app.post("/runs", json=PING | {"credential": "deploy"}), 409)
 
-    assert "credentials/deploy" in problem["detail"] and app.all_of("/runs") == []
+    assert "the credential deploy" in problem["detail"] and app.all_of("/runs") == []
 
 
 def test_right_passwords_that_come_together_all_sign_in(holding):

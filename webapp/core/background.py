@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from flask import Flask
 
 from webapp.core.settings import this_app
+from webapp.core.storage.sight import context_seeing
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class EachInParallel:
 
 def _attempt(app: Flask, name: str, work: Callable[[], object]) -> None:
     try:
-        with app.app_context():
+        with context_seeing(app, None):
             work()
     except Exception:
         log.exception("The %s failed, and will be tried again", name)

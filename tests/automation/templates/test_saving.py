@@ -33,7 +33,7 @@ def test_read_edit_and_write_keeps_every_secret(server):
         ({"run": {"plays": "- ansible_password: [a"}}, "run.plays"),
         ({"run": DO_NOTHING | {"inventory": "missing"}}, "run.inventory"),
         ({"run": DO_NOTHING | {"secret_vars": {"a": "********"}}}, "run.secret_vars.a"),
-        ({"ask": ["inventory"]}, "ask.0"),
+        ({"ask": ["playbook"]}, "ask.0"),
         ({"ask": ["ref"]}, "ask"),
         ({"survey": [{"name": "a"}, {"name": "a"}]}, "survey.1.name"),
         ({"survey": [{"name": "ansible_user"}]}, "survey.0.name"),
