@@ -40,6 +40,17 @@ def test_users_are_managed_by_command(office, run):
     assert office.all_of("/audit", target="users/by-command")[0]["user"] == "(command line)"
 
 
+def test_a_users_groups_are_set_by_command(office, run):
+    def groups_after(*arguments):
+        run(users, *arguments)
+        return office.get("/users/grouped").json()["groups"]
+
+    assert groups_after("add", "grouped", "--group", "ops", "--group", "@devs") == ["devs", "ops"]
+    assert groups_after("set", "grouped", "--role", "editor") == ["devs", "ops"]
+    assert "grouped\teditor\t@devs\t@ops" in run(users, "list").splitlines()
+    assert groups_after("set", "grouped", "--group", "") == []
+
+
 def test_tokens_are_managed_by_command(office, run):
     name = new_user(office, "editor").name
 

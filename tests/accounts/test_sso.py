@@ -66,6 +66,32 @@ def test_the_role_follows_the_groups_and_losing_them_ends_all_access(office, per
     expect(token.get("/runs"), 401)
 
 
+@pytest.mark.slow
+def test_groups_give_membership_for_as_long_as_the_provider_sends_them(new_server, provider):
+    office = new_server(
+        env={"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"},
+        oidc_issuer=provider,
+        oidc_client_id="playdeck",
+        oidc_client_secret="the client's secret",
+        oidc_default_role="viewer",
+    ).up()
+    office.save("/environments/prod", members={"@ops": "editor"})
+    office.save("/environments/lab", members={"@lab": "viewer"})
+    person = Person(office, provider)
+
+    visitor, _ = person.sign_in(["/ops", "choir"])
+    office.save(f"/users/{person.name}", groups=[*person.user()["groups"], "lab"])
+    token = new_token(office, person.name)
+    assert person.user()["sso_groups"] == ["/ops", "choir"]
+    assert "choir" in visitor.get("/account").text
+    assert "Your role here is editor" in visitor.get("/environments/prod/about").text
+
+    person.sign_in(["choir"])
+    assert person.user()["groups"] == ["choir", "lab"]
+    assert visitor.get("/environments/prod/about").status_code == 404
+    assert [each["name"] for each in token.all_of("/environments")] == ["lab"]
+
+
 def test_an_identity_cannot_take_over_another_account(office, provider, person):
     local = new_user(office, "viewer", password=PASSWORD).name
     person.sign_in(["devs"])

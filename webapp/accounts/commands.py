@@ -16,6 +16,9 @@ _ROLE = click.Choice([role.value for role in Role])
 _password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input."
 )
+_group_option = click.option(
+    "--group", "groups", multiple=True, help="A group that environments can name. Can be repeated."
+)
 
 
 @click.group()
@@ -26,21 +29,23 @@ def users() -> None:
 @users.command("list")
 @in_instance
 def show_users() -> None:
-    """Show each user with their role."""
+    """Show each user with their role and groups."""
     for user in list_users():
         marks = {"disabled": user.disabled, "sso": user.oidc_identity}
         notes = [mark for mark, applies in marks.items() if applies]
+        notes += [f"@{each}" for each in user.all_groups]
         click.echo("\t".join([user.name, user.role, *notes]))
 
 
 @users.command()
 @click.argument("name")
 @click.option("--role", type=_ROLE, default=Role.VIEWER.value, show_default=True)
+@_group_option
 @_password_option
 @in_instance
-def add(name: str, role: str, password_stdin: bool) -> None:
+def add(name: str, role: str, groups: tuple[str, ...], password_stdin: bool) -> None:
     """Create a user, and print a one-time link with which they choose a password."""
-    user = add_user(name, _fields(password_stdin, role=role), COMMAND_LINE)
+    user = add_user(name, _fields(password_stdin, role=role, groups=list(groups)), COMMAND_LINE)
     click.echo(f"Created {name}." if password_stdin else issue_setup_link(user, COMMAND_LINE))
 
 
@@ -48,11 +53,19 @@ def add(name: str, role: str, password_stdin: bool) -> None:
 @click.argument("name")
 @click.option("--role", type=_ROLE)
 @click.option("--disable/--enable", "disabled", default=None)
+@_group_option
 @_password_option
 @in_instance
-def change(name: str, role: str | None, disabled: bool | None, password_stdin: bool) -> None:
-    """Change a user's role or password, or disable them."""
-    fields = _fields(password_stdin, role=role, disabled=disabled)
+def change(
+    name: str,
+    role: str | None,
+    disabled: bool | None,
+    groups: tuple[str, ...],
+    password_stdin: bool,
+) -> None:
+    """Change a user's role, groups or password, or disable them. --group '' leaves no group."""
+    named = [each for each in groups if each] if groups else None
+    fields = _fields(password_stdin, role=role, disabled=disabled, groups=named)
     user, _ = save_user(get_user(name, COMMAND_LINE).name, fields, COMMAND_LINE)
     click.echo(f"{name} has the role {user.role}{', and is disabled' if user.disabled else ''}.")
 

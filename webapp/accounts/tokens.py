@@ -59,12 +59,17 @@ def revoke_token(user: User, token_id: int, by: Actor) -> None:
     db.session.commit()
 
 
-def _check_limits(user: User, wanted: TokenIn) -> None:
+def highest_role(user: User) -> Role:
+    """The most that a token of this user can be limited to."""
     roles = [user.role]
     for each in actor_of(user).standings if user.id else ():
         # Only a token that may act as an editor approves.
         roles += [each.role, Role.EDITOR if each.approves else each.role]
-    highest = max(roles, key=lambda each: each.rank)
+    return max(roles, key=lambda each: each.rank)
+
+
+def _check_limits(user: User, wanted: TokenIn) -> None:
+    highest = highest_role(user)
     if wanted.role and wanted.role.rank > highest.rank:
         message = f"A token cannot do more than its user, and {user.name}'s role is {highest}."
         raise Invalid("role", message)

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response, flash, render_template, request
 
 from webapp.accounts.models import User
-from webapp.accounts.tokens import TokenIn, create_token, list_tokens, revoke_token
+from webapp.accounts.tokens import TokenIn, create_token, highest_role, list_tokens, revoke_token
 from webapp.core.problems import Invalid, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import now
@@ -32,6 +32,10 @@ def new_token_page(user: User, back: str) -> Response:
             _, secret = create_token(user, wanted, current_actor())
         except Problem as problem:
             form.refuse(problem)
+    highest = highest_role(user)
+    roles = [role for role in Role if role.rank < highest.rank]
+    if highest is not user.role:
+        roles.append(highest)
     page = render_template(
         "accounts/account/new_token.html",
         form=form,
@@ -39,8 +43,8 @@ def new_token_page(user: User, back: str) -> Response:
         back=back,
         secret=secret,
         lifetimes=_LIFETIMES,
-        roles=[role for role in Role if role.rank < user.role.rank],
-        may_launch=user.role.rank >= Role.OPERATOR.rank,
+        roles=roles,
+        may_launch=highest.rank >= Role.OPERATOR.rank,
     )
     return Response(page, form.status)
 

@@ -28,7 +28,7 @@ def index() -> str:
 @requires(Permission.MANAGE_USERS)
 def new() -> ResponseReturnValue:
     def create(form: Form) -> str:
-        fields = validate(UserIn, form.filled("role"))
+        fields = validate(UserIn, form.filled("role") | form.lines("groups"))
         user = add_user(form.text("name").strip(), fields, current_actor())
         issue_and_keep(user, current_actor())
         return url_for(".show_link", name=user.name)
@@ -43,12 +43,14 @@ def edit(name: str) -> ResponseReturnValue:
 
     def save(form: Form) -> str:
         fields = form.filled("role") | {"disabled": form.checked("disabled")}
+        fields |= {"groups": []} | form.lines("groups")
         save_user(name, validate(UserIn, fields), current_actor(), seen_in_form())
         flash(f"Saved {name}.")
         is_locked_out = name == current_actor().name and user.role is not Role.ADMIN
         return url_for("account.index" if is_locked_out else ".index")
 
     stored = {"role": user.role, "disabled": user.disabled, SEEN_FIELD: user.version}
+    stored["groups"] = "\n".join(user.groups)
     return form_page("accounts/users/edit.html", save, stored, **token_list(user))
 
 

@@ -17,6 +17,7 @@ from cryptography.fernet import InvalidToken
 from webapp.accounts.sso_rules import sso_warning
 from webapp.core.bootstrap import create_base_app
 from webapp.core.instance import StartupError
+from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.problems import suggestion
 from webapp.core.settings import Settings, load_settings
 from webapp.core.storage.database import db
@@ -156,6 +157,20 @@ def _database(config: Settings) -> Iterator[Finding]:
     else:
         yield Finding(Level.OK, f"The database is sound, at schema {revision}")
         yield _key(config)
+        yield from _environments(config)
+
+
+def _environments(config: Settings) -> Iterator[Finding]:
+    with closing(sqlite3.connect(config.paths.database)) as connection:
+        # A database of an earlier release has no such table yet.
+        has_table = connection.execute(f"PRAGMA table_info({ENVIRONMENTS})").fetchone()
+        has_any = has_table and connection.execute(f"SELECT 1 FROM {ENVIRONMENTS}").fetchone()
+    if has_any and not config.sandbox:
+        yield Finding(
+            Level.WARNING,
+            "Without the sandbox, any editor can read the server's key, and so the secrets of "
+            "every environment. Set PLAYDECK_SANDBOX=true.",
+        )
 
 
 def _key(config: Settings) -> Finding:

@@ -8,9 +8,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from webapp.accounts.standings import sees_every_environment
 from webapp.admin.nodes.metrics import node_metrics
 from webapp.core.settings import settings, this_app
 from webapp.core.storage.database import db, now
+from webapp.core.web.permissions import current_actor
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.models import Run
@@ -52,8 +54,9 @@ def _runs() -> Iterator[Metric]:
         runs.add_metric([status], counts.get(status, 0))
     yield runs
 
-    accepted = db.session.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = 'runs'"))
-    yield CounterMetricFamily("playdeck_runs_accepted", "Runs ever accepted.", value=accepted or 0)
+    if sees_every_environment(current_actor()):  # Deleted runs count too, so it cannot be split.
+        last = db.session.scalar(sa.text("SELECT seq FROM sqlite_sequence WHERE name = 'runs'"))
+        yield CounterMetricFamily("playdeck_runs_accepted", "Runs ever accepted.", value=last or 0)
 
     is_due = Run.reason.is_(None) | Run.reason.not_in([Reason.SCHEDULED, Reason.FROZEN])
     since = sa.func.max(Run.created_at, sa.func.coalesce(Run.not_before, Run.created_at))

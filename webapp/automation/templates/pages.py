@@ -1,15 +1,19 @@
 import secrets
+from functools import partial
 from typing import Any
 
+import sqlalchemy as sa
 from flask import Blueprint, flash, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.templates import edit_form
 from webapp.automation.templates.copying import copy_template
 from webapp.automation.templates.from_run import save_as_template
+from webapp.automation.templates.models import Template
 from webapp.automation.templates.show import webhook_url
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
+from webapp.core.storage.database import db
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials.store import credentials
@@ -19,7 +23,16 @@ from webapp.runs.find import RunFilter, get_run, list_runs
 from webapp.runs.models import Run
 
 pages = Blueprint("templates", __name__)
-pages.add_app_template_global(templates.names, "template_names")
+
+
+@pages.app_template_global()
+def template_names() -> list[str]:
+    """Those that the reader may launch."""
+    placed = db.session.execute(
+        sa.select(Template.name, Template.environments).order_by(Template.name)
+    )
+    may_launch = partial(current_actor().can, Permission.LAUNCH_TEMPLATES)
+    return [name for name, where in placed if any(map(may_launch, where))]
 
 
 @pages.app_template_global()
