@@ -89,7 +89,7 @@ def test_a_launch_is_a_dry_run_whose_apply_is_reviewed_and_approved(server, page
     expect(dev.locator(".decision")).to_contain_text(f"Approved by {stage.boss.name}")
     expect(dev.locator(".decision")).to_contain_text("Go <i>ahead</i>")
     surprises = dev.get_by_role("region", name="Not as the dry run foresaw")
-    expect(surprises.locator(".change")).to_have_text([re.compile("Restart.*could not check")])
+    expect(surprises.locator(".change")).to_have_text(re.compile(r"shop\s+made .* not check"))
     check(dev)
     assert stage.versions() == {"web1": "2", "web2": "2"}
 
