@@ -63,7 +63,7 @@ def drift_counts(run: Run) -> dict[str, int]:
 @pages.app_template_global()
 def hosts_address(endpoint: str = "history.hosts", **changes: Any) -> str:
     """The first page of the hosts in view, with these parameters changed."""
-    query = request.args.to_dict(flat=False) | {"after": None} | changes
+    query: dict[str, Any] = request.args.to_dict(flat=False) | {"after": None} | changes
     return url_for(endpoint, **{name: value for name, value in query.items() if value})
 
 
