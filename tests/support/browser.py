@@ -72,7 +72,8 @@ class Visit:
 
     def close(self):
         self.context.close()
-        assert [f for f in self.faults if not any(text in f for text in self._tolerated)] == []
+        faults = [f for f in self.faults if not any(text in f for text in self._tolerated)]
+        assert not faults, faults
 
     def _note_message(self, message):
         if message.type == "error":
