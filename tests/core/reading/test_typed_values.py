@@ -75,3 +75,21 @@ def test_an_ini_inventory_is_read_by_pythons_rules():
 
     assert on_host.startswith("On line 1, `1.10` is read as the number 1.1.")
     assert secret.startswith("On line 4, a secret is not read")
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "is_cut"),
+    [
+        (yaml_warnings, "a: é\r\nchannel: #ops", True),
+        (yaml_warnings, "a: 1\npassword: ünï #tail", True),
+        (yaml_warnings, "password: 'a #b'\ntoken: a#b\npin: a # old\nport: 80 #web", False),
+        (yaml_warnings, "web: #front\n  hosts:\n    a: # spare\n    b:", False),
+        (ini_warnings, "a\nb ansible_password=abc#def", True),
+        (ini_warnings, "a\nb note='x y' colour=#fff", True),
+        (ini_warnings, "a x=\"b#c\" y='#' z=\\# #d#e\n[all:vars]\nx=b#c", False),
+    ],
+)
+def test_a_value_that_a_comment_cuts_short_is_pointed_out(read, text, is_cut):
+    said = "On line 2, `#` starts a comment. If it is part of a value, put that in quotes."
+
+    assert read(text) == ([said] if is_cut else [])

@@ -19,6 +19,9 @@ _NUMBERS = ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
 _BOOLEAN = "tag:yaml.org,2002:bool"
 _NAMED_LIKE_A_SECRET = re.compile(r"pass(word|wd|phrase|$)|secret|token|(^|_)(key|pin|pw)$", re.I)
 _MEANT_AS_OCTAL = re.compile(r"(^|_)(mode|umask)$")
+_INI_CUT_SHORT = re.compile(r"""(?:[^#"'\\]|\\.|"(?:[^"\\]|\\.)*+"|'[^']*+')*+(?<=\S)#""")
+_LIKE_TEXT = re.compile(r"[ \t]+#[^\s#]")
+_YAML_LINE_END = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _INI_NUMBER = re.compile(r"""(?<!\S)(\w+)[ \t]*=[ \t]*(["']?)([-+.\d][\w.+-]*)\2(?!\S)""")
 
 
@@ -30,10 +33,14 @@ def yaml_warnings(text: str, is_secret: bool = False) -> list[str]:
     except Invalid:
         return []
     scalars = list(_scalars(document, "", is_secret))
+    lines = _YAML_LINE_END.split(text)
     # An alias gives one value several names.
     secret = {id(node) for node, _, hidden in scalars if hidden}
     once = {id(node): (node, name) for node, name, _ in scalars}
-    return _first_few(_about(node, name, key in secret) for key, (node, name) in once.items())
+    return _first_few(
+        _about_comment(node, lines, key in secret) or _about(node, name, key in secret)
+        for key, (node, name) in once.items()
+    )
 
 
 @grows_with_input
@@ -57,7 +64,7 @@ def _scalars(node: Any, name: str, is_secret: bool) -> Iterator[tuple[Any, str, 
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _scalars(item, name, is_secret)
-    elif node and node.tag in (*_NUMBERS, _BOOLEAN) and len(node.value) <= _LONGEST:
+    elif node:
         yield node, name, is_secret
 
 
@@ -65,8 +72,19 @@ def _is_secret(name: str) -> bool:
     return name in PASSWORD_VARIABLES or bool(_NAMED_LIKE_A_SECRET.search(name))
 
 
+def _about_comment(node: yaml.ScalarNode, lines: list[str], is_secret: bool) -> str | None:
+    """As in `channel: #ops`. After a value that is no secret, a comment is surely meant."""
+    end = node.end_mark
+    is_suspect = not node.style and (is_secret or not node.value) and end.line < len(lines)
+    if is_suspect and _LIKE_TEXT.match(lines[end.line], end.column):
+        return _cut_short(end.line + 1)
+    return None
+
+
 def _about(node: yaml.ScalarNode, name: str, is_secret: bool) -> str | None:
     typed, line = node.value, node.start_mark.line + 1
+    if node.tag not in (*_NUMBERS, _BOOLEAN) or len(typed) > _LONGEST:
+        return None
     try:
         value = yaml.constructor.SafeConstructor().construct_object(node)
     except (ValueError, LookupError):
@@ -88,6 +106,8 @@ def _about_ini(text: str) -> Iterator[str]:
             in_variables = ":vars]" in line
         if line.startswith(("#", ";")):
             continue
+        if not in_variables and "=" in line and _INI_CUT_SHORT.match(line):
+            yield _cut_short(number)
         for name, quote, typed in _INI_NUMBER.findall(line):
             # On a host's line, one pair of quotes is gone before the value is read.
             if (quote and in_variables) or len(typed) > _LONGEST:
@@ -99,6 +119,10 @@ def _about_ini(text: str) -> Iterator[str]:
             if isinstance(value, int | float) and str(value) != typed:
                 how = "put it in quotes" if in_variables else "quote it twice, as in \"'1.10'\""
                 yield _warning(number, typed, value, _is_secret(name), how)
+
+
+def _cut_short(line: int) -> str:
+    return f"On line {line}, `#` starts a comment. If it is part of a value, put that in quotes."
 
 
 def _warning(line: int, typed: str, value: float, is_secret: bool, how: str) -> str:
