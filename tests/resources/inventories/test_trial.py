@@ -25,6 +25,7 @@ def working(server):
         ("inventory_text", "[web\nweb1\n", "a [ has no ]"),
         ("inventory_text", "[web]\nweb1 ansible_connection local\n", "(line 2)"),
         ("inventory_text", "web:\n  hosts: [a, b]\n", "requires a dictionary"),
+        ("inventory_text", "web:\n  hosts: [a]\n", 'cannot be read. Invalid "hosts" entry'),
         ("inventory", ["web[3:a]"], "cannot be read"),
     ],
 )

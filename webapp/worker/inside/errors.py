@@ -58,7 +58,9 @@ def explain_bad_inventories() -> None:
         try:
             original(inventory, *arguments, **keywords)
         except AnsibleError as error:
-            cause = " ".join(causes) or describe(error, without_inventory_text)
+            # Every YAML file is first tried as a plugin's configuration.
+            telling = [each for each in causes if "no root 'plugin' key" not in each]
+            cause = " ".join(telling or causes) or describe(error, without_inventory_text)
             # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
             cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
             start = _stray_file_advice(error, inventory._sources) or "The inventory cannot be read."
