@@ -62,3 +62,33 @@ def test_a_canceled_dry_run_leaves_its_hosts_not_checked(server, mishaps, gate):
 
     (host,) = server.all_of(f"{run.wait().path}/drift")
     assert (host["state"], host["complete"]) == ("unknown", False)
+
+
+@pytest.mark.slow
+def test_a_probe_does_not_stand_in_for_the_command_that_it_guards(server, mishaps):
+    probe = {"raw": "false", "check_mode": False, "changed_when": False, "failed_when": False}
+    tasks = [probe, {"shell": "true", "when": "role == 'due'"}]
+    run = mishaps.run(tasks, mishaps.hosts("done", "due"), check=True)
+
+    assert [each["state"] for each in server.all_of(f"{run.path}/drift")] == ["in_sync", "unknown"]
+
+
+@pytest.mark.slow
+def test_a_failure_that_failed_when_passes_over_is_no_check(server, mishaps):
+    task = {"file": {"path": "{{ paths[role] }}", "state": "file"}, "failed_when": False}
+    paths = {"has": "/etc/passwd", "lacks": "/no/such"}
+    run = mishaps.run([task], mishaps.hosts(*paths), check=True, extra_vars={"paths": paths})
+    if run["ansible_version"].startswith(("2.16", "2.17", "2.18")):
+        pytest.skip("This Ansible leaves no trace of the failure.")
+
+    assert [each["state"] for each in server.all_of(f"{run.path}/drift")] == ["in_sync", "unknown"]
+
+
+@pytest.mark.slow
+def test_each_diff_of_a_loop_has_its_own_heading(server, mishaps):
+    task = {"file": {"path": "/no/{{ item }}", "state": "directory"}, "loop": ["a", "b"]}
+    run = mishaps.run([task], mishaps.hosts("looped"), check=True, diff=True)
+
+    page = server.get(f"{server.url}{run.path}/drift").text
+
+    assert page.count('<span class="place">--- before') == 2

@@ -113,3 +113,26 @@ def test_a_failure_away_from_the_host_ends_when_that_task_passes(server, mishaps
     mishaps.run(tasks, inventory, extra_vars={"is_wrong": False})
 
     assert failing(server, name) is None
+
+
+@pytest.mark.slow
+def test_a_loop_reaches_a_host_only_if_a_turn_is_not_delegated(server, mishaps):
+    name, inventory = mishaps.host("spoken-for"), mishaps.hosts("spoken-for")
+    task = {"raw": "true", "delegate_to": "{{ item }}"}
+    lost = mishaps.run([{"ping": None}], [mishaps.closed("spoken-for")])
+    mishaps.run([task | {"loop": ["localhost"]}], inventory)
+    assert failing(server, name) == lost["id"]
+    assert expect(server.get(f"/hosts/{name}"), 200)["last_reached_at"] is None
+
+    mishaps.run([task | {"loop": [name, "localhost"]}], inventory)
+
+    assert failing(server, name) is None
+
+
+@pytest.mark.slow
+def test_a_missing_file_of_variables_is_named_wherever_the_failure_shows(server, mishaps):
+    run = mishaps.run([{"include_vars": "absent.yml"}], mishaps.hosts("unset"))
+
+    assert "Could not find or access 'absent.yml'" in run["message"]
+    for path in (run.path, f"/hosts/{mishaps.host('unset')}"):
+        assert "Could not find or access" in server.get(f"{server.url}{path}").text

@@ -12,6 +12,7 @@ _LONGEST_PART = 1000
 _LAST_LINES = 6
 _MOST_ITEMS = 3
 _NO_MESSAGE = "no message"
+_MESSAGES = ("msg", "message", "reason", "censored")  # `include_vars` uses the second.
 _STREAMS = ("stdout", "stderr", "module_stdout", "module_stderr")
 
 _NOISE = re.compile(
@@ -28,7 +29,7 @@ def cause_of(result: dict[str, Any]) -> str:
     if failed := _failed_items(result):
         return one_line(f"{_label(failed[0])}{cause_of(failed[0])}")
     parts = [*conditions(result), _ending(result, "module_stderr")]
-    parts += [_text(result, name) for name in ("msg", "reason", "censored")]
+    parts += [_text(result, name) for name in _MESSAGES]
     errors = [line for line in _text(result, "stderr").splitlines() if line.strip()]
     if all(map(_ONLY_A_WARNING.match, errors)):
         parts.append(_ending(result, "stdout"))
@@ -42,7 +43,7 @@ def cause_in_full(result: dict[str, Any]) -> str:
         parts = [f"{_label(item)}{cause_in_full(item)}" for item in failed[:_MOST_ITEMS]]
         more = len(failed) - _MOST_ITEMS
         return "\n".join(parts) + (f"\n… and {more} more of its items" if more > 0 else "")
-    parts = [_text(result, name) for name in ("msg", "reason", "censored")]
+    parts = [_text(result, name) for name in _MESSAGES]
     if (assertion := result.get("assertion")) is not None:
         parts.append(f"This was false: {assertion}")
     parts = [_beginning(each) for each in (*parts, *conditions(result))]

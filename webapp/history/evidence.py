@@ -54,8 +54,8 @@ def was_unreachable(event: Event) -> bool:
 
 
 def ran_on_the_host(event: Event) -> bool:
-    # Only the log's line tells that a task was delegated to another host.
-    is_delegated = f"[{event['host']} -> " in event["text"][:1000]
+    # In older runs, only the log's line tells that a task was delegated to another host.
+    is_delegated = event.get("delegated") or f"[{event['host']} -> " in event["text"][:1000]
     if module_of(event) in _ON_THE_SERVER or is_delegated or was_unreachable(event):
         return False
     # A task also fails before it connects, as on an undefined variable.

@@ -61,17 +61,19 @@ def _read(run_id: int, last_seq: int, is_check: bool, _identity: object) -> dict
 def _note(host: Findings, event: Event, is_check: bool) -> None:
     status, seq = event["status"], event["seq"]
     host.skipped += status == ResultStatus.SKIPPED
-    if gap := _gap(event):
+    is_dry = evidence.was_dry(event, is_check)
+    if gap := _gap(event, is_dry):
         host.gaps[seq] = gap
     # A task may fail after it has made a change, or found one to make.
     says_so = status != ResultStatus.SKIPPED and event["result"].get("changed")
     if status == ResultStatus.CHANGED or says_so:
-        (host.would_change if evidence.was_dry(event, is_check) else host.changed).append(seq)
-    elif status == ResultStatus.OK and evidence.could_find_a_change(event):
+        (host.would_change if is_dry else host.changed).append(seq)
+    elif status == ResultStatus.OK and is_dry and evidence.could_find_a_change(event):
+        # What runs for real in a dry run mostly just asks something, for a later task.
         host.found_in_order = True
 
 
-def _gap(event: Event) -> Gap | None:
+def _gap(event: Event, is_dry: bool) -> Gap | None:
     if evidence.was_unreachable(event):
         return Gap.UNREACHABLE
     is_skipped = event["status"] == ResultStatus.SKIPPED
@@ -80,6 +82,9 @@ def _gap(event: Event) -> Gap | None:
     if not evidence.could_find_a_change(event):
         return None
     for part in evidence.parts_of(event):
+        # The module gave up, and `failed_when` passed that over. Ansible says so from 2.19 on.
+        if is_dry and "failed_when_suppressed_exception" in part and not part.get("changed"):
+            return Gap.FAILED
         # A task that its own condition left out would not run for real either.
         if (is_skipped or part.get("skipped")) and not part.keys() & _NOT_WANTED:
             return Gap.HIDDEN if "censored" in part else Gap.NO_CHECK_MODE

@@ -9,7 +9,10 @@ from webapp.common.escapes import without_colours
 from webapp.history.evidence import PASSED
 from webapp.runs.results import ResultOut
 
-_TELLING = ("msg", "stdout", "stderr", "module_stderr", "reason", "censored", "skip_reason")
+_TELLING = (
+    *("msg", "message", "stdout", "stderr", "module_stderr"),
+    *("reason", "censored", "skip_reason"),
+)
 _ERRORS_FIRST = sorted(_TELLING, key=lambda name: name == "stdout")
 _MOST_TEXTS = 12
 

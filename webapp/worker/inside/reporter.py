@@ -89,6 +89,7 @@ class Reporter(CallbackBase):
         self._started: dict[tuple[str, str], float] = {}
         self._items: dict[tuple[str, str], list[ResultStatus]] = {}
         self._items_checked: dict[tuple[str, str], bool] = {}
+        self._items_delegated: dict[tuple[str, str], bool] = {}
         self._rescues: dict[str, int] = {}
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -193,6 +194,8 @@ class Reporter(CallbackBase):
         fields["check_mode"] = _in_check_mode(
             task, self._items_checked.pop((host.name, task._uuid), None)
         )
+        if self._items_delegated.pop((host.name, task._uuid), _is_delegated(task, host)):
+            fields["delegated"] = True
         if task.async_val and status is not ResultStatus.SKIPPED:
             fields["async_seconds"] = _seconds(task.async_val)
             fields["connection"] = connection.describe(
@@ -208,6 +211,8 @@ class Reporter(CallbackBase):
             # A loop is a dry one only if no turn ran for real.
             so_far = self._items_checked.get((host.name, task._uuid), True)
             self._items_checked[host.name, task._uuid] = so_far and _in_check_mode(task)
+            so_far = self._items_delegated.get((host.name, task._uuid), True)
+            self._items_delegated[host.name, task._uuid] = so_far and _is_delegated(task, host)
         label = self._get_item_label(body)
         report(Report.ITEM, **self._result_fields(result), status=status, item=label)
 
@@ -232,6 +237,10 @@ class Reporter(CallbackBase):
 
 def _is_meta(task: Any) -> bool:
     return str(task.action).rpartition(".")[2] == "meta"
+
+
+def _is_delegated(task: Any, host: Any) -> bool:
+    return bool(task.delegate_to) and task.delegate_to != host.name
 
 
 def _stopped_hosts(manager: Any) -> set[str]:
