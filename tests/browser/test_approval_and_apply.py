@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import (
     DESKTOP,
+    PASSWORD,
     PHONE,
     check_accessibility,
     check_fits,
@@ -127,7 +128,11 @@ def test_a_superseded_request_can_only_be_rejected(server, page_of, tmp_path):
     stage.save_template()
     old, new = stage.deploy("1.1"), stage.deploy("2.0")
     boss = page_of(stage.boss)
+    boss.context.clear_cookies()  # As when a notification's link is opened on a phone.
     boss.goto(f"runs/{old['id']}")
+    boss.get_by_label("User name").fill(stage.boss.name)
+    boss.get_by_label("Password").fill(PASSWORD)
+    press(boss, "Sign in")
     expect(boss.locator(".host-list .tag")).to_have_text(["web1", "web2"])
     field(boss, "Comment").fill("Too old")
 
