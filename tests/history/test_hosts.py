@@ -136,3 +136,17 @@ def test_a_missing_file_of_variables_is_named_wherever_the_failure_shows(server,
     assert "Could not find or access 'absent.yml'" in run["message"]
     for path in (run.path, f"/hosts/{mishaps.host('unset')}"):
         assert "Could not find or access" in server.get(f"{server.url}{path}").text
+
+
+@pytest.mark.slow
+def test_hosts_that_a_run_left_unfinished_are_not_shown_as_ok(server, mishaps, gate):
+    tasks = [{"debug": None}, gate.task | {"when": "role == 'left-2'"}]
+    inventory = mishaps.hosts("left-1", "left-2", "left-3")
+    run = server.start(hosts="all", tasks=tasks, inventory=inventory, serial=1)
+    gate.wait_until_reached()
+    run.post("cancel")
+    run.wait()
+
+    hosts = server.all_of("/hosts", q="left-")
+    assert [each["unfinished"] for each in hosts] == [False, True, True]
+    assert server.get(f"{server.url}/hosts?q=left-").text.count(">unfinished<") == 2

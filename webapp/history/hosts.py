@@ -17,7 +17,7 @@ from webapp.history.facts import facts_of_hosts, hosts_having
 from webapp.history.failures import standing_failure
 from webapp.history.models import HostVisit
 from webapp.history.scopes import scopes_in_sight
-from webapp.rundir.vocabulary import ResultStatus
+from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.models import Run, RunHost
 
 
@@ -41,6 +41,9 @@ class HostOut(Out):
     name: str
     status: ResultStatus = Field(description="Its worst result in the run `run_id`.")
     failing: bool
+    unfinished: bool = Field(
+        description="Whether that run stopped before the host had failed or come to its end."
+    )
     run_id: int = Field(description="The run whose failure still stands, or else its latest.")
     run_name: str
     environment: str | None = Field(description="That of the run `run_id`.")
@@ -125,19 +128,23 @@ def _states_query() -> sa.Select[*tuple[Any, ...]]:
     seen, reached = (latest(each, each) for each in (visits.seen_at, visits.reached_at))
     return (
         sa.select(name, Run.id, Run.name, Run.environment, Run.is_check)
-        .add_columns(failed, seen, reached, HostVisit)
+        .add_columns(failed, seen, reached, HostVisit, Run.status, RunHost.finished)
         .join_from(names, Run, Run.id == sa.func.coalesce(failed, passed, targeted))
         .outerjoin(HostVisit, (HostVisit.run_id == Run.id) & (HostVisit.host == name))
+        .outerjoin(RunHost, (RunHost.run_id == Run.id) & (RunHost.host == name))
         .order_by(name)
     )
 
 
 def _show(row: sa.Row[*tuple[Any, ...]]) -> HostOut:
-    name, run_id, run_name, environment, check, failed_in, seen_at, reached_at, visit = row
+    name, run_id, run_name, environment, check, failed_in, seen_at, reached_at, visit = row[:-2]
+    status, finished = row[-2:]
+    was_cut_short = status.ended and status is not Status.SUCCESSFUL and not finished
     return HostOut(
         name=name,
         status=_worst(visit),
         failing=failed_in is not None,
+        unfinished=was_cut_short and failed_in is None,
         run_id=run_id,
         run_name=run_name,
         environment=environment,
