@@ -1,5 +1,7 @@
 """Who is in an environment, and what is."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from tests.support.buttons import unique
@@ -174,11 +176,15 @@ def test_a_namesake_of_a_deleted_user_inherits_nothing(server, tmp_path):
 def test_a_stream_closes_when_its_viewer_is_removed(server, tmp_path):
     stage = Stage(server, tmp_path)
     run = server.start(**PING, inventory=stage.name, not_before=FAR)
+    feed = f"{server.url}{run.path}/feed?live=true"
+    paths = f"{run.path}/stream", f"{run.path}/log?follow=true", feed
 
-    with stage.dev.stream("GET", f"{run.path}/stream") as response:
-        assert response.status_code == 200
+    with ExitStack() as stack:
+        streams = [stack.enter_context(stage.dev.stream("GET", path)) for path in paths]
+        assert [each.status_code for each in streams] == [200] * 3
         stage.change(members={})
-        response.read()
+        for each in streams:
+            each.read()
 
     assert run.refresh()["status"] == "queued"
 
