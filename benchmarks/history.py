@@ -20,11 +20,13 @@ from benchmarks.made_up_fleet import facts_of, store_gathering
 from tests.support.machine import BIN, clean_environment
 from tests.support.requests import local_hosts
 from tests.support.server import Server
+from tests.support.users import new_user
 from tests.support.waiting import wait_for
 from webapp import features
 from webapp.app import create_app
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db, now
+from webapp.core.storage.sight import context_seeing
 from webapp.engine.ingest import store_events
 from webapp.history.indexing import update_index
 from webapp.rundir.events import end_event
@@ -36,9 +38,14 @@ PARTS = ("scale", "size", "ingest", "fleet")
 
 _RUNS_AT_ONCE = 500
 _ROUNDS = 41
+_FLEET_ROUNDS = 15
 _HOSTS = 10
 # Every run has each of these words, and none has them in this order, so every run is read.
 _SLOW_SEARCH = "running active queue"
+_ABOUT_WHAT_IS_HIDDEN = {
+    "the list by a hidden host": "/api/v1/runs?host=web4",
+    "the list by a hidden template": "/api/v1/runs?template=deploy-4",
+}
 
 
 def main(arguments=None):
@@ -71,31 +78,48 @@ def _scale(folder, small, large):
         _fill(history, size)
     with ExitStack() as stack:
         servers = [stack.enter_context(_serving(each)) for each in histories]
-        print(
-            f"| median of {_ROUNDS} | {small:,} runs | {large:,} runs | ratio |\n|---|---|---|---|"
+        sizes = f"{small:,} runs | {large:,} runs"
+        _compare(f"an admin, median of {_ROUNDS} | {sizes}", servers, _requests(small))
+        _compare(
+            f"a member of one environment in ten, median of {_ROUNDS} | {sizes}",
+            [_member_of_one(each) for each in servers],
+            _requests(small) | _ABOUT_WHAT_IS_HIDDEN,
         )
-        for label, path in _requests(small).items():
-            # In turns, so that whatever else the machine does weighs on both alike.
-            rounds = [[_seconds(each, path) for each in servers] for _ in range(_ROUNDS)]
-            few, many = (1000 * median(each) for each in zip(*rounds, strict=True))
-            print(f"| {label} | {few:.1f} ms | {many:.1f} ms | {many / few:.2f} |", flush=True)
         _stream_beside_search(servers[1])
+
+
+def _compare(heading, clients, requests):
+    print(f"\n| {heading} | ratio |\n|---|---|---|---|")
+    for label, path in requests.items():
+        # In turns, so that whatever else the machine does weighs on both alike.
+        rounds = [[_seconds(each, path) for each in clients] for _ in range(_ROUNDS)]
+        few, many = (1000 * median(each) for each in zip(*rounds, strict=True))
+        print(f"| {label} | {few:.1f} ms | {many:.1f} ms | {many / few:.2f} |", flush=True)
+
+
+def _member_of_one(server):
+    """Of the one that has web10, deploy-10 and the rare word."""
+    member, own = new_user(server, "viewer"), made_up.ENVIRONMENTS[0]
+    for name in made_up.ENVIRONMENTS:
+        server.save(f"/environments/{name}", members={member.name: "viewer"} if name == own else {})
+    assert {run["environment"] for run in member.get("/runs").json()["items"]} == {own}
+    return member
 
 
 def _requests(small):
     day = (made_up.FIRST_DAY + timedelta(days=2)).date()
     return {
         "the list": "/api/v1/runs",
-        "the list by status and template": "/api/v1/runs?status=failed&template=deploy-3"
+        "the list by status and template": "/api/v1/runs?status=failed&template=deploy-10"
         "&per_page=20",
         "the list by two statuses": "/api/v1/runs?status=failed,successful",
-        "the list by host": "/api/v1/runs?host=web3&per_page=20",
+        "the list by host": "/api/v1/runs?host=web10&per_page=20",
         "the list of an early day": f"/api/v1/runs?since={day}&until={day + timedelta(days=1)}",
         "a deep page": f"/api/v1/runs?before={small // 20}",
         "the hosts": "/api/v1/hosts",
-        "a host's results": "/api/v1/hosts/web3/results",
-        "a host's page": "/hosts/web3",
-        "a template's trends": "/api/v1/trends?template=deploy-3",
+        "a host's results": "/api/v1/hosts/web10/results",
+        "a host's page": "/hosts/web10",
+        "a template's trends": "/api/v1/trends?template=deploy-10",
         "a search for a rare word": f"/api/v1/runs?q={made_up.RARE_WORD}",
         "a search for a common word": "/api/v1/runs?q=migration",
         "a search for one checksum among many": f"/api/v1/runs?q={made_up.RARE_CHECKSUM}",
@@ -104,7 +128,7 @@ def _requests(small):
 
 def _fleet(instance, hosts):
     """Each list of hosts with facts, beside the same list without."""
-    with create_app(Settings(instance=instance)).app_context():
+    with _inside(instance):
         if not db.session.query(Run).count():
             facts = {f"web{number}": facts_of(number) for number in range(hosts)}
             start = time.process_time()
@@ -120,12 +144,12 @@ def _fleet(instance, hosts):
         "the page, with its counts": "/hosts?",
     }
     asked = {"3 facts": columns, "3 facts, 1 filter": f"{columns}&fact=distribution=Debian"}
-    print(f"\n| {hosts:,} hosts, median of {_ROUNDS} | plain | with facts | ratio |")
+    print(f"\n| {hosts:,} hosts, median of {_FLEET_ROUNDS} | plain | with facts | ratio |")
     print("|---|---|---|---|")
     with _serving(instance) as server:
         for (label, path), (what, query) in product(lists.items(), asked.items()):
             paths = path.rstrip("?&"), path + query
-            rounds = [[_seconds(server, each) for each in paths] for _ in range(_ROUNDS)]
+            rounds = [[_seconds(server, each) for each in paths] for _ in range(_FLEET_ROUNDS)]
             plain, full = (1000 * median(each) for each in zip(*rounds, strict=True))
             figures = f"{plain:.0f} ms | {full:.0f} ms | {full / plain:.2f}"
             print(f"| {label}: {what} | {figures} |", flush=True)
@@ -226,7 +250,7 @@ def _ingest(folder):
     chance = random.Random(0)
     output = "".join(f"GET /item/{chance.randrange(10**9)} 200\n" for _ in range(450_000))
     huge = [made_up.result_event("Read the log", "web1", "ok", output)]
-    with create_app(Settings(instance=folder / "ingest")).app_context():
+    with _inside(folder / "ingest"):
         with signals.events_stored.muted():
             bare = len(many) / store(many, 2000)
         index()
@@ -240,13 +264,17 @@ def _ingest(folder):
 
 
 def _fill(instance, size):
-    with create_app(Settings(instance=instance)).app_context():
+    with _inside(instance):
         numbers = range(db.session.query(Run).count(), size)
         for start in range(0, len(numbers), _RUNS_AT_ONCE):
-            made_up.store_runs(numbers[start : start + _RUNS_AT_ONCE])
+            made_up.store_runs(numbers[start : start + _RUNS_AT_ONCE], made_up.ENVIRONMENTS)
             update_index()
             db.session.close()
         db.engine.dispose()
+
+
+def _inside(instance):
+    return context_seeing(create_app(Settings(instance=instance)), None)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Kind, Run, RunDetails, Trigger
 
 HOSTS = [f"web{number}" for number in range(200)]
+ENVIRONMENTS = [f"site{number}" for number in range(10)]
 RARE_WORD = "segfault"
 RARE_CHECKSUM = "5f0c1e9b7d2a4c86e3b1f07a9d4c2e6b8a135790"
 FIRST_DAY = now() - timedelta(days=400)
@@ -44,11 +45,16 @@ def new_run(number, **fields):
     return run
 
 
-def store_runs(numbers):
-    """Ten results each: five tasks on two hosts. One run in ten fails."""
-    runs = [new_run(number) for number in numbers]
+def store_runs(numbers, environments=(None,)):
+    """Ten results each: five tasks on two hosts. One run in ten fails.
+
+    The runs go to the environments in turn, and each environment has its share of the hosts.
+    """
+    count = len(environments)
+    runs = [new_run(number, environment=environments[number % count]) for number in numbers]
     for number, run in zip(numbers, runs, strict=True):
-        store_events(run, lines_of(_events(number), run.created_at))
+        events = _events(number, HOSTS[number % count :: count])
+        store_events(run, lines_of(events, run.created_at))
     db.session.commit()
 
 
@@ -74,9 +80,9 @@ def _task_fields(task):
     return {"play": "Deploy", "task": task, "task_id": task, "path": "d.yml:1", "action": "command"}
 
 
-def _events(number):
+def _events(number, fleet):
     chance = random.Random(number)
-    hosts, fails = chance.sample(HOSTS, 2), chance.random() < 0.1
+    hosts, fails = chance.sample(fleet, 2), chance.random() < 0.1
     yield {"type": "status", "status": Status.RUNNING, "reason": None}
     yield {"type": "play", "play": "Deploy", "targeted_hosts": hosts, "finished_hosts": []}
     for task, output in zip(_TASKS, _OUTPUT, strict=True):
@@ -89,4 +95,5 @@ def _events(number):
                 if number in _RUNS_WITH_RARE_TEXT:
                     stdout += f"\n{RARE_WORD} in build {RARE_CHECKSUM}"
             yield result_event(task, host, status, stdout)
+    yield {"type": "recap", "targeted_hosts": [], "finished_hosts": hosts[1:] if fails else hosts}
     yield end_event(Status.FAILED, Reason.HOSTS_FAILED) if fails else end_event(Status.SUCCESSFUL)
