@@ -35,7 +35,8 @@ def _is_orphaned(notification: Notification) -> bool:
 def _to_body(form: Form) -> dict[str, Any]:
     chosen = {name: form.chosen(name) for name in ("on", "templates")}
     switches = {"include_output": form.checked("include_output")}
-    return {"url": ""} | form.secrets("url", "secret") | form.filled("environment") | chosen | switches
+    typed = form.secrets("url", "secret") | form.filled("environment")
+    return {"url": ""} | typed | chosen | switches
 
 
 add_pages(

@@ -1,4 +1,4 @@
-"""Between a schedule's form and what it sets of its template's `ask`. A blank field sets nothing."""
+"""Between a schedule's form and what it sets of its template's `ask`. A blank sets nothing."""
 
 import json
 from typing import Any

@@ -26,7 +26,8 @@ _FILTERS = ("branches", "tags")
 def to_fields(template: Template) -> dict[str, Any]:
     shown = template.shown
     fields = {name: shown.get(name) for name in ("description", "approval", "webhook")}
-    fields |= {name: shown.get(name, []) for name in ("ask", "inventories")} | _RUN.fill(shown["run"])
+    fields |= {name: shown.get(name, []) for name in ("ask", "inventories")}
+    fields |= _RUN.fill(shown["run"])
     if hook := shown.get("webhook"):
         fields |= {"has_webhook": True, "webhook.secret": hook["secret"]}
         fields |= {f"webhook.{name}": " ".join(hook.get(name, [])) for name in _FILTERS}
