@@ -93,7 +93,7 @@ def test_listing_hosts_loads_no_code_that_waits_for_approval(new_stage, visitor,
     unapproved = [
         stage.deploy(ref="other"),
         stage.lead.start(plays=plays, inventory=stage.name),
-        stage.lead.start(module="ping", hosts=pattern, inventory=stage.name),
+        stage.lead.start(module="ping", hosts="web*", inventory=stage.name),
     ]
 
     for run in unapproved:
