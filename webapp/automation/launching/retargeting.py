@@ -43,8 +43,8 @@ def _changes(run: Run, planned: PlannedLaunch) -> Iterator[str]:
     if run.environment != planned.environment:
         yield _changed("The environment", run.environment, planned.environment)
     was = template_at_launch(run)
-    now = planned.template.as_given() | {"webhook": None} if planned.template else {}
-    if not was or was == now:
+    now: dict[str, Any] = planned.template.as_given() if planned.template else {}
+    if not was or was == now | {"webhook": None}:
         return
     named = list(_named_changes(run, was["run"], now["run"], planned))
     yield from named
