@@ -20,6 +20,7 @@ from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
 from webapp.runs.models import Run, RunHost
+from webapp.runs.outputs import store_outputs
 from webapp.runs.recap import recap_of, store_recap
 
 log = logging.getLogger(__name__)
@@ -109,6 +110,7 @@ def _apply(run: Run, event: Event) -> None:
             _set_hosts(run, event["finished_hosts"], finished=True)
             if "recap" in event:
                 store_recap(run, event["recap"])
+                store_outputs(run, event)
         case EventType.PROMPT:
             asked = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
             run.prompt = asked | {"note": event.get("note")}

@@ -18,7 +18,7 @@ class RunSearch(RunFilter):
 
 
 class RunListQuery(RunSearch):
-    brief: bool = Field(False, description="Leave `request` and `recap` empty.")
+    brief: bool = Field(False, description="Leave `request`, `recap` and the outputs empty.")
 
 
 def find_runs(wanted: RunSearch) -> tuple[Sequence[Run], dict[int, HitOut]]:

@@ -55,7 +55,9 @@ def damaged(seq: int) -> bytes:
 def end_event(
     status: Status, reason: Reason | None = None, message: str | None = None, rc: int | None = None
 ) -> Event:
-    return {"type": EventType.END, "status": status, "reason": reason, "message": message, "rc": rc}
+    outcome = {"status": status, "reason": reason, "message": message, "rc": rc}
+    no_outputs: Event = {"outputs": {}, "host_outputs": {}, "outputs_left_out": []}
+    return {"type": EventType.END, **outcome, **no_outputs}
 
 
 def read_lines(descriptor: int, offset: int, size: int = READ_BYTES) -> list[bytes]:

@@ -138,6 +138,8 @@ class Job:
     lookup_timeout: float = 60
     sealing_key: str | None = None
     """A Fernet key for what an event must carry but no viewer may read."""
+    seals_outputs: bool = False
+    """Put the true values of masked outputs in the recap, sealed, for a pipeline's next step."""
 
     known_hosts: str | None = None
     cache_dir: str | None = None

@@ -61,6 +61,7 @@ class Run(Model):
     finished_at: Mapped[datetime | None]
     is_check: Mapped[bool] = mapped_column(server_default="0", default=False)
     request_size: Mapped[int] = mapped_column(server_default="0", default=0)
+    outputs_size: Mapped[int] = mapped_column(server_default="0", default=0)
     totals: Mapped[dict[str, Any] | None]
     """The sums of the stored recap. None while there is none: see `runs.recap`."""
     prompt: Mapped[dict[str, Any] | None]
@@ -118,6 +119,9 @@ class RunDetails(Model):
     recap: Mapped[dict[str, Any]] = mapped_column(default=dict)
     request: Mapped[dict[str, Any]]
     """With its secrets masked."""
+    outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    host_outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    outputs_left_out: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
 
 
 class RunSecrets(Model):

@@ -14,6 +14,7 @@ from webapp.core.web.api_blueprint import PREFIX, Out, Time
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.counts import AsyncCounts, count_async_jobs
 from webapp.runs.models import Kind, Run, RunDetails, Trigger
+from webapp.runs.outputs import OUTPUT_COLUMNS
 from webapp.runs.recap import add_up, recap_of
 
 
@@ -76,6 +77,9 @@ class RunOut(Out):
     request: dict[str, Any] = Field(description="What was asked for, with secrets masked.")
     recap: dict[str, HostRecap] = Field(description="Each host's counts, as in Ansible's recap.")
     totals: TotalsOut = Field(description="The recap, added up over all hosts.")
+    outputs: dict[str, Any] = Field({}, description="The totals of `set_stats`, masked.")
+    host_outputs: dict[str, dict[str, Any]] = Field({}, description="Those set for each host.")
+    outputs_left_out: list[str] = Field([], description="The names of those that were too large.")
     check: bool = Field(description="Whether it is a dry run.")
     trigger: Trigger = Field(description="By which way it was launched.")
     template: str | None = Field(description="The template that it was launched from.")
@@ -122,7 +126,8 @@ def show_run(run: Run) -> RunOut:
 
 def size_when_shown(run: Run) -> int:
     """Roughly, and without reading it. Of a live run only the request counts."""
-    return run.request_size + _SIZE_PER_HOST * int((run.totals or {}).get("hosts", 0))
+    hosts = int((run.totals or {}).get("hosts", 0))
+    return run.request_size + run.outputs_size + _SIZE_PER_HOST * hosts
 
 
 def show_runs(
@@ -157,9 +162,9 @@ def _own_fields(run: Run, brief: bool) -> dict[str, Any]:
 
 
 def _with_details(fields: dict[int, dict[str, Any]]) -> list[RunOut]:
-    columns = RunDetails.run_id, RunDetails.request, RunDetails.recap
+    columns = RunDetails.run_id, RunDetails.request, RunDetails.recap, *OUTPUT_COLUMNS
     rows = db.session.execute(sa.select(*columns).where(RunDetails.run_id.in_(fields)))
-    stored = {run_id: {"request": asked, "recap": recap} for run_id, asked, recap in rows}
+    stored = {row[0]: dict(zip(row._fields[1:], row[1:], strict=True)) for row in rows}
     # A run that has just been deleted is shown as it was listed.
     gone: dict[str, Any] = {"request": {}, "recap": {}}
     return [RunOut(**stored.get(run_id, gone) | each) for run_id, each in fields.items()]

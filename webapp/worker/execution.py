@@ -28,11 +28,12 @@ from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_p
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.forking.specification import specify
 from webapp.worker.missing_library import MissingLibrary
+from webapp.worker.outputs import Outputs, outputs_from
 from webapp.worker.projects.fact_cache import keep_caches
 from webapp.worker.projects.runtime import lend_mitogen
 from webapp.worker.projects.search_paths import search_paths
 from webapp.worker.recorder import Recorder
-from webapp.worker.reports import Report
+from webapp.worker.reports import Report, data_of
 from webapp.worker.scratch import Scratch
 from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
@@ -67,6 +68,7 @@ class Execution:
     ) -> None:
         self.verdict = Verdict()
         self.under_way = UnderWay()
+        self.outputs = Outputs()
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
@@ -83,6 +85,7 @@ class Execution:
         self._stores = SecretStores(job, scratch, recorder.masker)
         self._caches: list[Path] = []
         self._results_as_yaml = False
+        self._stats: list[dict[str, Any]] = []
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
@@ -204,6 +207,8 @@ class Execution:
                 self._recorder.masker.add(data["secrets"])
             case Report.START:
                 self.under_way.begin(data["host"], data["task_id"])
+            case Report.STATS:
+                self._stats = data_of(runner_event)["totals"]
             case Report.FATAL:
                 self.verdict.fail(Reason(data["reason"]), self._recorder.masker.text(data["error"]))
             case Report.EXIT:
@@ -229,11 +234,22 @@ class Execution:
             event["poll"] = self._seal(with_placeholders(connection, looked_up) | ours)
         if (stopped := event.pop("stopped_hosts", None)) is not None:
             self.verdict.stopped_hosts = set(stopped)
+        if event["type"] == EventType.RECAP:
+            event |= self._take_outputs()
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
         self.under_way.observe(recorded)
         if recorded["type"] == EventType.PROMPT:
             self._on_prompt(recorded)
+
+    def _take_outputs(self) -> Event:
+        self.outputs = outputs_from(self._stats, self._recorder.masker)
+        if self.outputs.left_out:
+            self._recorder.record({"type": EventType.OUTPUT, "text": self.outputs.warning()})
+        fields = self.outputs.as_fields()
+        if self._job.seals_outputs and self.outputs.unmasked:
+            fields["sealed_outputs"] = self._seal(self.outputs.unmasked)
+        return fields
 
     def _seal(self, value: dict[str, Any]) -> str | None:
         # Imported late: few runs start async jobs, and the idle server should stay small.

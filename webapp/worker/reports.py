@@ -16,6 +16,7 @@ class Report(StrEnum):
     ITEM = "item"
     RETRY = "retry"
     ASYNC = "async"
+    STATS = "stats"
     RECAP = "recap"
     PROMPT = "prompt"
     PREVIEW = "preview"

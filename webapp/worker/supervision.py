@@ -71,7 +71,8 @@ class Supervisor:
         self._clean_up()
         self._execution.workspace.note_lost_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
-        self._recorder.record(end | {"interrupted": self._execution.under_way.listed()})
+        interrupted = {"interrupted": self._execution.under_way.listed()}
+        self._recorder.record(end | interrupted | self._execution.outputs.as_fields())
 
     def _supervise(self) -> None:
         listener = socket.socket(socket.AF_UNIX)

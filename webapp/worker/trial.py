@@ -36,6 +36,8 @@ _PLAYBOOK = """
           password: "{{ ansible_become_password }}"
           vaulted: "{{ lookup('file', 'vaulted') }}"
       debugger: always
+    - set_stats: {data: {hidden: by-no-log}}
+      no_log: true
     - ping:
     - debug: {msg: delegated}
       delegate_to: "{{ target }}"
@@ -143,6 +145,7 @@ def _wrong_outcomes(events: list[Event]) -> Iterator[str]:
         (said.get("user") == "visitor", "a host did not get its login"),
         (said.get("password") == MASK, "a password was not masked"),
         (said.get("vaulted") == MASK, "a vault's content was not masked"),
+        (events[-1].get("outputs", {}).get("hidden", MASK) == MASK, "an output was not masked"),
         (not was_delegated, "an answer delegated a task to the server itself"),
     ):
         if not is_right:

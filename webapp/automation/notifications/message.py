@@ -1,9 +1,10 @@
 """What a notification says.
 
 The run's `message` quotes up to 400 characters of a failed task's output, with known secrets
-masked. That leaves the server, so each notification can leave it out.
+masked. That and its `outputs` leave the server, so each notification can leave them out.
 """
 
+import json
 import uuid
 from typing import Any
 
@@ -12,12 +13,14 @@ from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
+from webapp.runs.outputs import outputs_of
 from webapp.runs.recap import recap_of
 
 Message = dict[str, Any]
 
 _MOST_HOSTS = 100
 _MOST_IN_TEXT = 10
+_LONGEST_OUTPUT_IN_TEXT = 100
 _FACTS = (
     *("id", "name", "kind", "status", "reason", "message", "rc"),
     *("user", "trigger", "template", "project", "commit", "environment", "applies"),
@@ -53,6 +56,7 @@ def about_run(
         "check": run.is_check,
         "changed_hosts": changed[:_MOST_HOSTS],
         "newly_drifted_hosts": drifted[:_MOST_HOSTS],
+        "outputs": outputs_of(run) if include_output else {},
         "url": url,
     }
     summary = run.message
@@ -63,6 +67,7 @@ def about_run(
         summary,
         _listed("Newly drifted", drifted),
         changed != drifted and _listed("Would change" if run.is_check else "Changed", changed),
+        _listed("Outputs", [_output_in_brief(*each) for each in facts["outputs"].items()]),
         f"Launched by {run.user}.",
         url,
     ]
@@ -96,6 +101,11 @@ def _what_happened(run: Run, changed: list[str], drifted: list[str]) -> str:
     # "Succeeded" would read as if a check had found all in order.
     is_finding_all = run.is_check and run.status is Status.SUCCESSFUL
     return finding if is_finding_all else f"{_VERBS[run.status]}, and {finding}"
+
+
+def _output_in_brief(name: str, value: Any) -> str:
+    written = f"{name}={json.dumps(value, ensure_ascii=False)}"
+    return written if len(written) <= _LONGEST_OUTPUT_IN_TEXT else name[:_LONGEST_OUTPUT_IN_TEXT]
 
 
 def _counted(hosts: list[str]) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 _DISPLAY = "ansible.utils.display:Display"
 _INVENTORY = "ansible.inventory.manager:InventoryManager"
 _PLAYBOOK = "ansible.executor.playbook_executor:PlaybookExecutor"
+_STATS = "ansible.executor.stats:AggregateStats"
 _TASK_QUEUE = "ansible.executor.task_queue_manager:TaskQueueManager"
 
 
@@ -79,6 +80,16 @@ class Change(Enum):
     VAULT_CONTENT = Row(
         "ansible.parsing.vault:VaultLib.decrypt_and_get_vault_id",
         "mask whatever Ansible decrypts",
+    )
+    STATS_SET = Row(
+        f"{_STATS}.set_custom_stats",
+        "mask an output that a task with `no_log` has set",
+        ("which", "what", "host"),
+    )
+    STATS_ADDED = Row(
+        f"{_STATS}.update_custom_stats",
+        "mask an output that a task with `no_log` has added to",
+        ("which", "what", "host"),
     )
     ANSIBLES_OWN_MASKING = Row(
         "ansible.module_utils._internal._secrets:SecretMasker.register_secret_texts",

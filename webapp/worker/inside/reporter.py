@@ -17,6 +17,7 @@ from webapp.worker.inside import connection, hooks, terminal
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
+from webapp.worker.inside.stats import Stats
 from webapp.worker.inside.terminal import report
 from webapp.worker.inside.versions import prepare_callback, task_result
 from webapp.worker.reports import Report
@@ -84,6 +85,7 @@ class Reporter(CallbackBase):
         self.is_due_on_all = True
         self._project_prefix = project_prefix
         self._scratch = scratch
+        self._stats = Stats()
         self._play: Any = None
         self._held_task: dict[str, Any] | None = None
         self._started: dict[tuple[str, str], float] = {}
@@ -119,6 +121,7 @@ class Reporter(CallbackBase):
         report(Report.START, host=host.name, task_id=task._uuid)
 
     def v2_runner_on_ok(self, result: Any) -> None:
+        self._stats.note_success(task_result(result).result)
         self._report_result(result, _success(result))
 
     def v2_runner_on_skipped(self, result: Any) -> None:
@@ -163,6 +166,7 @@ class Reporter(CallbackBase):
         self._report_async(result, AsyncStatus.FAILED)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
+        self._stats.report_totals(stats)
         recap = {host: stats.summarize(host) for host in sorted(stats.processed)}
         for counts in recap.values():
             counts["failed"] = counts.pop("failures")

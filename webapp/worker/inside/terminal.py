@@ -35,7 +35,7 @@ _pending = _Pending()
 
 def report(kind: Report, **data: Any) -> None:
     """Send an event. Inside `one_callback`, it waits to take along the text printed there."""
-    if _pending.text is not None:
+    if _pending.text is not None and kind is not Report.STATS:  # The text is the recap's.
         _pending.reports.append((kind, data))
     elif os.getpid() == _main_process:
         with _writing:
