@@ -26,6 +26,7 @@ FEATURES = (
     "runs",
     "runs.stream",
     "runs.async_jobs",
+    "runs.kept_files",
     "history",
     "automation.templates",
     "automation.launching",

@@ -155,6 +155,7 @@ def test_the_same_walk_does_show_their_own_environment(site, who):
     seen = set().union(*(told(own, *each) for each in site.walk(who).answers))
 
     parts = [] if who == "a limited token" else ["host", "fact", "diff", "output", "task"]
+    parts += ["stat", "file", "content"] if parts else []
     assert seen >= {own.name, str(own.waiting_id), *(f"{own.name}-{each}" for each in parts)}
 
 

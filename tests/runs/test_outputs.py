@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.ansible_version import computed
+from tests.support.git import vaulted
 
 LOCAL = "[all]\nweb1\nweb2\nweb3\n[all:vars]\nansible_connection=local\n"
 
@@ -57,6 +58,18 @@ def test_secrets_and_whatever_no_log_touched_are_masked(server):
     assert run["host_outputs"] == {"localhost": {"mine": "********"}}
     for hidden in ("t0ken-of-outputs", "MADE-UP", "SHUT", "sealed_outputs"):
         assert hidden not in str(run.events())
+
+
+@pytest.mark.slow
+def test_what_only_ansible_has_decrypted_is_masked(server):
+    run = server.run(
+        hosts="localhost",
+        tasks=[stats({"whole": "{{ key }}", "inside": ["is {{ key }}"]})],
+        vars_text=vaulted("key: from-the-vault-1", "open"),
+        credential={"vault_passwords": {"default": "open"}},
+    )
+
+    assert run["outputs"] == {"whole": "********", "inside": ["is ********"]}
 
 
 @pytest.mark.slow

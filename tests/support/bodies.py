@@ -86,6 +86,7 @@ def run_requests(with_secrets):
         **dict.fromkeys(("name", "start_at_task"), line),
         **dict.fromkeys(("check", "diff", "become", "exclusive"), flag),
         **dict.fromkeys(("force_handlers", "flush_cache"), flag),
+        keep_files=one_or_several(st.sampled_from(["*.csv", "out/**", "a b, c"])),
         become_user=word,
         forks=st.integers(1, 5),
         verbosity=st.integers(0, 6),

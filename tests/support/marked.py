@@ -20,6 +20,13 @@ PLAYBOOK = """
     - name: "Write {{ word }}-task"
       copy: {content: "{{ word }}-diff", dest: "{{ state }}/{{ inventory_hostname }}"}
       when: ansible_check_mode
+    - set_stats: {data: {said: "{{ word }}-stat"}}
+      run_once: true
+    - copy: {content: "{{ word }}-content", dest: "{{ playdeck_files }}/{{ word }}-file"}
+      run_once: true
+      when: not ansible_check_mode
+      changed_when: false
+      no_log: true
     - name: Check
       fail: {msg: "{{ word }}-output"}
       when: not ansible_check_mode and inventory_hostname == failing

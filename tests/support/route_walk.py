@@ -48,6 +48,7 @@ def _values(rule, parameter, hidden, own):
         r".* <int:(seq|token_id)>": [7],
         rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED],
         r"/hosts/.* <path:name>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
+        r"/runs/.* <file:path>": [f"{each.name}-file" for each in (hidden, own)],
         r"/users/.* <name>": [hidden.dev.name],
         r"/known-hosts/.* <address>": [f"{hidden.name}-host"],
         r"/static/.* <path:filename>": ["history/history.css"],

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from tests.support.client import expect
+from tests.support.kept_files import contents, left_out, shell
 from tests.support.light_server import LightServer
 from tests.support.machine import command_line, is_alive, program
 from tests.support.waiting import wait_for
@@ -81,3 +82,16 @@ def test_a_server_whose_sandbox_cannot_work_refuses_to_start(new_server):
 
     assert server.launch().process.wait(90) != 0
     assert "PLAYDECK_SANDBOX is on, but bwrap is not on the PATH" in server.log_text()
+
+
+@pytest.mark.slow
+def test_files_are_kept_but_no_link_brings_out_what_the_sandbox_hides(server):
+    script = f"""echo {{{{ playdeck_run_id }}}} > id && echo 1 > $PROJECT/report.csv &&
+        ln -s {server.instance}/secret.key key && ln -s {server.instance} $PROJECT/all"""
+
+    run = server.run(
+        hosts="localhost", project="default", tasks=[shell(script)], keep_files=["*.csv", "all/*"]
+    )
+
+    assert contents(run) == {"id": b"%d\n" % run["id"], "report.csv": b"1\n"}
+    assert left_out(run)[0] == "key leads out of the run's folders"

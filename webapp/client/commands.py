@@ -5,6 +5,7 @@ import sys
 import uuid
 from collections.abc import Callable
 from datetime import datetime
+from fnmatch import fnmatchcase
 from http.client import HTTPException
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ import click
 from click import option
 
 from webapp.client.connection import Refused, Retries, Server, Unreachable
+from webapp.client.downloading import download
 from webapp.client.following import print_log, printable
 from webapp.client.listing import table
 from webapp.client.outcome import Following, what_holds
@@ -83,6 +85,7 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("--start-at-task", help="Start at the task of this name.")
 @option("--force-handlers", is_flag=True, help="Run handlers even on a host that has failed.")
 @option("--flush-cache", is_flag=True, help="Clear the hosts' cached facts first.")
+@option("--keep-files", multiple=True, metavar="GLOB", help="Keep these, if the run writes them.")
 @option("-C", "--check", is_flag=True, help="Change nothing; say what would change.")
 @option("-D", "--diff", is_flag=True, help="Show how files change.")
 @option("--list-hosts", is_flag=True, help="List the hosts, and run nothing.")
@@ -196,6 +199,52 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
 
 
 @click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@click.argument("name", required=False)
+@option("--host", help="Those that were set for this host.")
+@_with_server
+def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> None:
+    """Print a run's outputs as JSON, or the value of one."""
+    shown = server.call(f"/runs/{run_id}")
+    if left_out := shown["outputs_left_out"]:
+        click.echo(printable(f"too large to keep: {', '.join(left_out)}"), err=True)
+    found = shown["host_outputs"].get(host, {}) if host else shown["outputs"]
+    if name and name not in found:
+        known = ", ".join(found) or "none"
+        raise Refused(printable(f"Run {run_id} has no output {name}. It has {known}."))
+    value = found[name] if name else found
+    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    click.echo("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
+@option(
+    "--to",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Download them into this folder.",
+)
+@_with_server
+def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path | None) -> None:
+    """List the files that are kept with a run, or download them."""
+    path = f"/runs/{run_id}/files"
+    for note in server.call(f"{path}?per_page=1")["left_out"]:
+        click.echo(printable(f"not kept: {note}"), err=True)
+    kept = {each["path"]: each for each in server.items(f"{path}?per_page=1000")}
+    chosen: dict[str, Any] = {}
+    for pattern in patterns:
+        found = {k: v for k, v in kept.items() if k == pattern or fnmatchcase(k, pattern)}
+        if not found:
+            raise Refused(f"Run {run_id} has no file that matches {pattern}.")
+        chosen |= found
+    for file in (chosen or kept).values():
+        shown = download(server, run_id, file, folder) if folder else file["path"]
+        click.echo(printable(f"{file['size']:>10}  {shown}"))
+
+
+@click.command()
 @option("-n", "--count", type=click.IntRange(1), default=20, help="How many. By default, 20.")
 @option("--status", help="Only with one of these statuses, joined by commas.")
 @option("--template", help="Only runs of this template.")
@@ -267,4 +316,4 @@ def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
         raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, apply, approve, reject, logs, ls, cancel]
+commands = [run, apply, approve, reject, logs, outputs, files, ls, cancel]

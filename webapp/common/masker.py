@@ -19,6 +19,7 @@ OUTCOME_FIELDS = frozenset(
 """In a result, the flags and counts that say how the task went."""
 
 _SHORTEST_NUMBER = 4
+_CONTEXT = 4096
 _COLOURS = re.compile(COLOUR)
 _FOLD = re.compile(rf"(?:{COLOUR})?\n(?:{COLOUR})? +")
 
@@ -31,6 +32,7 @@ class Masker:
         self._reaches: dict[str, Reach] = {}
         self._index = TextIndex()
         self._has_spaces = False
+        self._longest = 0
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
@@ -43,6 +45,7 @@ class Masker:
         if new:
             self._has_spaces |= any(" " in secret.strip() for secret in new)
             self._index.add(unindexed)
+            self._longest = max([self._longest, *map(len, unindexed)])
             self.secrets |= new
 
     def may_be_in(self, text: str) -> bool:
@@ -55,6 +58,23 @@ class Masker:
             for places in ([each.span() for each in spared.finditer(text)], *_places(names, text)):
                 ordinary = _outside(ordinary, places)
         return _replace(text, certain + ordinary)
+
+    def pieces(self, pieces: Iterable[str]) -> Iterator[str]:
+        """Mask a long text in pieces, holding back any end in which a secret could begin."""
+        held = ""
+        for piece in pieces:
+            text = held + piece
+            certain, ordinary = self._find(text)
+            spans = sorted(certain + ordinary)
+            # Folding makes a secret longer. A line's start keeps what says if a word stands alone.
+            cut = max(0, len(text) - 2 * self._longest - _CONTEXT)
+            cut = text.rfind("\n", max(0, cut - _CONTEXT), cut) + 1 or cut
+            for start, end in reversed(spans):
+                cut = start if start < cut <= end else cut
+            yield _replace(text[:cut], [span for span in spans if span[0] < cut])
+            held = text[cut:]
+        certain, ordinary = self._find(held)
+        yield _replace(held, certain + ordinary)
 
     def name(self, name: str, written: str | None = None) -> str:
         """An ordinary value stays, unless a template put it there: `written` is the template."""

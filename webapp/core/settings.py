@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     max_streams: PositiveInt = 4000
     max_result_bytes: Annotated[int, Field(ge=1024)] = 16 << 20
     max_run_bytes: Annotated[int, Field(ge=1024)] = 512 << 20
+    max_kept_bytes: NonNegativeInt = 100 << 20
+    max_kept_files: NonNegativeInt = 1000
     database_timeout: PositiveInt = 10
 
     git_timeout: PositiveInt = 600
@@ -88,6 +90,9 @@ class Settings(BaseSettings):
     def public_url(self) -> str:
         """The address that people use, with no slash at the end."""
         return (self.url or f"http://{self.bind.replace('0.0.0.0', '127.0.0.1')}").rstrip("/")
+
+    def run_url(self, run_id: int) -> str:
+        return f"{self.public_url}/runs/{run_id}"
 
     @property
     def most_fork_servers(self) -> int:

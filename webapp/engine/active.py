@@ -17,6 +17,7 @@ from webapp.rundir.events import READ_BYTES, Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import UNENDED, Reason, Status
+from webapp.runs.kept_files.storing import store_more_files
 from webapp.runs.models import Run, RunSecrets
 
 log = logging.getLogger(__name__)
@@ -59,10 +60,10 @@ class ActiveRuns:
         if active.directory.started.exists():
             return  # It has started before: the database was restored to an older state.
         try:
-            job = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run_id))
+            job = _job_of(run_id)
             active.directory.create()
             log.info("run=%d starts", run_id)
-            active.executor.start(active.directory, Job.from_json(job or ""))
+            active.executor.start(active.directory, job)
         except (OSError, sa.exc.OperationalError):
             # The machine's trouble must not count against the run. Queueing it again adds one.
             self._false_starts[run_id] -= 1
@@ -129,6 +130,9 @@ class ActiveRuns:
         return active
 
     def _advance(self, active: ActiveRun) -> None:
+        if store_more_files(active.id, active.directory):
+            self.is_behind = True
+            return
         # Asked before reading: a worker that was dead by then has written all that it ever will.
         is_alive = active.executor.is_alive(active.directory)
         offset = ingest_batch(active.id, active.directory, active.offset)
@@ -184,6 +188,15 @@ class ActiveRuns:
             end_run(run, end_event(Status.ERROR, Reason.INTERNAL, message))
             del self.runs[active.id]
             active.directory.path.rename(kept)
+
+
+def _job_of(run_id: int) -> Job:
+    """With what was not known when it was sealed."""
+    mine = sa.select(RunSecrets.job, Run.user).join(Run).where(Run.id == run_id)
+    text, user = db.session.execute(mine).one()
+    job = Job.from_json(text or "")
+    job.run_id, job.run_url, job.user = run_id, settings().run_url(run_id), user
+    return job
 
 
 def _stopped_without_worker(run: Run) -> Event:

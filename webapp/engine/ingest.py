@@ -19,6 +19,7 @@ from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
+from webapp.runs.kept_files.storing import store_more_files
 from webapp.runs.models import Run, RunHost
 from webapp.runs.outputs import store_outputs
 from webapp.runs.recap import recap_of, store_recap
@@ -44,6 +45,8 @@ def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
     finally:
         os.close(descriptor)
     if lines:
+        while store_more_files(run_id, directory):
+            pass  # They have come since the caller looked, and `end` must not overtake them.
         run = db.session.get_one(Run, run_id, populate_existing=True)
         run.stored_bytes = offset = offset + span(lines)
         store_events(run, lines)

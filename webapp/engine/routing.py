@@ -72,4 +72,6 @@ def _with_our_limits(job: Job) -> Job:
         lookup_timeout=config.lookup_timeout,
         max_result_bytes=config.max_result_bytes,
         max_run_bytes=config.max_run_bytes,
+        max_kept_bytes=config.max_kept_bytes,
+        max_kept_files=config.max_kept_files,
     )

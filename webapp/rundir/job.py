@@ -13,6 +13,11 @@ from typing import Any, Literal, Self
 from webapp.rundir.deferred import Deferred
 from webapp.rundir.layout import PROJECT
 
+OWN_VARIABLES = (
+    *("playdeck_run_id", "playdeck_run_url", "playdeck_user", "playdeck_commit"),
+    "playdeck_files",
+)
+
 
 @dataclass
 class Login:
@@ -91,6 +96,12 @@ class Job:
     """Inventory sources, by path under the run's directory."""
     vars_files: list[str] = field(default_factory=list)
     """The same for `-e @FILE`. A later one wins."""
+    keep_files: list[str] = field(default_factory=list)
+    """Glob patterns, from the working folder."""
+    run_id: int = 0
+    """The engine sets it as the run starts. It stays 0 for a side job."""
+    run_url: str = ""
+    user: str = ""
     notes: list[str] = field(default_factory=list)
     """Lines for the log, about what the request may not have meant."""
     options: list[str] = field(default_factory=list)
@@ -151,6 +162,8 @@ class Job:
     prompt_timeout: float | None = None
     max_result_bytes: int = 8 << 20
     max_run_bytes: int = 512 << 20
+    max_kept_bytes: int = 100 << 20
+    max_kept_files: int = 1000
 
     @property
     def logins(self) -> list[Login]:

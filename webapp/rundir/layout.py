@@ -52,6 +52,16 @@ class RunDir:
         """The top of the project's files."""
         return self.path / PROJECT
 
+    @property
+    def files(self) -> Path:
+        """The folder that a playbook knows as `playdeck_files`."""
+        return self.path / "files"
+
+    @property
+    def file_pack(self) -> Path:
+        """The files to keep, masked. It is there before the `end` event, or never."""
+        return self.path / "files.jsonl"
+
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 

@@ -76,6 +76,8 @@ class Run(Model):
     """The last event that the database has."""
     stored_bytes: Mapped[int] = mapped_column(default=0)
     """Where the next event starts in the event file."""
+    stored_pack_bytes: Mapped[int] = mapped_column(server_default="0", default=0)
+    """The same for the pack of its files."""
 
     environment: Mapped[str | None] = mapped_column(index=True)
     """A name, as `user` is. The runs of a deleted environment are for admins alone."""
@@ -122,6 +124,7 @@ class RunDetails(Model):
     outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     host_outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     outputs_left_out: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
+    files_left_out: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
 
 
 class RunSecrets(Model):

@@ -20,7 +20,7 @@ from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.inventories.building import ResolvedInventory
 from webapp.resources.inventories.resolve import resolve as resolve_inventory
 from webapp.rundir.deferred import needed_by
-from webapp.rundir.job import Job, Login, Source
+from webapp.rundir.job import OWN_VARIABLES, Job, Login, Source
 from webapp.rundir.layout import PROJECT
 from webapp.rundir.queues import NAME_RULE, is_name
 from webapp.runs.models import Kind
@@ -90,7 +90,8 @@ def _plan_on(
         else "",
         inventories=[*inventory.files, *sources.inventories],
         vars_files=[*sources.vars_files, *variables],
-        notes=inventory.notes,
+        keep_files=words(request.keep_files),
+        notes=[*inventory.notes, *_overruled(request, templated_vars)],
         options=_options(request, shared.login),
         strategy=strategy,
         queue=queue_for(request.queue),
@@ -139,6 +140,15 @@ def _vars_files(request: RunRequest, templated: dict[str, Any]) -> dict[str, str
     if variables := templated | as_data(request.extra_vars | request.secret_vars):
         files["vars/extra.json"] = json.dumps(variables, ensure_ascii=False)
     return files
+
+
+def _overruled(request: RunRequest, templated: dict[str, Any]) -> list[str]:
+    given = {*templated, *request.extra_vars, *request.secret_vars}
+    return [
+        f"playdeck sets {name} itself, so the value that was given for it is not used."
+        for name in OWN_VARIABLES
+        if name in given
+    ]
 
 
 def _options(request: RunRequest, login: Login) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from webapp.common.project_files import climbs_out
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import (
     UP_TO_10_000,
@@ -29,6 +30,7 @@ WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")
 _WITH_MODULE_ONLY = ("args", "literal_args", "async", "poll")
 _WITH_ADHOC_ONLY = ("gather_facts", "serial", "max_fail_percentage")
 _LONGEST_OPTION = 130_000  # Linux takes 128 kB in one argument.
+_MOST_RECURSIONS = 2
 _YEAR = 366 * 24 * 60 * 60
 _MODULE_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
@@ -69,6 +71,18 @@ def _fits_one_option(value: str | list[str]) -> str | list[str]:
     if len(",".join(words(value)).encode()) > _LONGEST_OPTION:
         raise ValueError(f"Together, these may have {_LONGEST_OPTION} bytes at most.")
     return value
+
+
+def _inside_the_project(patterns: str | list[str]) -> str | list[str]:
+    for pattern in words(patterns):
+        if climbs_out(pattern) or ".." in pattern.split("/"):
+            raise ValueError(
+                "A pattern starts at the project's folder, and cannot have `..`. "
+                "To keep another file, have the playbook copy it to `playdeck_files`."
+            )
+        if pattern.count("**") > _MOST_RECURSIONS:
+            raise ValueError(f"A pattern can have `**` at most {_MOST_RECURSIONS} times.")
+    return patterns
 
 
 Patterns = Annotated[
@@ -132,6 +146,9 @@ class RunRequest(WithInventory):
     start_at_task: Line | None = None
     force_handlers: bool = Field(False, description="Run handlers even on a host that has failed.")
     flush_cache: bool = Field(False, description="Clear the hosts' cached facts first.")
+    keep_files: Annotated[Paths, AfterValidator(_inside_the_project)] | None = Field(
+        None, description="Glob patterns, from the project's folder, of files to keep if written."
+    )
 
     gather_facts: bool = False
     serial: Batch | Annotated[list[Batch], UP_TO_10_000] | None = None

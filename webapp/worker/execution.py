@@ -27,8 +27,10 @@ from webapp.worker.environment import (
 from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_placeholders
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.forking.specification import specify
+from webapp.worker.keeping.written_files import WrittenFiles
 from webapp.worker.missing_library import MissingLibrary
 from webapp.worker.outputs import Outputs, outputs_from
+from webapp.worker.own_variables import add_own_variables
 from webapp.worker.projects.fact_cache import keep_caches
 from webapp.worker.projects.runtime import lend_mitogen
 from webapp.worker.projects.search_paths import search_paths
@@ -86,6 +88,7 @@ class Execution:
         self._caches: list[Path] = []
         self._results_as_yaml = False
         self._stats: list[dict[str, Any]] = []
+        self._written: WrittenFiles | None = None
         self._agent: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
@@ -111,6 +114,9 @@ class Execution:
         )
         if not self._job.preview:
             self._agent = ssh.start_agent(self._scratch, self._job)
+        add_own_variables(self._job, self._directory)
+        if self._job.run_id:
+            self._written = WrittenFiles(self._directory, self._job)
         _, rc = Runner(self._runner_config(), event_handler=self._handle).run()
         if not self.exited:
             self.rc = rc
@@ -118,6 +124,12 @@ class Execution:
     def stop_agent(self) -> None:
         if self._agent:
             self._agent.kill()
+
+    def keep_files(self) -> None:
+        """Once Ansible has gone, however that came about."""
+        if self._written and (notes := self._written.pack(self._recorder.masker)):
+            text = "".join(f"[playdeck: not kept: {note}]\n" for note in notes)
+            self._recorder.record({"type": EventType.OUTPUT, "text": text})
 
     def _prepare_projects(self) -> None:
         for source in filter(None, (self._job.project, self._job.inventory_project)):

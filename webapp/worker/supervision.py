@@ -70,6 +70,7 @@ class Supervisor:
             self._supervise()
         self._clean_up()
         self._execution.workspace.note_lost_files()
+        self._execution.keep_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
         interrupted = {"interrupted": self._execution.under_way.listed()}
         self._recorder.record(end | interrupted | self._execution.outputs.as_fields())

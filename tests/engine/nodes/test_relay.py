@@ -27,3 +27,15 @@ def test_after_a_restart_it_goes_on_from_what_the_server_has(tmp_path):
     assert sent(relay) == []
     relay.note_stored(1024)
     assert sent(relay) == [(1024, 2048)]
+
+
+def test_events_wait_until_the_server_has_all_of_the_files(tmp_path):
+    directory = RunDir(tmp_path)
+    directory.events.write_bytes(LINE)
+    directory.file_pack.write_bytes(LINE * 2)
+    relay = Relay(directory, stored=0)
+    relay.files.note_stored(1024)
+
+    assert (sent(relay.files), sent(relay)) == ([(1024, 1024)], [])
+    relay.files.note_stored(2048)
+    assert sent(relay) == [(0, 1024)]

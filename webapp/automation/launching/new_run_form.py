@@ -44,7 +44,7 @@ _FIELDS = RequestFields(
         *("name", "credential", "limit", "tags", "skip_tags", "start_at_task", "check", "diff"),
         *("become", "become_user", "forks", "verbosity", "timeout", "exclusive", "strategy"),
         *("queue", "project", "ref", "force_handlers", "flush_cache", "inventory_paths"),
-        *("vars_files", "vars_text", "extra_vars", "secret_vars"),
+        *("vars_files", "vars_text", "extra_vars", "secret_vars", "keep_files"),
     ),
 )
 _INVENTORY = ("inventory", "inventory_text")

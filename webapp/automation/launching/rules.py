@@ -73,6 +73,7 @@ def plan_launch(
     environment = environment_of(planned.plan.uses) or None
     by.require(permission_to_launch(request.template), environment)
     planned.environment = planned.plan.job.environment = environment
+    planned.plan.job.user = by.name  # For a preview, which has no run to take it from.
     planned.rules = rules_of(environment)
     source = planned.plan.job.project
     if not (source and planned.template):

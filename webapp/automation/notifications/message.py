@@ -44,7 +44,7 @@ def about_run(
     """The first of the occasions is the message's event."""
     where = f" in {run.environment}" if run.environment else ""
     title = f"Run {run.id} ({run.name}){where} {_what_happened(run, changed, drifted)}"
-    url = f"{settings().public_url}/runs/{run.id}"
+    url = settings().run_url(run.id)
     recap = recap_of(run)
     failed = [host for host, each in recap.items() if each["failed"] or each["unreachable"]]
     times = {name: getattr(run, name) for name in ("created_at", "started_at", "finished_at")}

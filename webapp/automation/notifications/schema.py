@@ -50,7 +50,7 @@ class NotificationIn(ThingIn):
         None, description="Only runs in this one. By default, all that whoever saves this may see."
     )
     include_output: bool = Field(
-        True, description="Send the run's `message`, which quotes what a failed task printed."
+        True, description="Send the run's `outputs`, and its `message`, which quotes a failed task."
     )
 
 

@@ -16,7 +16,7 @@ _RUN = RequestFields(
     },
     common=(
         *("inventory", "credential", "limit", "check", "diff", "become"),
-        *("extra_vars", "secret_vars"),
+        *("extra_vars", "secret_vars", "keep_files"),
     ),
     prefix="run.",
 )

@@ -22,7 +22,7 @@ _SWITCHES = (
     *("gather_facts", "literal_args"),
 )
 _WORDS = ("hosts", "limit", "tags", "skip_tags")
-_PATHS = ("inventory_paths", "vars_files")
+_PATHS = ("inventory_paths", "vars_files", "keep_files")
 _VARIABLES = ("extra_vars", "secret_vars")
 _FILES = ("tasks", "plays", "vars_text")
 _ONLY_AS_TEXT = ("inventory", "credential", "vars_text")

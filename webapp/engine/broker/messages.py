@@ -36,6 +36,8 @@ class Orders:
     node: str
     stored: dict[str, int] = field(default_factory=dict)
     """By token: the bytes of its event file that the server has."""
+    stored_files: dict[str, int] = field(default_factory=dict)
+    """The same for the pack of its files."""
     go: dict[str, str] = field(default_factory=dict)
     """By token: the ticket that the node asked with, so that an old go starts nothing."""
     answers: dict[str, tuple[int, str]] = field(default_factory=dict)
@@ -71,12 +73,23 @@ class Events:
     lines: bytes = b""
 
 
+@dataclass
+class Files(Events):
+    """The same for the pack of its files. The node holds `end` back until all of that is stored."""
+
+
 Message = JobOffer | Orders | Heartbeat | Events
 
 # These words are in the directories of runs in flight, so they never change.
-_KINDS = {"Parcel": JobOffer, "Orders": Orders, "Report": Heartbeat, "Events": Events}
+_KINDS = {
+    "Parcel": JobOffer,
+    "Orders": Orders,
+    "Report": Heartbeat,
+    "Events": Events,
+    "Files": Files,
+}
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
-_BYTES_FIELD = {JobOffer: "bundle", Events: "lines"}
+_BYTES_FIELD = {JobOffer: "bundle", Events: "lines", Files: "lines"}
 
 
 class Seal:

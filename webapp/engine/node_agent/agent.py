@@ -21,7 +21,15 @@ from webapp import __version__
 from webapp.common import fifo
 from webapp.core.settings import settings
 from webapp.engine.broker.connection import SERVER, Broker
-from webapp.engine.broker.messages import BEAT_SECONDS, Events, Heartbeat, JobOffer, Message, Orders
+from webapp.engine.broker.messages import (
+    BEAT_SECONDS,
+    Events,
+    Files,
+    Heartbeat,
+    JobOffer,
+    Message,
+    Orders,
+)
 from webapp.engine.executors import LocalExecutor, settle_if_lost
 from webapp.engine.node_agent.relay import Relay
 from webapp.rundir.job import Job
@@ -127,6 +135,7 @@ class Agent:
             relay.is_unwanted |= token in orders.forget
             if token in orders.stored:
                 relay.note_stored(orders.stored[token])
+                relay.files.note_stored(orders.stored_files.get(token, 0))
             if not relay.is_settled and (relay.is_unwanted or token in orders.cancel):
                 self._local.cancel(relay.directory)
             elif token in orders.answers:
@@ -154,6 +163,8 @@ class Agent:
         if time.monotonic() >= self._report_at:
             self._report()
         for token, relay in self._relays.items():
+            for offset, lines in () if relay.is_unwanted else relay.files.unsent():
+                self._broker.tell_server(Files(self._id, token, offset, lines))
             for offset, lines in relay.unsent():
                 self._broker.tell_server(Events(self._id, token, offset, lines))
 

@@ -1,9 +1,10 @@
-"""Sending one job's event file to the server. The file stays until the server has settled the run,
-so whatever the broker loses is sent again."""
+"""Sending one job's events and files to the server. They stay until the server has settled the
+run, so whatever the broker loses is sent again."""
 
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from webapp.rundir.events import read_lines
 from webapp.rundir.layout import RunDir
@@ -13,15 +14,16 @@ _WINDOW_BYTES = 2 << 20
 _RESEND_SECONDS = 3.0
 
 
-class Relay:
-    def __init__(self, directory: RunDir, stored: int | None = None) -> None:
-        self.directory = directory
-        self.is_settled = False
-        """Whether the file has its `end`, and its worker has gone."""
-        self.is_unwanted = False
+class LineRelay:
+    def __init__(self, path: Path, stored: int | None) -> None:
+        self._path = path
         self._stored = self._sent = stored
         """None after a restart, until the server has said what it has."""
         self._moved_at = time.monotonic()
+
+    @property
+    def is_under_way(self) -> bool:
+        return self._path.exists() and self._path.stat().st_size != self._stored
 
     def note_stored(self, size: int) -> None:
         if size != self._stored:
@@ -32,9 +34,9 @@ class Relay:
 
     def unsent(self) -> Iterator[tuple[int, bytes]]:
         """Yield offsets and lines. Each counts as sent once the next is asked for."""
-        if self._sent is None or self._stored is None or self.is_unwanted:
+        if self._sent is None or self._stored is None or not self.is_under_way:
             return
-        descriptor = os.open(self.directory.events, os.O_RDONLY)
+        descriptor = os.open(self._path, os.O_RDONLY)
         try:
             while self._sent - self._stored < _WINDOW_BYTES:
                 if not (lines := read_lines(descriptor, self._sent)):
@@ -46,3 +48,22 @@ class Relay:
                 self._sent += len(data)
         finally:
             os.close(descriptor)
+
+
+class Relay(LineRelay):
+    """That of the events, with that of the files beside it."""
+
+    def __init__(self, directory: RunDir, stored: int | None = None) -> None:
+        super().__init__(directory.events, stored)
+        self.directory = directory
+        self.files = LineRelay(directory.file_pack, None)
+        self.is_settled = False
+        """Whether the file has its `end`, and its worker has gone."""
+        self.is_unwanted = False
+
+    def unsent(self) -> Iterator[tuple[int, bytes]]:
+        for batch in super().unsent():
+            # Asked after reading: if these lines have the `end`, the pack is there by now.
+            if self.is_unwanted or self.files.is_under_way:
+                return
+            yield batch

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from webapp.core.instance import write_private
-from webapp.engine.broker.messages import Events, JobOffer, Orders, Seal
+from webapp.engine.broker.messages import Events, Files, JobOffer, Orders, Seal
 from webapp.engine.executors import LocalExecutor
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.events import Event, EventWriter, end_event, head, read_lines
@@ -146,6 +146,9 @@ class RemoteJob:
         if not self.has_run:
             self._ran_marker.touch()
             self.has_run = True
+        if isinstance(events, Files):
+            self._store_files(events)
+            return
         known = self.writer.size - events.offset
         if known < 0:
             return
@@ -155,12 +158,23 @@ class RemoteJob:
 
     def add_to(self, orders: Orders) -> None:
         orders.stored[self.token] = self.writer.size
+        orders.stored_files[self.token] = self._size_of_pack()
         if self.is_canceled:
             orders.cancel.append(self.token)
         if self.ticket and self.may_go:
             orders.go[self.token] = self.ticket
         if self._answer:  # Said again and again, since a worker takes it only once.
             orders.answers[self.token] = self._answer
+
+    def _store_files(self, files: Files) -> None:
+        if (known := self._size_of_pack() - files.offset) >= 0 and not self.has_ended:
+            with self.directory.file_pack.open("ab") as pack:
+                pack.write(files.lines[known:])
+
+    def _size_of_pack(self) -> int:
+        with suppress(FileNotFoundError):
+            return self.directory.file_pack.stat().st_size
+        return 0
 
     def _copy_packers_events(self) -> Event | None:
         """Return its `end`, which is not the run's."""

@@ -14,13 +14,15 @@ from webapp.runs.control import catch_up, may_control
 from webapp.runs.delete import delete_run
 from webapp.runs.find import get_run
 from webapp.runs.page_action import act_on_run
-from webapp.runs.pages import summary
+from webapp.runs.pages import produced, summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
 from webapp.runs.pages.sought import Sought
 
 pages = Blueprint("runs", __name__)
 pages.add_app_template_global(summary.hosts_in_brief)
+pages.add_app_template_global(produced.shown_outputs)
+pages.add_app_template_global(produced.shown_files)
 
 _FAILED = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
 

@@ -10,7 +10,7 @@ const matching = document.getElementById("matching");
 const CANNOT_CHANGE_THE_HOSTS = [
   "module", "args", "literal_args", "async", "poll", "tasks", "name", "check", "diff", "become",
   "become_user", "verbosity", "forks", "timeout", "exclusive", "force_handlers", "gather_facts",
-  "not_before",
+  "not_before", "keep_files",
 ];
 let isOutdated = false;
 

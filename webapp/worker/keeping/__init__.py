@@ -1,0 +1,1 @@
+"""Keeping the files that a run has written."""

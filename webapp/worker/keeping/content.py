@@ -1,0 +1,27 @@
+"""A kept file's content in parts: text with its secrets masked, and anything else as it is."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+from webapp.common.masker import Masker
+from webapp.rundir.file_pack import PART_BYTES
+
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def masked_parts(file: BinaryIO, size: int, masker: Masker) -> Iterator[bytes]:
+    """Of the first `size` bytes, since something may still be writing to the file."""
+    parts = (file.read(min(PART_BYTES, size - start)) for start in range(0, size, PART_BYTES))
+    first = next(parts, b"")
+    whole = chain([first], parts)
+    # Either way, what is not a character comes back as the bytes that it was.
+    if size % 2 == 0 and first[:2] in _UTF_16:
+        encoding, errors = _UTF_16[first[:2]], "surrogatepass"
+    elif b"\0" not in first:
+        encoding, errors = "utf-8", "surrogateescape"
+    else:
+        return whole
+    texts = masker.pieces(codecs.iterdecode(whole, encoding, errors))
+    return (text.encode(encoding, errors) for text in texts)

@@ -1,0 +1,70 @@
+"""Which files a run has written: all in `playdeck_files`, and the new ones that match."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from webapp.common.masker import Masker
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.worker.keeping.bounds import Bounds
+from webapp.worker.keeping.matching import matching
+from webapp.worker.keeping.packing import Packer
+
+
+class WrittenFiles:
+    def __init__(self, directory: RunDir, job: Job) -> None:
+        """Made just before Ansible starts."""
+        self._directory, self._job = directory, job
+        self._project = directory.path / job.working_folder
+        own = [Path(job.project.folder)] if job.project and job.project.folder else []
+        self._bounds = Bounds([directory.files, directory.project, *own])
+        self._before = {
+            path: _state(path)
+            for pattern in job.keep_files
+            for path in matching(self._project, pattern, self._bounds)
+        }
+
+    def pack(self, masker: Masker) -> list[str]:
+        """Return a note on each thing that was left out. The pack appears whole, or not at all."""
+        own = matching(self._directory.files, ".", self._bounds, with_hidden=True)
+        if (first := next(own, None)) is None and not self._job.keep_files:
+            return []
+        draft = self._directory.file_pack.with_suffix(".new")
+        try:
+            with draft.open("wb") as pack:
+                packer = Packer(pack, self._job, self._bounds, masker)
+                for path in chain([first], own) if first else ():
+                    packer.add(path, str(path.relative_to(self._directory.files)))
+                for path in self._in_project(packer):
+                    packer.add(path, str(path.relative_to(self._project)))
+                notes = packer.finish()
+            draft.replace(self._directory.file_pack)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            return [f"no file could be kept: {error.strerror}"]
+        return notes
+
+    def _in_project(self, packer: Packer) -> Iterator[Path]:
+        ours = {self._directory.path / name for name in self._job.files}
+        taken: set[Path] = set()
+        for pattern in self._job.keep_files:
+            is_idle = True
+            for path in matching(self._project, pattern, self._bounds):
+                if path not in ours and _state(path) != self._before.get(path):
+                    is_idle = False
+                    if path not in taken:
+                        taken.add(path)
+                        yield path
+            if is_idle:
+                packer.note(f"{pattern} matches no file that the run wrote")
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    """Writing a file changes one of these. A folder is here only as the end of a link."""
+    with suppress(OSError):
+        found = os.lstat(path) if os.path.isdir(path) else os.stat(path)
+        return found.st_ino, found.st_size, found.st_mtime_ns
+    return ()
