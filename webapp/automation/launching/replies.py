@@ -6,6 +6,11 @@ from typing import Literal, Self
 from flask import Response, request
 from pydantic import Field, model_validator
 
+from webapp.automation.launching.dry_run_first import (
+    afterword,
+    reply_with_apply,
+    was_made_a_dry_run,
+)
 from webapp.core.problems import Invalid
 from webapp.core.web.api_blueprint import Answer
 from webapp.core.web.bodies import uploaded_name
@@ -48,10 +53,13 @@ def reply_to_launch(start: Callable[[Origin], Run], query: LaunchQuery) -> Respo
     if query.follow == "events":
         response = event_stream(run.id, after=0)
     elif query.follow == "log":
-        response = log_stream(run.id, query.color, follow=True, with_verdict=True)
+        more = afterword(run) if was_made_a_dry_run(run) else ""
+        response = log_stream(run.id, query.color, follow=True, with_verdict=True, if_good=more)
+    elif query.fail and was_made_a_dry_run(run):
+        response = reply_with_apply(run.id, query.wait or 0)
     else:
         response = reply_with_run(run, query, at_once=202)
-    response.headers["Location"] = run_path(run.id)
+    response.headers.setdefault("Location", run_path(run.id))
     return response
 
 

@@ -13,7 +13,7 @@ from webapp.core.problems import Unavailable
 from webapp.core.settings import settings, this_app
 from webapp.core.web.permissions import current_actor
 from webapp.rundir.events import head
-from webapp.rundir.vocabulary import EventType
+from webapp.rundir.vocabulary import EventType, Status
 from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.follow import follow as follow_run
@@ -90,7 +90,10 @@ def event_stream(run_id: int, after: int) -> Response:
     return counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
 
 
-def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = False) -> Response:
+def log_stream(
+    run_id: int, color: bool, follow: bool, with_verdict: bool = False, if_good: str = ""
+) -> Response:
+    """`if_good` comes after the verdict of a run that has succeeded."""
     batches = _batches(run_id, 0, live=follow)
 
     def text() -> Iterator[str]:
@@ -102,7 +105,7 @@ def log_stream(run_id: int, color: bool, follow: bool, with_verdict: bool = Fals
                 if part := batch.coloured_log if color else batch.plain_log:
                     yield (last_text := part)
         if with_verdict:
-            yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line)
+            yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line, if_good)
 
     whole = broken_off_if_deleted(this_app(), run_id, text())
     return counted(Response(whole, mimetype=TEXT, headers=_NO_BUFFERING))
@@ -114,14 +117,15 @@ def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
     return takewhile(lambda _: go_on(), batches) if live else batches
 
 
-def _verdict(run_id: int, last_line: bytes) -> str:
+def _verdict(run_id: int, last_line: bytes, if_good: str) -> str:
     found = head(last_line)
     if found is None or found.type != EventType.END:
         return f"run {run_id}: the stream was closed, but the run goes on\n"
     end = json.loads(last_line)
     why = f" ({end['reason']})" if end["reason"] else ""
     why += f": {end['message']}" if end["message"] else ""
-    return f"run {run_id}: {end['status']}{why}\n"
+    more = if_good if end["status"] == Status.SUCCESSFUL else ""
+    return f"run {run_id}: {end['status']}{why}\n" + more
 
 
 def counted(response: Response) -> Response:
