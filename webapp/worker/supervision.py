@@ -13,6 +13,7 @@ from contextlib import suppress
 from webapp.common import fifo
 from webapp.common.masking import MASK
 from webapp.common.sockets import send_message
+from webapp.common.time_in_words import time_in_words
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -136,7 +137,7 @@ class Supervisor:
             if seconds:
                 wait = min(wait, since + seconds - time.monotonic())
                 if wait <= 0:
-                    message = f"{what} within {seconds:g} seconds."
+                    message = f"{what} within {time_in_words(seconds)}."
                     self._stopped = end_event(Status.TIMEOUT, reason, message)
                     return 0
         return wait

@@ -233,7 +233,7 @@ def test_an_old_dry_run_cannot_be_applied(new_stage):
     dry = stage.deploy(check=True).wait()
     stage.save_inventory(so="that no apply starts meanwhile")
 
-    wait_for(lambda: "too old" in conflict(dry.post("apply")))
+    wait_for(lambda: "too old: it ended over 1 second ago" in conflict(dry.post("apply")))
 
 
 def test_dry_run_first_needs_no_approval_but_its_apply_does(new_stage):

@@ -4,22 +4,22 @@ from typing import Any
 
 from webapp.accounts.environments.models import Environment
 from webapp.accounts.environments.schema import LONGEST_TIMEOUT
+from webapp.common.time_in_words import UNITS
 from webapp.core.problems import Invalid
 from webapp.core.web.forms import Form
 from webapp.core.web.moments import moment_fields, read_future_moment
 from webapp.core.web.permissions import Role
 
-UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 DEFAULTS = {"approval_timeout": 1, "unit": "days"}
 
 
-def in_largest_unit(seconds: int) -> tuple[int, str]:
+def _in_largest_unit(seconds: int) -> tuple[int, str]:
     return next((seconds // size, unit) for unit, size in UNITS.items() if seconds % size == 0)
 
 
 def to_fields(environment: Environment) -> dict[str, Any]:
     shown, freeze = environment.shown, environment.shown["frozen"] or {}
-    count, unit = in_largest_unit(shown["approval_timeout"])
+    count, unit = _in_largest_unit(shown["approval_timeout"])
     return {
         **{
             f"{role}s": "\n".join(who for who, own in shown["members"].items() if own == role)

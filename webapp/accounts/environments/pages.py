@@ -5,6 +5,7 @@ from webapp.accounts.environments import edit_form
 from webapp.accounts.environments.models import Environment
 from webapp.accounts.environments.schema import EnvironmentIn, Freeze
 from webapp.accounts.environments.store import environments, rules_of
+from webapp.common.time_in_words import UNITS, time_in_words
 from webapp.core.named.models import KINDS, NamedThing
 from webapp.core.named.page_routes import add_pages
 from webapp.core.reading.fields import validate
@@ -33,7 +34,7 @@ add_pages(
     environments,
     edit_form.to_body,
     edit_form.to_fields,
-    context=lambda: {"units": list(edit_form.UNITS)},
+    context=lambda: {"units": list(UNITS)},
     defaults=edit_form.DEFAULTS,
     read=Permission.READ_ENVIRONMENTS,
     after_saving=".show",
@@ -48,7 +49,7 @@ def show(name: str) -> str:
         "accounts/environments/show.html",
         environment=environment,
         rules=rules,
-        timeout=edit_form.in_largest_unit(rules.approval_timeout),
+        timeout=time_in_words(rules.approval_timeout),
         things={
             plural: _things_in(name, KINDS[plural])
             for plural in ("templates", "inventories", "credentials")

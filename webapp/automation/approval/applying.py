@@ -14,6 +14,7 @@ from webapp.automation.launching.launch import launch
 from webapp.automation.launching.models import DryRunBasis
 from webapp.automation.launching.rerun import inherit
 from webapp.automation.launching.rules import PlannedLaunch
+from webapp.common.time_in_words import time_in_words
 from webapp.core.problems import Conflict, Problem, TooBusy, Unavailable
 from webapp.core.reading.fields import Moment, Schema, validate
 from webapp.core.storage.database import changed_rows, db, now
@@ -46,9 +47,8 @@ def why_not_applicable(run: Run) -> str | None:
     if run.applied_in:
         return f"Run {run.id} was applied already, in run {run.applied_in}."
     if now() > run.finished_at + (rules := rules_of(run.environment)).patience:
-        return (
-            f"Run {run.id} is too old: it ended over {rules.approval_timeout} seconds ago. {AGAIN}"
-        )
+        age = time_in_words(rules.approval_timeout)
+        return f"Run {run.id} is too old: it ended over {age} ago. {AGAIN}"
     return why_stale(run.id)
 
 

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.approval.staleness import why_stale
+from webapp.common.time_in_words import time_in_words
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.rundir.vocabulary import Reason, Status
@@ -48,7 +49,7 @@ def stop_outdated() -> None:
     waiting = sa.select(Run.id, Run.environment, Run.created_at).where(*UNDECIDED)
     for run_id, name, since in db.session.execute(waiting).all():
         if name and since + (rules := rules_of(name)).patience <= now():
-            message = f"Nobody approved it within {rules.approval_timeout} seconds."
+            message = f"Nobody approved it within {time_in_words(rules.approval_timeout)}."
             stop_unstarted(run_id, Reason.APPROVAL, message, *UNDECIDED)
     applies = sa.select(Run.id, Run.applies).where(*_UNSTARTED, Run.applies.is_not(None))
     for run_id, dry_run_id in db.session.execute(applies).all():
