@@ -35,6 +35,16 @@ def test_every_way_into_the_environment_waits(server, new_stage):
     assert {(run.outcome, run["environment"]) for run in runs} == {(WAITS, stage.name)}
 
 
+def test_a_refusal_tells_what_the_user_is_in_the_environment(new_stage):
+    stage = new_stage(approval=True)
+
+    ad_hoc = stage.dev.post("/runs", json=PING | {"inventory": stage.name})
+    approval = stage.dev.post(f"{stage.deploy().path}/approve")
+
+    assert f"acting as operator in {stage.name}" in expect(ad_hoc, 403)["detail"]
+    assert "not an approver" in expect(approval, 403)["detail"]
+
+
 def test_only_a_listed_approver_who_did_not_launch_it_decides(server, new_stage):
     stage = new_stage()
     stage.change(approvers=[stage.boss.name, stage.dev.name])
@@ -91,7 +101,8 @@ def test_a_request_expires(new_stage):
     run = stage.deploy().wait()
 
     assert run.outcome == ("timeout", "approval")
-    assert stage.approve(run).status_code == 409
+    assert run["message"] == "Nobody approved it within 1 second."
+    assert run["message"] in conflict(stage.approve(run))
 
 
 @pytest.mark.slow

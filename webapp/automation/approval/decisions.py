@@ -94,7 +94,8 @@ def _decide(run: Run, by: Actor, action: audit.Action, given: DecisionIn, **chan
     change["decisions"] = [*run.decisions, decision | {"comment": comment}]
     if not changed_rows(sa.update(Run).where(Run.id == run.id, *UNDECIDED).values(**change)):
         db.session.rollback()
-        raise Conflict(f"Run {run.id} is not waiting for approval. Read the run again.")
+        cause = get_run(run.id).message or "Read the run again."
+        raise Conflict(f"Run {run.id} is not waiting for approval. {cause}")
     about = {"template": run.template, "commit": run.commit, "environment": run.environment}
     audit.record(by, action, f"runs/{run.id}", None, **about, comment=comment)
     db.session.commit()

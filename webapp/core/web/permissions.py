@@ -131,8 +131,16 @@ class Actor:
 
     def require_somewhere(self, permission: Permission) -> None:
         """Before it is known which environment a request is about."""
-        if not self.can_somewhere(permission):
-            self.require(permission)
+        if self.can_somewhere(permission):
+            return
+        if permission is Permission.APPROVE_RUNS and self.standings and self.templates is None:
+            raise Forbidden(
+                "You are not an approver in any environment, nor an editor outside of them. "
+                "A token that is limited to a role below editor is neither."
+            )
+        higher = [each for each in self.standings if each.role.rank > self.role.rank]
+        highest = max(higher, key=lambda each: each.role.rank, default=None)
+        self.require(permission, highest.environment if highest else None)
 
     def did(self, name: str, when: datetime) -> bool:
         """Whether a deed under this name was the actor's, and not a deleted namesake's."""
