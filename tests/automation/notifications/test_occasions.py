@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from tests.support.buttons import DO_NOTHING, HOOK_SECRET, deliver, new_template, push_payload
 from tests.support.client import expect
 from tests.support.in_process import InProcess
+from tests.support.machine import free_port
 from tests.support.requests import local_hosts
 from webapp.automation.notifications.models import NotificationDelivery
 from webapp.automation.schedules.firing import due_schedules, fire
@@ -51,6 +52,24 @@ def test_drift_is_told_once_for_each_host_and_a_change_every_time(server, receiv
     assert "succeeded, and changed 1 host\nChanged: c\n" in sent["/changed", real]["text"]
     assert sent["/", clean]["event"] == "run.successful"
     assert sent["/", more]["occasions"] == ["drifted", "changed", "successful"]
+
+
+@pytest.mark.slow
+def test_a_dry_run_names_the_hosts_that_it_could_not_check(server, receiver, notify):
+    down = {"hostname": "down", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
+    tasks = [{"ping": None, "ignore_unreachable": True}]
+    saved = {"hosts": "all", "inventory": [*local_hosts("up"), down], "tasks": tasks}
+    name = new_template(server, saved, ask=["check"])
+    notify(receiver.url, on=["successful"], templates=[name])
+
+    server.run(template=name, check=True)
+    dry = receiver.wait_for(1).json
+    server.run(template=name)
+    real = receiver.wait_for(2).json
+
+    assert f"({name}) could not check 1 host\n" in dry["text"]
+    assert "\nNot checked: down\n" in dry["text"]
+    assert (dry["run"]["unchecked_hosts"], real["run"]["unchecked_hosts"]) == (["down"], [])
 
 
 def test_a_failure_comes_first_and_a_task_in_check_mode_changes_nothing(server, receiver, notify):

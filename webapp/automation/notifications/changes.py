@@ -1,9 +1,9 @@
-"""Which hosts a run changed, and on which a dry run is the first to find drift."""
+"""Which hosts a run changed, where a dry run is the first to find drift, or could not tell."""
 
 import sqlalchemy as sa
 
 from webapp.core.storage.database import db
-from webapp.history.drift import drifted_hosts
+from webapp.history.drift import State, drifted_hosts, host_checks
 from webapp.history.models import HostVisit
 from webapp.history.series import series_of
 from webapp.runs.models import Result, Run
@@ -20,6 +20,11 @@ def newly_drifted_hosts(run: Run) -> list[str]:
     if drifted and (last := _last_dry_run(run)):
         drifted -= drifted_hosts(last)
     return sorted(drifted)
+
+
+def unchecked_hosts(run: Run) -> list[str]:
+    checks = host_checks(run) if run.is_check and run.status.ended else {}
+    return [host for host, each in checks.items() if each.state is State.UNKNOWN]
 
 
 def _last_dry_run(run: Run) -> Run | None:

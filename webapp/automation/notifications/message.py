@@ -8,6 +8,7 @@ import json
 import uuid
 from typing import Any
 
+from webapp.automation.notifications.changes import unchecked_hosts
 from webapp.core.settings import settings
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import Reason, Status
@@ -43,7 +44,8 @@ def about_run(
 ) -> Message:
     """The first of the occasions is the message's event."""
     where = f" in {run.environment}" if run.environment else ""
-    title = f"Run {run.id} ({run.name}){where} {_what_happened(run, changed, drifted)}"
+    unchecked = unchecked_hosts(run)
+    title = f"Run {run.id} ({run.name}){where} {_what_happened(run, changed, drifted, unchecked)}"
     url = settings().run_url(run.id)
     recap = recap_of(run)
     failed = [host for host, each in recap.items() if each["failed"] or each["unreachable"]]
@@ -56,6 +58,7 @@ def about_run(
         "check": run.is_check,
         "changed_hosts": changed[:_MOST_HOSTS],
         "newly_drifted_hosts": drifted[:_MOST_HOSTS],
+        "unchecked_hosts": unchecked[:_MOST_HOSTS],
         "outputs": outputs_of(run) if include_output else {},
         "url": url,
     }
@@ -67,6 +70,7 @@ def about_run(
         summary,
         _listed("Newly drifted", drifted),
         changed != drifted and _listed("Would change" if run.is_check else "Changed", changed),
+        _listed("Not checked", unchecked),
         _listed("Outputs", [_output_in_brief(*each) for each in facts["outputs"].items()]),
         f"Launched by {run.user}.",
         url,
@@ -89,13 +93,15 @@ def as_test(name: str) -> Message:
     return _message("test", "A test from playdeck", body, None)
 
 
-def _what_happened(run: Run, changed: list[str], drifted: list[str]) -> str:
+def _what_happened(run: Run, changed: list[str], drifted: list[str], unchecked: list[str]) -> str:
     if not run.status.ended:
         return f"waits for {'approval' if run.reason is Reason.APPROVAL else 'an answer'}"
     if drifted:
         finding = f"found new drift on {_counted(drifted)}"
     elif changed:
         finding = f"{'would change' if run.is_check else 'changed'} {_counted(changed)}"
+    elif unchecked and run.status is Status.SUCCESSFUL:
+        finding = f"could not check {_counted(unchecked)}"
     else:
         return _VERBS[run.status]
     # "Succeeded" would read as if a check had found all in order.
