@@ -1,6 +1,7 @@
 """Runs with large requests, many hosts or much output, in lists, downloads and the index."""
 
 import base64
+import csv
 import random
 import string
 
@@ -79,7 +80,8 @@ def test_pages_and_csv_read_no_request_and_no_recap(app):
 
     for page in ("/", "/runs"):
         assert "2 of 2 changed" in app.get(f"http://localhost{page}").text
-    assert app.get("/runs.csv").text.splitlines()[1].endswith(",2,2,2,0,0,0,0,0")
+    [row] = csv.DictReader(app.get("/runs.csv").text.splitlines())
+    assert [row[each] for each in ("hosts", "ok", "changed", "failed")] == ["2", "2", "2", "0"]
 
 
 def test_a_live_recap_is_exact_though_no_batch_writes_it(app):
