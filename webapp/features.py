@@ -31,6 +31,7 @@ FEATURES = (
     "automation.templates",
     "automation.launching",
     "automation.approval",
+    "automation.pipelines",
     "automation.schedules",
     "automation.webhooks",
     "automation.notifications",

@@ -13,7 +13,7 @@ from webapp.accounts.environments.store import environments
 from webapp.app import create_app
 from webapp.automation.notifications.store import notifications
 from webapp.automation.schedules.store import schedules
-from webapp.automation.templates.schema import ASKABLE
+from webapp.automation.templates.launch_fields import ASKABLE
 from webapp.automation.templates.store import templates
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db

@@ -22,7 +22,7 @@ def actor_of(user: User, ceiling: Role = Role.ADMIN) -> Actor:
         user.name,
         _lower(user.role, ceiling),
         user.id,
-        is_limited=ceiling is not Role.ADMIN,
+        ceiling=ceiling,
         since=user.created_at,
         standings=tuple(sorted(filter(None, standings))),
         is_everywhere=user.role is Role.ADMIN,

@@ -15,6 +15,8 @@ class Problem(Exception):
 
     status = 500
     retry_after: int | None = None
+    environment: str | None = None
+    """For a launch that spans several, the one that `detail` tells of."""
 
     def __init__(self, detail: str) -> None:
         super().__init__(detail)

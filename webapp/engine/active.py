@@ -18,7 +18,7 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import UNENDED, Reason, Status
 from webapp.runs.kept_files.storing import store_more_files
-from webapp.runs.models import Run, RunSecrets
+from webapp.runs.models import Kind, Run, RunSecrets
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,8 @@ class ActiveRuns:
         for run in db.session.scalars(stopping).all():
             if active := self.runs.get(run.id):
                 active.executor.cancel(active.directory)
-            else:
-                end_run(run, _stopped_without_worker(run))
+            elif not (run.kind is Kind.PIPELINE and run.started_at):  # That waits for its steps.
+                end_run(run, stopped_without_worker(run))
         answered = sa.select(RunSecrets.run_id, RunSecrets.answer).where(
             RunSecrets.run_id.in_(self.runs), RunSecrets.answer.is_not(None)
         )
@@ -112,7 +112,7 @@ class ActiveRuns:
 
     def _recover(self) -> None:
         claimed = sa.select(Run.id, Run.stored_bytes).where(
-            Run.status.in_(UNENDED), Run.started_at.is_not(None)
+            Run.status.in_(UNENDED), Run.started_at.is_not(None), Run.kind != Kind.PIPELINE
         )
         for run_id, offset in db.session.execute(claimed).all():
             log.info("run=%d is taken up again", run_id)
@@ -145,7 +145,7 @@ class ActiveRuns:
         elif read:
             self.is_behind |= not is_alive or read > READ_BYTES
         elif run.stop_reason is Reason.WORKER_LOST:
-            end_run(run, _stopped_without_worker(run))
+            end_run(run, stopped_without_worker(run))
             self._forget(active)
         elif run.last_seq or active.directory.started.exists():
             active.executor.clean_up_lost(active.directory)
@@ -199,7 +199,7 @@ def _job_of(run_id: int) -> Job:
     return job
 
 
-def _stopped_without_worker(run: Run) -> Event:
+def stopped_without_worker(run: Run) -> Event:
     if run.stop_reason is Reason.WORKER_LOST:
         message = "The run had not ended when the backup was taken, so its outcome is unknown."
         return end_event(Status.ERROR, Reason.WORKER_LOST, message)

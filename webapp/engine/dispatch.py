@@ -11,11 +11,12 @@ from webapp.core.background import EachInParallel
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
+from webapp.engine import pipelines
 from webapp.engine.active import ActiveRuns
 from webapp.engine.routing import Router
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.models import Run, RunSecrets
+from webapp.runs.models import Kind, Run, RunSecrets
 from webapp.runs.preview import preview_job
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
     """Start runs in order. One that waits for its hosts does not hold up those behind it,
     but one whose hosts are still being looked up keeps its slot."""
     # A run whose node went away is queued again, but has `started_at`: the executor moves it.
-    columns = (Run.id, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts)
+    columns = (Run.id, Run.kind, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts)
     queued = sa.select(*columns, Run.not_before, Run.environment, Run.is_check).filter_by(
         status=Status.QUEUED, stop_reason=None, started_at=None
     )
@@ -40,8 +41,12 @@ def dispatch(active: ActiveRuns, router: Router) -> None:
     kept_slots: Counter[str | None] = Counter()
     obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue]))
     for row in rows:
-        reason = reason_to_hold(row) or obstacle(row.queue)
-        if reason not in _LONG_WAITS:
+        is_pipeline = row.kind is Kind.PIPELINE
+        reason = reason_to_hold(row) or (None if is_pipeline else obstacle(row.queue))
+        if is_pipeline:
+            if reason is None and may_start(row.id):
+                pipelines.begin(row.id)
+        elif reason not in _LONG_WAITS:
             if row.exclusive and row.exclusive_hosts is None:
                 unresolved.append(row.id)
             hosts = set(row.exclusive_hosts or [])

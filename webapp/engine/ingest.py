@@ -20,7 +20,7 @@ from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
 from webapp.runs.kept_files.storing import store_more_files
-from webapp.runs.models import Run, RunHost
+from webapp.runs.models import Kind, Run, RunHost
 from webapp.runs.outputs import store_outputs
 from webapp.runs.recap import recap_of, store_recap
 
@@ -56,8 +56,14 @@ def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
 
 def end_run(run: Run, end: Event) -> None:
     """End a run whose worker never will. Viewers find this event in the database."""
-    store_events(run, [encode(run.last_seq + 1, end)])
+    add_events(run, [end])
     db.session.commit()
+
+
+def add_events(run: Run, events: list[Event]) -> None:
+    """Add events that no worker wrote to the open transaction."""
+    if events:
+        store_events(run, [encode(*each) for each in enumerate(events, run.last_seq + 1)])
 
 
 def store_events(run: Run, lines: list[bytes]) -> None:
@@ -71,7 +77,7 @@ def store_events(run: Run, lines: list[bytes]) -> None:
         _store_results(run, results)
     for event in events:
         _apply(run, event)
-    if run.status.ended and run.totals is None:
+    if run.status.ended and run.totals is None and run.kind is not Kind.PIPELINE:
         store_recap(run, recap_of(run))
     signals.events_stored.send(run, events=events)
     if run.status.ended:

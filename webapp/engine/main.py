@@ -16,12 +16,14 @@ from webapp.core.storage.database import db
 from webapp.engine.active import ActiveRuns
 from webapp.engine.dispatch import dispatch
 from webapp.engine.executors import LocalExecutor
+from webapp.engine.pipelines import Pipelines
 from webapp.engine.routing import Router
 from webapp.engine.side_jobs import SideJobs
 
 log = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 0.1
+_PIPELINE_SECONDS = 0.03
 _IDLE_SECONDS = 2.0
 _PAUSE_AFTER_FAULT = 0.5
 
@@ -46,6 +48,7 @@ def _serve() -> None:
     local = LocalExecutor()
     router = Router(local)
     active, side_jobs = ActiveRuns(router), SideJobs(router)
+    pipelines = Pipelines()
     wakeup = fifo.listen(settings().paths.engine_wakeup)
     log.info("The engine is up")
     woken = True
@@ -57,6 +60,7 @@ def _serve() -> None:
             if woken:
                 active.pass_on_requests()
                 dispatch(active, router)
+            pipelines.advance(woken)
             side_jobs.advance()
             if active.is_behind:
                 caught_up.clear()
@@ -64,6 +68,8 @@ def _serve() -> None:
                 caught_up.set()
             if active.is_behind:
                 wait = 0
+            elif pipelines.are_due:
+                wait = _PIPELINE_SECONDS
             elif not (active.runs or side_jobs.running):
                 wait = _IDLE_SECONDS
             woken = False

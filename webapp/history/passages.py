@@ -43,7 +43,9 @@ def events_between(run_id: int, first_seq: int, last_seq: int, needle: str = "")
     seq = max(first_seq, 1) - 1
     while seq < last_seq and (lines := lines_after(run_id, seq)[: last_seq - seq]):
         seq += len(lines)
-        yield from (json.loads(line) for line in lines if _may_hold(line, words))
+        events = (json.loads(line) for line in lines if _may_hold(line, words))
+        # A step's text is found in its own run, by those who may see that.
+        yield from (each for each in events if "step" not in each)
 
 
 def passages(event: Event) -> Iterator[str]:

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     RUN = "run"
     HOSTS_FAILED = "hosts_failed"
     HOSTS_UNREACHABLE = "hosts_unreachable"
+    STEP_FAILED = "step_failed"
     NO_HOSTS_MATCHED = "no_hosts_matched"
     SYNTAX = "syntax"
     BAD_INVENTORY = "bad_inventory"
@@ -55,6 +56,7 @@ class EventType(StrEnum):
     OUTPUT = "output"
     PROMPT = "prompt"
     RECAP = "recap"
+    STEP = "step"
     END = "end"
 
 

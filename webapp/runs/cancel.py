@@ -16,7 +16,8 @@ from webapp.runs.models import Run
 def cancel_run(run: Run, by: Actor) -> Run:
     """Ask the engine to stop the run. One that had not started has ended when this returns."""
     require_control(run, by)
-    unended = sa.update(Run).where(Run.id == run.id, Run.status.in_(UNENDED))
+    with_its_steps = (Run.id == run.id) | (Run.parent == run.id)
+    unended = sa.update(Run).where(with_its_steps, Run.status.in_(UNENDED))
     if not changed_rows(unended.values(stop_reason=Reason.USER, stopped_by=by.name)):
         db.session.rollback()
         raise Conflict(f"Run {run.id} has ended already: it is {get_run(run.id).status}.")

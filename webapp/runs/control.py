@@ -6,19 +6,18 @@ from collections.abc import Callable
 from webapp.core.problems import Forbidden
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor, Permission
-from webapp.runs.find import get_run
+from webapp.runs.find import get_run, is_of_templates
 from webapp.runs.models import Run
 
 _ENGINE_SECONDS = 3.0
 
 
 def may_control(run: Run, by: Actor) -> bool:
-    if by.templates is not None and run.template not in by.templates:
+    if not is_of_templates(run, by.templates):
         return False
     is_own = by.did(run.user, run.created_at) and run.template is not None
-    return by.can(
-        Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN, run.environment
-    )
+    permission = Permission.CONTROL_OWN_RUNS if is_own else Permission.CONTROL_ANY_RUN
+    return all(by.can(permission, each) for each in run.environments)
 
 
 def require_control(run: Run, by: Actor) -> None:

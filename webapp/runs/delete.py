@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from webapp.core import audit
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db, lock_for_writing
-from webapp.core.web.permissions import Actor
+from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.find import get_run
 from webapp.runs.models import Run
 
@@ -15,6 +15,10 @@ from webapp.runs.models import Run
 def delete_run(run: Run, by: Actor) -> None:
     if not run.status.ended:
         raise Conflict(f"Run {run.id} is {run.status}. Cancel it first.")
+    if run.parent:
+        raise Conflict(f"Run {run.id} is a step of the pipeline {run.parent}. Delete that.")
+    for environment in run.environments:
+        by.require(Permission.DELETE_RUNS, environment)
     run_id = run.id
     lock_for_writing()
     run = get_run(run_id)  # Another request may have deleted it meanwhile.
@@ -23,6 +27,6 @@ def delete_run(run: Run, by: Actor) -> None:
 
 
 def remove_runs(run_ids: Collection[int]) -> None:
-    """Delete the runs, and through their foreign keys all that belongs to them."""
-    db.session.execute(sa.delete(Run).where(Run.id.in_(run_ids)))
+    """Delete the runs and their steps' runs, and through their foreign keys all that is theirs."""
+    db.session.execute(sa.delete(Run).where(Run.id.in_(run_ids) | Run.parent.in_(run_ids)))
     db.session.commit()

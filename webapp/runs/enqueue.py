@@ -43,6 +43,7 @@ class Origin:
     idempotency_key: str | None = None
     rerun_of: int | None = None
     applies: int | None = None
+    parent: int | None = None
     uploaded_file: str | None = None
     name: str | None = None
     """For a run whose request gives none."""
@@ -51,7 +52,7 @@ class Origin:
 
 
 def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **state: Any) -> Run:
-    """Store a planned run. `whole` is `asked` with its template, if any, filled in."""
+    """Store a planned run. `whole` is `asked` with its template's `run`, if any, filled in."""
     check_queue_room()  # Early too, to spare a full server the work.
     name, shown, size, sealed = _prepare(asked, whole, plan.job, origin)
     lock_for_writing()
@@ -72,6 +73,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
         is_check=whole.check,
         request_size=size,
         applies=origin.applies,
+        parent=origin.parent,
         not_before=whole.not_before,
         idempotency_key=origin.idempotency_key,
         exclusive=whole.exclusive,
@@ -84,7 +86,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     if plan.uses:
         set_uses(f"runs/{run.id}", plan.uses)
     details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
-    details |= {"environment": run.environment, "applies": run.applies}
+    details |= {"environment": run.environment, "applies": run.applies, "parent": run.parent}
     audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", None, **details)
     origin.on_stored(run)
     with seeing_everything():

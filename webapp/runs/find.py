@@ -10,7 +10,7 @@ from pydantic import Field
 from webapp.core.problems import Forbidden, NotFound
 from webapp.core.reading.fields import CommaSeparated, Moment
 from webapp.core.storage.database import db
-from webapp.core.web.paging import BeforeKey
+from webapp.core.web.paging import BeforeKey, Key
 from webapp.core.web.permissions import Actor, require_of_route
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunHost
@@ -26,6 +26,8 @@ class RunFilter(BeforeKey):
     project: str | None = None
     playbook: str | None = None
     environment: str | None = None
+    parent: Key | None = Field(None, description="Only the runs of this pipeline's steps.")
+    top_level: bool = Field(False, description="Leave out the runs of pipelines' steps.")
     since: Moment | None = Field(None, description="Created at or after this time.")
     until: Moment | None = Field(None, description="Created before this time.")
 
@@ -33,10 +35,17 @@ class RunFilter(BeforeKey):
 def get_run(run_id: int) -> Run:
     if (run := db.session.get(Run, run_id, populate_existing=True)) is None:
         raise NotFound(f"There is no run {run_id}.")
-    if (templates := _templates_in_reach()) is not None and run.template not in templates:
+    if not is_of_templates(run, _templates_in_reach()):
         raise Forbidden(f"Run {run_id} is not of a template that this token is limited to.")
-    require_of_route([run.environment])
+    require_of_route(run.environments)
     return run
+
+
+def is_of_templates(run: Run, templates: tuple[str, ...] | None) -> bool:
+    """For a token's limit. A step's run is of its pipeline's template too."""
+    if templates is None or run.template in templates:
+        return True
+    return db.session.scalar(sa.select(Run.template).filter_by(id=run.parent)) in templates
 
 
 def list_runs(wanted: RunFilter) -> Sequence[Run]:
@@ -53,9 +62,11 @@ def filter_conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
     """All but those on `host` and on the page's ids."""
     conditions: list[sa.ColumnElement[bool]] = [
         getattr(Run, name) == value
-        for name in ("user", "template", "project", "playbook", "environment")
+        for name in ("user", "template", "project", "playbook", "environment", "parent")
         if (value := getattr(wanted, name))
     ]
+    if wanted.top_level:
+        conditions.append(Run.parent.is_(None))
     if wanted.status:
         conditions.append(Run.status.in_(wanted.status))
     # As an expression, so that SQLite walks the ids in order and does not sort the whole period.
@@ -65,7 +76,9 @@ def filter_conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
     if wanted.until:
         conditions.append(created_at < wanted.until)
     if (templates := _templates_in_reach()) is not None:
-        conditions.append(Run.template.in_(templates))
+        parents = Run.__table__.alias().c
+        pipelines = sa.select(parents.id).where(parents.template.in_(templates))
+        conditions.append(Run.template.in_(templates) | Run.parent.in_(pipelines))
     return conditions
 
 

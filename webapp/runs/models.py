@@ -2,19 +2,21 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, select, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.problems import NotFound
 from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
-from webapp.core.storage.sight import OUTSIDE, is_in_one_of, restrict
-from webapp.rundir.vocabulary import Reason, ResultStatus, Status
+from webapp.core.storage.sight import OUTSIDE, current_sight, is_in_one_of, restrict
+from webapp.rundir.vocabulary import UNENDED, Reason, ResultStatus, Status
 
 
 class Kind(StrEnum):
     ADHOC = auto()
     PLAYBOOK = auto()
+    PIPELINE = auto()
 
 
 class Trigger(StrEnum):
@@ -22,6 +24,29 @@ class Trigger(StrEnum):
     WEB = auto()
     SCHEDULE = auto()
     WEBHOOK = auto()
+
+
+class StepStatus(StrEnum):
+    """That of the step's run, or one of the first two."""
+
+    PENDING = auto()
+    SKIPPED = auto()
+    QUEUED = auto()
+    RUNNING = auto()
+    WAITING = auto()
+    SUCCESSFUL = auto()
+    CANCELED = auto()
+    TIMEOUT = auto()
+    FAILED = auto()
+    ERROR = auto()
+
+    @property
+    def ended(self) -> bool:
+        return self not in (StepStatus.PENDING, *UNENDED)
+
+    @property
+    def is_bad(self) -> bool:
+        return self.ended and self not in (StepStatus.SUCCESSFUL, StepStatus.SKIPPED)
 
 
 def of_run() -> ForeignKey:
@@ -34,6 +59,7 @@ class Run(Model):
     __table_args__ = (
         UniqueConstraint("user", "idempotency_key"),
         Index(None, "apply_pending", sqlite_where=text("apply_pending = 1")),
+        Index(None, "parent", sqlite_where=text("parent IS NOT NULL")),
         {"sqlite_autoincrement": True},
     )
 
@@ -93,6 +119,24 @@ class Run(Model):
     apply_refusal: Mapped[str | None]
     folder_copy: Mapped[str | None]
     """For a run with approval, the name of the copy of its folder projects."""
+    parent: Mapped[int | None]
+    """For a step's run, its pipeline."""
+
+    @property
+    def environments(self) -> list[str]:
+        """For any reader. A pipeline is in all of its steps'. With several, it names none."""
+        if self.kind is not Kind.PIPELINE:
+            return [self.scope]
+        steps = Step.__table__.c
+        theirs = select(steps.environment).where(steps.pipeline_id == self.id)
+        return sorted({each or OUTSIDE for each in db.session.scalars(theirs)})
+
+    @property
+    def is_partly_hidden(self) -> bool:
+        """Whether it is a pipeline with steps that the reader may not see."""
+        if self.kind is not Kind.PIPELINE or (sight := current_sight()) is None:
+            return False
+        return not sight.issuperset(self.environments)
 
     @property
     def scope(self) -> str:
@@ -106,10 +150,61 @@ class Run(Model):
         shown: dict[str, Any] | None = db.session.scalar(mine)
         if shown is None:
             raise NotFound(f"There is no run {self.id}.")
-        return shown
+        # The answers may be meant for a hidden step.
+        return {"template": self.template} if self.is_partly_hidden else shown
 
 
-restrict(Run, is_in_one_of)
+class Step(Model):
+    """One step of a pipeline's run."""
+
+    __tablename__ = "steps"
+
+    pipeline_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int]
+    template: Mapped[str]
+    inventory: Mapped[str | None]
+    needs: Mapped[list[str]] = mapped_column(JSON)
+    when: Mapped[str]
+    approval: Mapped[bool]
+    """Whether, as things stood at the launch, it will wait for a second person."""
+    environment: Mapped[str | None]
+
+    status: Mapped[StepStatus] = mapped_column(default=StepStatus.PENDING)
+    message: Mapped[str | None]
+    run_id: Mapped[int | None] = mapped_column(index=True)
+    is_trial: Mapped[bool] = mapped_column(default=False)
+    """Whether its run is a dry run that goes first, whose apply will take its place."""
+    has_run: Mapped[bool] = mapped_column(default=False)
+    """Once it has ended: whether it may have touched its hosts."""
+    is_kept: Mapped[bool] = mapped_column(default=False)
+    """Whether it succeeded in the earlier pipeline from which this one goes on."""
+    outputs: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
+    outputs_left_out: Mapped[list[str]] = mapped_column(JSON, default=list)
+    secret_outputs: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
+    """The true values of the outputs that are masked."""
+
+    announced: Mapped[StepStatus] = mapped_column(default=StepStatus.PENDING)
+    """Its status in the pipeline's last event about it."""
+    logged_run_id: Mapped[int | None]
+    logged_seq: Mapped[int] = mapped_column(default=0)
+    """How far the pipeline's log has got in this step's."""
+    is_logged: Mapped[bool] = mapped_column(default=False)
+
+
+def _is_in(runs: Any, environments: list[str]) -> sa.ColumnElement[bool]:
+    steps = Step.__table__.alias()
+    by_a_step = sa.exists().where(
+        steps.c.pipeline_id == runs.id, is_in_one_of(steps.c, environments)
+    )
+    return sa.case(
+        (runs.kind == Kind.PIPELINE, by_a_step.correlate_except(steps)),
+        else_=is_in_one_of(runs, environments),
+    )
+
+
+restrict(Run, _is_in)
+restrict(Step, is_in_one_of)
 
 
 class RunDetails(Model):
@@ -138,6 +233,8 @@ class RunSecrets(Model):
     """Fixed at launch, and dropped once neither the run nor its async jobs need it."""
     answer: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
     """An answer to the prompt, until the engine has passed it on."""
+    outputs: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
+    """For a step's run, the true values of its masked outputs, until its step has taken them."""
 
 
 class EventChunk(Model):

@@ -7,13 +7,16 @@ import sqlalchemy as sa
 from webapp.core.sizes import size_of
 from webapp.core.storage.database import db
 from webapp.rundir.events import Event
-from webapp.runs.models import Run, RunDetails
+from webapp.runs.models import Kind, Run, RunDetails
+from webapp.runs.steps import outputs_of_steps
 
 OUTPUT_COLUMNS = RunDetails.outputs, RunDetails.host_outputs, RunDetails.outputs_left_out
 
 
 def outputs_of(run: Run) -> dict[str, Any]:
     """Those of the run as a whole."""
+    if run.kind is Kind.PIPELINE:
+        return outputs_of_steps(run.id)
     return db.session.scalar(sa.select(RunDetails.outputs).filter_by(run_id=run.id)) or {}
 
 

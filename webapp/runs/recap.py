@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from webapp.core.storage.database import db
 from webapp.rundir.vocabulary import RECAP_COUNTS, ResultStatus
-from webapp.runs.models import Result, Run, RunDetails
+from webapp.runs.models import Kind, Result, Run, RunDetails
+from webapp.runs.steps import runs_behind
 
 Recap = dict[str, dict[str, int]]
 
@@ -19,6 +20,8 @@ _COUNTED_AS = {ResultStatus.CHANGED: ("ok", "changed"), ResultStatus.IGNORED: ("
 
 
 def recap_of(run: Run) -> Recap:
+    if run.kind is Kind.PIPELINE:
+        return _of_steps(run)
     if run.totals is None:
         return _counted(run.id) if run.last_seq else {}
     return db.session.scalar(sa.select(RunDetails.recap).filter_by(run_id=run.id)) or {}
@@ -41,6 +44,16 @@ def add_up(recap: Recap) -> dict[str, Any]:
         "changed_hosts": sum(bool(each["changed"]) for each in hosts),
         **{name: sum(each[name] for each in hosts) for name in RECAP_COUNTS},
     }
+
+
+def _of_steps(pipeline: Run) -> Recap:
+    """It is never stored, since it depends on which steps the reader may see."""
+    recap: Recap = {}
+    for run in runs_behind(pipeline):
+        for host, counts in recap_of(run).items():
+            so_far = recap.get(host, {})
+            recap[host] = {name: so_far.get(name, 0) + counts[name] for name in RECAP_COUNTS}
+    return recap
 
 
 def _counted(run_id: int) -> Recap:

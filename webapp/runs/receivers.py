@@ -5,7 +5,7 @@ from webapp.core.named.models import NamedThing
 from webapp.core.named.placement import thing_placed
 from webapp.core.storage.database import db
 from webapp.runs import signals
-from webapp.runs.models import Run, RunDetails
+from webapp.runs.models import Kind, Run, RunDetails
 
 
 def _forget_idempotency_keys(name: str, **_more: object) -> None:
@@ -17,7 +17,7 @@ def _forget_idempotency_keys(name: str, **_more: object) -> None:
 def _adopt_runs(thing: NamedThing, environment: str) -> None:
     """What ran on a thing before it came into an environment is as private as what follows."""
     if (using := _runs_using(thing)) is not None:
-        outside = sa.update(Run).where(Run.environment.is_(None), using)
+        outside = sa.update(Run).where(Run.environment.is_(None), Run.kind != Kind.PIPELINE, using)
         moved = db.session.scalars(outside.values(environment=environment).returning(Run.id)).all()
         signals.runs_moved.send(None, run_ids=moved)
 

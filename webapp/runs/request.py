@@ -165,6 +165,9 @@ class RunRequest(WithInventory):
 
     @property
     def kind(self) -> Kind:
+        """Of a whole request. Only a pipeline's still names its template."""
+        if self.template:
+            return Kind.PIPELINE
         return Kind.ADHOC if self.module or self.tasks is not None else Kind.PLAYBOOK
 
     @model_validator(mode="after")

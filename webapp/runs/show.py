@@ -13,9 +13,10 @@ from webapp.core.storage.off_loop import Lane
 from webapp.core.web.api_blueprint import PREFIX, Out, Time
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.counts import AsyncCounts, count_async_jobs
-from webapp.runs.models import Kind, Run, RunDetails, Trigger
+from webapp.runs.models import Kind, Run, RunDetails, StepStatus, Trigger
 from webapp.runs.outputs import OUTPUT_COLUMNS
 from webapp.runs.recap import add_up, recap_of
+from webapp.runs.steps import message_of, outputs_of_steps, steps_of
 
 
 class HostRecap(Out):
@@ -60,10 +61,16 @@ class DecisionOut(Out):
     comment: str | None = Field(description="What they wrote with it.")
 
 
+class StepOut(Out):
+    name: str = Field(description="Its name in the pipeline.")
+    status: StepStatus = Field(description="That of its run, or `pending` or `skipped`.")
+    run_id: int | None = Field(description="Its run, once it has been launched.")
+
+
 class RunOut(Out):
     id: int = Field(description="Its number, which no other run ever gets.")
     name: str = Field(description="The name that it was given, or one made from what it runs.")
-    kind: Kind = Field(description="`adhoc` for a module or tasks, else `playbook`.")
+    kind: Kind = Field(description="`adhoc` for a module or tasks, `playbook` or `pipeline`.")
     status: Status = Field(description="Where it stands, or how it ended.")
     reason: Reason | None = Field(description="Why it has this status, if there is more to say.")
     message: str | None = Field(
@@ -101,6 +108,8 @@ class RunOut(Out):
     applied_in: int | None = Field(description="The run that applies this dry run.")
     apply_pending: bool = Field(description="Whether its apply is still to be launched by itself.")
     apply_refusal: str | None = Field(description="Why that launch was refused.")
+    parent: int | None = Field(description="The pipeline of which it is a step.")
+    steps: list[StepOut] | None = Field(None, description="A pipeline's steps that you may see.")
     async_jobs: AsyncCounts = Field(
         AsyncCounts(), description="How many of its async jobs have each status."
     )
@@ -158,6 +167,16 @@ def _own_fields(run: Run, brief: bool) -> dict[str, Any]:
     if run.totals is None:
         recap = recap_of(run)
         fields |= {"totals": add_up(recap), "recap": {} if brief else recap}
+    if run.kind is Kind.PIPELINE:
+        fields |= _of_pipeline(run, brief)
+    return fields
+
+
+def _of_pipeline(run: Run, brief: bool) -> dict[str, Any]:
+    steps = [StepOut.model_validate(each, from_attributes=True) for each in steps_of(run.id)]
+    fields: dict[str, Any] = {"steps": steps, "message": message_of(run)}
+    if not brief:
+        fields |= {"request": run.request, "outputs": outputs_of_steps(run.id)}
     return fields
 
 

@@ -5,6 +5,7 @@ import time
 from datetime import timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, now
@@ -24,7 +25,8 @@ _PAUSE_SECONDS = 0.05
 def apply_retention() -> int:
     """Delete the ended runs that are too old or too many. Return how many."""
     config = settings()
-    ended = sa.select(Run.id).where(Run.status.not_in(UNENDED))
+    # A step's run goes with its pipeline.
+    ended = sa.select(Run.id).where(Run.status.not_in(UNENDED), Run.parent.is_(None))
     rules: list[sa.ColumnElement[bool]] = []
     if config.retention_days:
         cutoff = now() - timedelta(days=config.retention_days)
@@ -32,7 +34,9 @@ def apply_retention() -> int:
     if config.retention_runs:
         newest_too_many = ended.order_by(Run.id.desc()).offset(config.retention_runs).limit(1)
         rules.append(Run.id <= (db.session.scalar(newest_too_many) or 0))
-    polled = sa.exists().where(AsyncJob.run_id == Run.id, AsyncJob.next_check_at.is_not(None))
+    owner = aliased(Run)
+    with_jobs = sa.select(sa.func.coalesce(owner.parent, owner.id)).join_from(AsyncJob, owner)
+    polled = Run.id.in_(with_jobs.where(AsyncJob.next_check_at.is_not(None)))
     deleted = 0
     for rule in rules:
         while run_ids := db.session.scalars(ended.where(rule, ~polled).limit(_RUNS_AT_ONCE)).all():

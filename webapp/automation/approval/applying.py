@@ -22,7 +22,7 @@ from webapp.rundir.job import commit_key
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin, repeated_run, stored_request
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
 from webapp.runs.request import RunRequest, exactly
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,8 @@ def apply_run(dry_run: Run, given: ApplyIn, origin: Origin) -> Run:
 
 def why_not_applicable(run: Run) -> str | None:
     """As far as that can be told without Ansible."""
+    if run.kind is Kind.PIPELINE:
+        return f"Run {run.id} is a pipeline. Only the dry run of one of its steps can be applied."
     if not run.is_check:
         return f"Run {run.id} is not a dry run."
     if run.status is not Status.SUCCESSFUL or run.finished_at is None:
@@ -82,6 +84,8 @@ def apply_by_itself(run_id: int) -> None:
 class _Apply:
     def __init__(self, dry_run: Run, origin: Origin) -> None:
         self._dry_run, self._by, self._hosts = dry_run, origin.by, hosts_of(dry_run.id)
+        if dry_run.apply_pending:  # Its step, if it has one, goes on in the apply.
+            origin = replace(origin, parent=dry_run.parent)
         self._origin = replace(origin, applies=dry_run.id, name=dry_run.name, on_stored=self._link)
 
     def launch(self, given: ApplyIn) -> Run:
@@ -102,7 +106,7 @@ class _Apply:
 
     def _hold_to_dry_run(self, planned: PlannedLaunch) -> None:
         dry_run, job, template = self._dry_run, planned.plan.job, planned.template
-        if template and template.run.check and "check" not in template.ask:
+        if template and template.request.check and "check" not in template.ask:
             # The template lets its operators check, and no more.
             self._by.require(Permission.RUN_ANYTHING, planned.environment)
         basis = db.session.get_one(DryRunBasis, dry_run.id)

@@ -94,7 +94,9 @@ def _decide(run: Run, by: Actor, action: audit.Action, given: DecisionIn, **chan
     change["decisions"] = [*run.decisions, decision | {"comment": comment}]
     if not changed_rows(sa.update(Run).where(Run.id == run.id, *UNDECIDED).values(**change)):
         db.session.rollback()
-        raise Conflict(f"Run {run.id} is not waiting for approval. Read the run again.")
+        waiting = db.session.scalar(sa.select(Run.id).where(Run.parent == run.id, *UNDECIDED))
+        advice = f"Its step's run, {waiting}, is." if waiting else "Read the run again."
+        raise Conflict(f"Run {run.id} is not waiting for approval. {advice}")
     about = {"template": run.template, "commit": run.commit, "environment": run.environment}
     audit.record(by, action, f"runs/{run.id}", None, **about, comment=comment)
     db.session.commit()

@@ -10,7 +10,13 @@ import sqlalchemy as sa
 from webapp.automation.launching.fingerprints import fingerprints_of
 from webapp.automation.launching.models import DryRunBasis
 from webapp.automation.launching.pinning import PinnedFiles, pinned
-from webapp.automation.launching.rules import InheritedInput, PlannedLaunch, plan_launch
+from webapp.automation.launching.pipeline_launch import launch_pipeline
+from webapp.automation.launching.rules import (
+    InheritedInput,
+    PlannedLaunch,
+    first_status,
+    plan_launch,
+)
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.schema import TemplateIn
@@ -18,10 +24,9 @@ from webapp.automation.templates.store import templates
 from webapp.core import audit
 from webapp.core.named.placement import ENVIRONMENTS, environment_of
 from webapp.core.problems import Conflict, Problem
-from webapp.core.storage.database import db, now
+from webapp.core.storage.database import db
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
-from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.enqueue import Origin, check_queue_room, enqueue, repeated_run
 from webapp.runs.models import Run
 from webapp.runs.request import RunRequest
@@ -46,10 +51,17 @@ def launch(
     require_launch(request.template, origin.by)
     if earlier := repeated_run(request, origin):
         return earlier
+    inherited = inherited or InheritedInput()
+    if request.template and (saved := templates.find(request.template)) and saved.is_pipeline:
+        if origin.parent or origin.applies:
+            raise Conflict(f"The template {saved.name} has become a pipeline.")
+        return launch_pipeline(saved, request, origin, inherited)
+    if inherited.goes_on_from:
+        raise Conflict(f"There is no pipeline named {request.template} any more.")
     plans = 0
     while True:
         try:
-            return _Launch(request, origin, inherited or InheritedInput()).enqueue(adjust)
+            return _Launch(request, origin, inherited).enqueue(adjust)
         except Problem as problem:
             db.session.rollback()
             if not isinstance(problem, _Outdated) or (plans := plans + 1) == _MOST_PLANS:
@@ -78,8 +90,10 @@ class _Launch:
 
     def enqueue(self, adjust: Callable[[PlannedLaunch], None]) -> Run:
         planned, job = self._planned, self._planned.plan.job
-        if not planned.whole.check and (frozen := planned.rules.why_frozen(planned.environment)):
-            raise Conflict(frozen)
+        if self._origin.parent:
+            job.seals_outputs = True
+        else:  # A step's pipeline was accepted before the freeze, so the step waits it out.
+            planned.refuse_if_frozen()
         adjust(planned)
         rows: dict[type[Any], dict[str, Any]] = {}
         if planned.template:
@@ -110,10 +124,7 @@ class _Launch:
         }
         if planned.template and planned.template.inventories:
             state["chosen_inventory"] = planned.whole.inventory
-        if waits:
-            return state | {"status": Status.WAITING, "reason": Reason.APPROVAL}
-        is_early = (time := planned.whole.not_before) and time > now()
-        return state | {"reason": Reason.SCHEDULED if is_early else None}
+        return state | first_status(planned.whole, waits)
 
     def _check_still_true(self) -> None:
         """Under the write lock, so that no launch slips past a new rule."""

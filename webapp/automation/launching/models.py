@@ -17,3 +17,17 @@ class DryRunBasis(Model):
     """See `fingerprints`. It is sealed, since a digest would give a weak password away."""
     projects: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """What the worker found, as a job's `basis`."""
+
+
+class Pipeline(Model):
+    """What a pipeline's run has beyond other runs and its steps."""
+
+    __tablename__ = "pipelines"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    plan: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
+    """A `PipelinePlan`."""
+    has_work: Mapped[bool] = mapped_column(default=True)
+    """Whether the engine is to look at it, though none of its steps' runs has news."""
+    speaker: Mapped[str | None]
+    """The step whose log it is copying. The others' logs wait for their turn."""

@@ -7,13 +7,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from webapp.automation.launching.launch import launch
+from webapp.automation.launching.pipeline_plan import PipelinePlan
 from webapp.automation.launching.rules import InheritedInput, PlannedLaunch
-from webapp.core.problems import Invalid
+from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import Line, Schema, validate
 from webapp.resources.credentials.schema import Word
+from webapp.rundir.vocabulary import Status
 from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin, stored_request
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.runs.retry import hosts_to_retry
 from webapp.runs.stray_masks import refuse_stored_masks
@@ -21,7 +23,9 @@ from webapp.runs.stray_masks import refuse_stored_masks
 
 class RerunIn(Schema):
     only: Literal["failed"] | None = Field(
-        None, description="Only the hosts that failed, were unreachable or did not finish."
+        None,
+        description="Only the hosts that failed, were unreachable or did not finish. "
+        "A pipeline goes on from the steps that did not succeed.",
     )
     ref: Word | None = None
     limit: Patterns | None = None
@@ -40,11 +44,15 @@ def rerun(
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
     request.pop("not_before", None)
     refuse_stored_masks(run, request)
-    if changes.only:
-        if changes.limit:
-            raise Invalid("limit", "Give `only` or `limit`, not both.")
-        request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
-    inherited = inherit(run, request, None if changes.ref else run.commit, changes.limit is None)
+    if run.kind is Kind.PIPELINE:
+        inherited = _of_pipeline(run, changes)
+    else:
+        if changes.only:
+            if changes.limit:
+                raise Invalid("limit", "Give `only` or `limit`, not both.")
+            request["limit"] = [exactly(host) for host in hosts_to_retry(run)]
+        commit = None if changes.ref else run.commit
+        inherited = inherit(run, request, commit, changes.limit is None)
     origin = replace(origin, rerun_of=run.id, name=run.name)
     return launch(validate(RunRequest, request), origin, inherited, check)
 
@@ -57,3 +65,16 @@ def inherit(run: Run, request: dict[str, Any], commit: str | None, limit: bool) 
     if commit:
         request["ref"] = commit
     return InheritedInput()
+
+
+def _of_pipeline(run: Run, changes: RerunIn) -> InheritedInput:
+    plan = PipelinePlan.of(run.id)
+    commits = {} if changes.ref else plan.commits
+    inherited = InheritedInput(secret_answers=plan.answers.secret, commits=commits)
+    if not changes.only:
+        return inherited
+    for name in changes.as_given().keys() - {"only", "verbosity"}:
+        raise Invalid(name, "A pipeline goes on as it began. Leave this out, or run all of it.")
+    if not run.status.ended or run.status is Status.SUCCESSFUL:
+        raise Conflict(f"Run {run.id} is {run.status}, so it has no step to go on from.")
+    return replace(inherited, goes_on_from=run.id)

@@ -6,17 +6,17 @@ from typing import Any
 
 from webapp.accounts.environments.schema import EnvironmentIn
 from webapp.accounts.environments.store import rules_of
-from webapp.automation.templates.models import inventory_paths
+from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.rights import permission_to_launch, require_launch
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
-from webapp.automation.templates.survey import check_answers
 from webapp.common.git_urls import is_special_ref
 from webapp.core.named.placement import environment_of
-from webapp.core.named.uses import in_sight
-from webapp.core.problems import FieldError, Invalid
+from webapp.core.problems import Conflict, Invalid
+from webapp.core.storage.database import now
 from webapp.core.web.permissions import Actor, Permission
+from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest
 
@@ -34,6 +34,12 @@ class InheritedInput:
     """Answers that were given as secrets, and stay so whatever their questions are now."""
     forced: Mapping[str, Any] = field(default_factory=dict)
     """Fields that the server sets, as for an apply."""
+    answers_follow: bool = False
+    """For a step that is only planned, and has yet to get the outputs of those before it."""
+    commits: Mapping[str, str] = field(default_factory=dict)
+    """For a pipeline, those of an earlier one."""
+    goes_on_from: int | None = None
+    """The earlier pipeline whose successful steps it keeps."""
 
 
 @dataclass
@@ -46,15 +52,28 @@ class PlannedLaunch:
     commit: str | None = None
     environment: str | None = None
     rules: EnvironmentIn = field(default_factory=EnvironmentIn)
+    step_needs_approval: bool = False
 
     @property
     def needs_approval(self) -> bool:
-        return needs_approval(self.rules, self.template.approval if self.template else None)
+        of_template = self.template.approval if self.template else None
+        return self.step_needs_approval or needs_approval(self.rules, of_template)
+
+    def refuse_if_frozen(self) -> None:
+        if not self.whole.check and (frozen := self.rules.why_frozen(self.environment)):
+            raise Conflict(frozen)
 
 
 def needs_approval(rules: EnvironmentIn, of_template: bool | None) -> bool:
     """Unless it is the dry run that goes first. `of_template` is None if there is no template."""
     return bool(rules.approvers or of_template or (of_template is not None and rules.dry_run_first))
+
+
+def first_status(whole: RunRequest, waits_for_approval: bool) -> dict[str, Any]:
+    if waits_for_approval:
+        return {"status": Status.WAITING, "reason": Reason.APPROVAL}
+    is_early = whole.not_before and whole.not_before > now()
+    return {"reason": Reason.SCHEDULED if is_early else None}
 
 
 def plan_launch(
@@ -78,7 +97,7 @@ def plan_launch(
     source = planned.plan.job.project
     if not (source and planned.template):
         return planned
-    is_own_ref = request.ref in (None, planned.template.run.ref)
+    is_own_ref = request.ref in (None, planned.template.request.ref)
     if not is_own_ref and not by.can(Permission.RUN_ANYTHING, environment):
         if is_special_ref(request.ref) and request.ref != "HEAD":
             raise Invalid("ref", "Give a branch, a tag or a commit. Other refs are for editors.")
@@ -88,26 +107,6 @@ def plan_launch(
     return planned
 
 
-def check_input(
-    template: TemplateIn,
-    given: dict[str, Any],
-    fields: dict[str, Any],
-    inherits_limit: bool = False,
-) -> dict[str, Any]:
-    """Refuse what the template does not let a launch set, and return the survey's answers."""
-    allowed = {*template.ask, "not_before", *(["limit"] if inherits_limit else [])}
-    errors = [FieldError(name, _refusal(name, template)) for name in fields if name not in allowed]
-    if template.inventories:
-        errors += _check_choice(template, fields.get("inventory", template.run.inventory))
-    try:
-        answers = check_answers(template.survey, given)
-    except Invalid as problem:
-        errors += problem.errors
-    if errors:
-        raise Invalid.of(errors)
-    return answers
-
-
 def _plan_with_template(
     request: RunRequest, inherited: InheritedInput, run_name: str | None
 ) -> PlannedLaunch:
@@ -115,25 +114,12 @@ def _plan_with_template(
     template = templates.body_of(name, "template")
     fields = request.as_given()
     del fields["template"]
-    answers = check_input(template, fields.pop("extra_vars", {}), fields, inherited.limit)
-    fields.setdefault("name", run_name or template.run.name or name)
+    given = fields.pop("extra_vars", {})
+    answers = check_input(template, given, fields, inherited.limit, inherited.answers_follow)
+    fields.setdefault("name", run_name or template.request.name or name)
     if request.not_before:
         fields["not_before"] = request.not_before
     fields |= inherited.forced
     return PlannedLaunch(
         template, *plan_template(template, answers, fields, inherited.secret_answers)
     )
-
-
-def _check_choice(template: TemplateIn, chosen: Any) -> list[FieldError]:
-    paths = in_sight(inventory_paths({"inventories": template.inventories}))
-    if chosen in (names := [each.partition("/")[2] for each in paths]):
-        return []
-    return [FieldError("inventory", f"Choose one of these: {', '.join(names)}.")]
-
-
-def _refusal(name: str, template: TemplateIn) -> str:
-    if name == "secret_vars":
-        return "Answer the survey in `extra_vars`. The answer to a secret question is kept secret."
-    others = f"only {', '.join(template.ask)}" if template.ask else "no field"
-    return f"The template does not let a launch set this. Its `ask` lists {others}."

@@ -7,11 +7,13 @@ from webapp.history.drift import drifted_hosts
 from webapp.history.models import HostVisit
 from webapp.history.series import series_of
 from webapp.runs.models import Result, Run
+from webapp.runs.steps import runs_behind
 
 
 def changed_hosts(run: Run) -> list[str]:
     """For a dry run, those that it would change."""
-    changed = sa.select(HostVisit.host).where(HostVisit.run_id == run.id, HostVisit.changed)
+    theirs = HostVisit.run_id.in_([each.id for each in runs_behind(run)])
+    changed = sa.select(HostVisit.host).where(theirs, HostVisit.changed).distinct()
     return list(db.session.scalars(changed.order_by(HostVisit.host)))
 
 

@@ -15,6 +15,7 @@ from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
 from webapp.runs.outputs import outputs_of
 from webapp.runs.recap import recap_of
+from webapp.runs.steps import message_of
 
 Message = dict[str, Any]
 
@@ -23,7 +24,7 @@ _MOST_IN_TEXT = 10
 _LONGEST_OUTPUT_IN_TEXT = 100
 _FACTS = (
     *("id", "name", "kind", "status", "reason", "message", "rc"),
-    *("user", "trigger", "template", "project", "commit", "environment", "applies"),
+    *("user", "trigger", "template", "project", "commit", "environment", "applies", "parent"),
 )
 _VERBS = {
     Status.SUCCESSFUL: "succeeded",
@@ -59,7 +60,7 @@ def about_run(
         "outputs": outputs_of(run) if include_output else {},
         "url": url,
     }
-    summary = run.message
+    summary = facts["message"] = message_of(run)
     if not include_output:
         facts["message"] = None
         summary = _listed("Failed hosts", sorted(failed))

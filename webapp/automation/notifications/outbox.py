@@ -11,8 +11,10 @@ from webapp.automation.notifications.message import Message, about_refusal, abou
 from webapp.automation.notifications.models import Notification, NotificationDelivery
 from webapp.automation.notifications.schema import BAD_ENDS
 from webapp.core.storage.database import db, now
+from webapp.core.storage.sight import seeing
+from webapp.rundir.vocabulary import Status
 from webapp.runs.enqueue import Origin
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
 
 # Under a day, so that a daily schedule is told of each time.
 _REMINDER = timedelta(hours=23)
@@ -20,7 +22,28 @@ _REMINDER = timedelta(hours=23)
 
 def announce(run: Run) -> None:
     """Add a message to the open transaction for each notification that wants one now."""
-    covering = _covering(run.template, run.environment)
+    if run.kind is not Kind.PIPELINE:
+        covering = _covering(run.template, run.environment)
+        _announce(run, _for_its_pipeline(run) | covering, run.environment)
+        return
+    by_place = {place: _covering(run.template, place) for place in run.environments}
+    for key, shown in {k: v for each in by_place.values() for k, v in each.items()}.items():
+        told = [place for place, covering in by_place.items() if key in covering]
+        with seeing(frozenset(told)):  # It tells only of the steps there.
+            _announce(run, {key: shown}, told[-1] or None)
+
+
+def _for_its_pipeline(run: Run) -> dict[int, dict[str, Any]]:
+    """Who follows a pipeline hears from a step what the pipeline's own end would not tell."""
+    pipeline = db.session.get(Run, run.parent) if run.parent else None
+    covering = _covering(pipeline.template, run.environment) if pipeline else {}
+    return {
+        key: shown | {"on": [each for each in shown["on"] if each in (Status.WAITING, "drifted")]}
+        for key, shown in covering.items()
+    }
+
+
+def _announce(run: Run, covering: dict[int, dict[str, Any]], environment: str | None) -> None:
     wanted = {occasion for shown in covering.values() for occasion in shown["on"]}
     changed = changed_hosts(run) if wanted & {run.status, "changed", "drifted"} else []
     drifted = newly_drifted_hosts(run) if run.status.ended and "drifted" in wanted else []
@@ -32,7 +55,7 @@ def announce(run: Run) -> None:
         if met := [each for each in occasions if each in shown["on"]]:
             news = drifted if "drifted" in met else []
             message = about_run(run, met, changed, news, shown.get("include_output", True))
-            _store(key, message, run.id, run.environment)
+            _store(key, message, run.id, environment)
 
 
 def announce_refusal(template: str, origin: Origin, cause: str, environment: str) -> None:

@@ -55,7 +55,8 @@ class _DueFiring:
         self._id, self._name, self._body = schedule.id, schedule.name, schedule.body
         shown = schedule.shown.get("extra_vars", {})
         self._secret_answers = [name for name, value in shown.items() if value == MASK]
-        self._last_run_id, (self._environment,) = schedule.last_run_id, schedule.environments
+        self._last_run_id, self._environments = schedule.last_run_id, schedule.environments
+        self._environment = self._environments[0]
         cron, timezone = schedule.shown["cron"], schedule.shown["timezone"]
         passed = takewhile(lambda time: time <= now, times_after(cron, timezone, due_at))
         self._times = [due_at, *islice(passed, _MOST_COUNTED)]
@@ -77,6 +78,7 @@ class _DueFiring:
             except Problem as problem:
                 db.session.rollback()
                 log.warning("The schedule %s cannot launch: %s", self._name, problem.detail)
+                self._environment = problem.environment or self._environment
                 self._record(FiringOutcome.REFUSED, problem.detail)
                 about: dict[str, Any] = {"origin": self._origin, "environment": self._environment}
                 launch_refused.send(self._body["template"], cause=problem.detail, **about)
@@ -87,7 +89,7 @@ class _DueFiring:
         request |= launch_fields(self._body)
         inherited = InheritedInput(secret_answers=self._secret_answers)
         # A refusal is read in this environment, so it may name nothing of another.
-        with seeing(frozenset({OUTSIDE, self._environment})):
+        with seeing(frozenset({OUTSIDE, *self._environments})):
             launch(validate(RunRequest, request), self._origin, inherited)
 
     def _record(

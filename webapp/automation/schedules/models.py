@@ -26,6 +26,8 @@ class Schedule(NamedThing):
         template = db.session.scalar(sa.select(Template).filter_by(name=shown["template"]))
         if template is None:
             return [set()]
+        if template.is_pipeline:
+            return template.combinations(template.name, template.shown, set())
         inventory = shown.get("inventory") or template.shown["run"].get("inventory")
         if template.shown.get("inventories") and not inventory:
             # The template has given up its own inventory. That must not bring the schedule out.

@@ -14,9 +14,10 @@ from webapp.automation.launching.outlook import inventory_choices
 from webapp.automation.schedules.asked_fields import asked_fields, read_asked
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, map_schedule
+from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.launch_fields import map_answers
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
@@ -82,7 +83,7 @@ def _to_body(form: Form) -> dict[str, Any]:
 
 
 def _to_fields(schedule: Schedule) -> dict[str, Any]:
-    shown = secrets.hide(map_schedule, schedule.shown)
+    shown = secrets.hide(map_answers, schedule.shown)
     answers = answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
     return shown | answers | asked_fields(shown)
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
-from webapp.automation.schedules.schema import map_schedule
+from webapp.automation.templates.launch_fields import map_answers
 from webapp.core.named.schema import ThingOut, show_thing
 from webapp.core.reading import secrets
 from webapp.core.storage.database import LARGEST_INTEGER, db, now
@@ -44,5 +44,5 @@ def show_schedule(schedule: Schedule) -> ThingOut:
         "last_firing": last[0].model_dump(mode="json") if last else None,
     }
     # Masked again, since a question may have become secret after the schedule was saved.
-    shown = secrets.hide(map_schedule, show_thing(schedule).model_dump())
+    shown = secrets.hide(map_answers, show_thing(schedule).model_dump())
     return ThingOut.model_validate(shown | added)

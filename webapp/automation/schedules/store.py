@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from webapp.automation.launching.rules import check_input
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import ScheduleIn, launch_fields, map_schedule
+from webapp.automation.schedules.schema import ScheduleIn, launch_fields
+from webapp.automation.templates.launch_fields import map_answers
+from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.store import templates
 from webapp.common.masking import MASK
 from webapp.core.named.store import CheckResult, NamedThingStore
@@ -29,7 +30,7 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
     # An answer that was stored as a secret stays one, whatever its question has become.
     kept = [n for n, value in _secret_answers(before).items() if given.extra_vars.get(n) == value]
     if kept:
-        answers = secrets.hide(map_schedule, given.as_given())["extra_vars"]
+        answers = secrets.hide(map_answers, given.as_given())["extra_vars"]
         shown["extra_vars"] = answers | dict.fromkeys(kept, MASK)
     return CheckResult(
         uses=[templates.path(given.template), *map(inventories.path, words(given.inventory))],
@@ -63,4 +64,4 @@ class _ScheduleStore(NamedThingStore[Schedule, ScheduleIn]):
         return super().with_stored_secrets(given, thing)
 
 
-schedules = _ScheduleStore("schedules", "schedule", Schedule, ScheduleIn, map_schedule, _check)
+schedules = _ScheduleStore("schedules", "schedule", Schedule, ScheduleIn, map_answers, _check)

@@ -28,6 +28,8 @@ def named_in(run: dict[str, Any]) -> set[str]:
 def drop_indirect_uses() -> None:
     """Earlier releases also stored what a template's inventory and project used."""
     for name, shown in db.session.execute(sa.select(Template.name, Template.shown)).all():
+        if "run" not in shown:
+            continue
         direct = named_in(shown["run"]).union(inventory_paths(shown))
         mine = Use.user == f"templates/{name}"
         if indirect := set(db.session.scalars(sa.select(Use.used).where(mine))) - direct:

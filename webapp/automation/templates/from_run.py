@@ -17,7 +17,7 @@ from webapp.core.reading.fields import validate
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor
 from webapp.runs.enqueue import stored_request
-from webapp.runs.models import Run, RunHost
+from webapp.runs.models import Kind, Run, RunHost
 from webapp.runs.request import exactly, map_request
 from webapp.runs.stray_masks import FREE_TEXT, refuse_stored_masks
 
@@ -25,6 +25,8 @@ _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
 
 def save_as_template(run: Run, name: str, by: Actor) -> Template:
+    if run.kind is Kind.PIPELINE:
+        raise Conflict(f"Run {run.id} is a pipeline. Copy its template, {run.template}.")
     request = dict(stored_request(run))
     request.pop("not_before", None)
     refuse_stored_masks(run, request)

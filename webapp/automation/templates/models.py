@@ -1,11 +1,15 @@
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.named.models import NamedThing
+from webapp.core.named.placement import environment_of
 from webapp.core.named.uses import in_sight, uses_of
-from webapp.core.storage.database import Model
+from webapp.core.reading.fields import words
+from webapp.core.storage.database import Model, db
 from webapp.core.storage.encryption import Sealed
+from webapp.core.storage.sight import current_sight, seeing_everything
 from webapp.runs.models import of_run
 
 
@@ -14,8 +18,14 @@ class Template(NamedThing):
 
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
+        if steps := shown.get("steps"):
+            return list(map(_used_by_step, steps))
         choices = set(inventory_paths(shown))
         return [uses - choices | {each} for each in choices] or [uses]
+
+    @property
+    def is_pipeline(self) -> bool:
+        return bool(self.shown.get("steps"))
 
     def used_with(self, inventory: str | None) -> set[str]:
         """The paths of what a launch uses that chooses this inventory, or none."""
@@ -28,9 +38,37 @@ class Template(NamedThing):
     def seen(self) -> dict[str, Any]:
         if len(self.environments) == 1:
             return self.shown
+        if self.is_pipeline:
+            return self.shown | {"steps": _in_sight(self.shown["steps"])}
         names = [path.partition("/")[2] for path in in_sight(inventory_paths(self.shown))]
         run = {k: v for k, v in self.shown["run"].items() if k != "inventory" or v in names}
         return self.shown | {"inventories": names, "run": run}
+
+
+def environment_of_step(step: dict[str, Any]) -> str:
+    return environment_of(_used_by_step(step))
+
+
+def _used_by_step(step: dict[str, Any]) -> set[str]:
+    with seeing_everything():
+        template = db.session.scalar(sa.select(Template).filter_by(name=step["template"]))
+    used = template.used_with(step.get("inventory")) if template else set()
+    # Its template may have stopped asking for that inventory. The step still names it.
+    own = {f"inventories/{step['inventory']}"} if step.get("inventory") else set()
+    return used if environment_of(used) else used | own
+
+
+def _in_sight(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    sight = current_sight()
+    seen = {s["name"] for s in steps if sight is None or environment_of_step(s) in sight}
+    if len(seen) == len(steps):
+        return steps
+    before = [[], *([each["name"]] for each in steps)]
+    return [
+        step | {"needs": [name for name in words(step.get("needs", default)) if name in seen]}
+        for step, default in zip(steps, before, strict=False)
+        if step["name"] in seen
+    ]
 
 
 def inventory_paths(shown: dict[str, Any]) -> list[str]:

@@ -28,7 +28,7 @@ def plan_template(
     secret_answers: Collection[str] = (),
 ) -> tuple[RunRequest, Plan]:
     """The whole request, for the history, and its plan. The input has been checked already."""
-    saved = template.run
+    saved = template.request
     hidden = {each.name for each in template.survey if each.type is QuestionType.SECRET}
     hidden.update(secret_answers)
     plain = {name: value for name, value in answers.items() if name not in hidden}
@@ -60,7 +60,9 @@ def _answered(
 ) -> dict[str, Any]:
     """The variables that get a launch's own text, and what each would be without it."""
     answered = {
-        each.name: template.run.extra_vars.get(each.name) if each.default is None else each.default
+        each.name: template.request.extra_vars.get(each.name)
+        if each.default is None
+        else each.default
         for each in template.survey
         # A choice or a default is the template's own word.
         if not each.choices
@@ -68,7 +70,7 @@ def _answered(
         and answer != each.default
     }
     for field in fields.keys() & _VARIABLE_OF_FIELD.keys():
-        answered[_VARIABLE_OF_FIELD[field]] = getattr(template.run, field)
+        answered[_VARIABLE_OF_FIELD[field]] = getattr(template.request, field)
     return answered
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
+from webapp.automation.templates.launch_fields import Askable, map_answers
+from webapp.automation.templates.steps import MOST_STEPS, StepIn, check_order
 from webapp.automation.templates.survey import Question, QuestionType, secret_names
 from webapp.common.masking import MASK
 from webapp.core.named.schema import ThingIn
@@ -14,11 +16,6 @@ from webapp.core.reading.fields import Line, Schema, join
 from webapp.core.reading.passwords import is_reference
 from webapp.core.reading.secrets import Change
 from webapp.runs.request import RunRequest, map_request
-
-Askable = Literal[
-    "limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref", "inventory"
-]
-ASKABLE: tuple[str, ...] = get_args(Askable)
 
 WEBHOOK_ANSWERS = ("webhook_commit", "webhook_ref", "webhook_repository")
 """The questions that a push answers, if the survey has them."""
@@ -45,7 +42,12 @@ class TemplateIn(ThingIn):
     read_only = ("webhook_url",)
 
     description: Line | None = None
-    run: RunRequest = Field(description="A run request. Its `extra_vars` are templated.")
+    run: RunRequest | None = Field(
+        None, description="A run request. Its `extra_vars` are templated."
+    )
+    steps: Annotated[list[StepIn], Field(max_length=MOST_STEPS)] = Field(
+        [], description="For a pipeline, in place of `run`."
+    )
     survey: Annotated[list[Question], Field(max_length=200)] = []
     ask: Annotated[list[Askable], Field(max_length=100)] = Field(
         [], description="The run fields that a launch may set."
@@ -62,19 +64,32 @@ class TemplateIn(ThingIn):
         with errors_under("run"):
             return build(given)
 
+    @property
+    def request(self) -> RunRequest:
+        """`run`, for what cannot be done with a pipeline."""
+        if self.run is None:
+            raise Invalid(
+                "template", "This is a pipeline. Ask this of one of its steps' templates."
+            )
+        return self.run
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.run.template:
-            raise Invalid("run.template", "A template cannot launch another. Say what runs.")
-        if self.run.not_before:
-            raise Invalid("run.not_before", "Give this with a launch, or use a schedule.")
-        self._check_inventories()
+        if self.run and self.steps:
+            raise Invalid("steps", "Give `run` or `steps`, not both.")
+        if self.run:
+            self._check_run(self.run)
+        elif self.steps:
+            self._check_steps()
+        else:
+            field = "steps" if "steps" in self.model_fields_set else "run"
+            raise Invalid(field, "Say what runs: give `run`, or for a pipeline at least one step.")
         seen = set()
         for index, question in enumerate(self.survey):
             name, field = question.name, f"survey.{index}.name"
             if name in seen:
                 raise Invalid(field, f"The survey asks for {name} twice.")
-            if name in self.run.secret_vars:
+            if self.run and name in self.run.secret_vars:
                 raise Invalid(field, f"{name} is in `run.secret_vars` too. Use a secret's default.")
             if self.webhook and question.needs_answer and name not in WEBHOOK_ANSWERS:
                 raise Invalid("webhook", f"A push cannot answer {name}. Give it a default.")
@@ -84,7 +99,21 @@ class TemplateIn(ThingIn):
             seen.add(name)
         return self
 
-    def _check_inventories(self) -> None:
+    def _check_steps(self) -> None:
+        check_order(self.steps)
+        if self.inventories or "inventory" in self.ask:
+            field = "inventories" if self.inventories else "ask"
+            raise Invalid(field, "In a pipeline, each step names its own inventory.")
+        for index, step in enumerate(self.steps):
+            for name in step.fields.keys() & self.ask:
+                message = "The pipeline asks for this too. Leave it out here, or out of `ask`."
+                raise Invalid(f"steps.{index}.{name}", message)
+
+    def _check_run(self, run: RunRequest) -> None:
+        if run.template:
+            raise Invalid("run.template", "To launch other templates, give `steps` for `run`.")
+        if run.not_before:
+            raise Invalid("run.not_before", "Give this with a launch, or use a schedule.")
         if "inventory" not in self.ask:
             if self.inventories:
                 raise Invalid(
@@ -92,10 +121,10 @@ class TemplateIn(ThingIn):
                 )
         elif not self.inventories:
             raise Invalid("inventories", "List the saved inventories that a launch may choose.")
-        elif self.run.inventory_text or self.run.inventory not in (None, *self.inventories):
+        elif run.inventory_text or run.inventory not in (None, *self.inventories):
             message = "The template's own inventory must be one of `inventories`, or be left out."
             raise Invalid("run.inventory", message)
-        elif self.webhook and self.run.inventory is None:
+        elif self.webhook and run.inventory is None:
             raise Invalid(
                 "webhook", "A push cannot choose an inventory. Give the template its own."
             )
@@ -106,6 +135,8 @@ def map_template(body: dict[str, Any], change: Change) -> dict[str, Any]:
     mapped = dict(body)
     if "run" in body:
         mapped["run"] = map_request(body["run"], change, ("run",))
+    if steps := body.get("steps"):
+        mapped["steps"] = [map_answers(each, change, ("steps", each["name"])) for each in steps]
     if survey := body.get("survey"):
         hidden = secret_names(survey)
         mapped["survey"] = [

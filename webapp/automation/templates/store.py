@@ -6,6 +6,7 @@ from webapp.automation.templates.direct_uses import named_in
 from webapp.automation.templates.models import Template, inventory_paths
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import TemplateIn, errors_under, map_template
+from webapp.automation.templates.step_checks import broken_pipelines, check_steps
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Invalid
 from webapp.core.web.permissions import Actor
@@ -13,6 +14,20 @@ from webapp.resources.inventories.store import inventories
 
 
 def _check(name: str, given: TemplateIn, _by: Actor) -> CheckResult:
+    checked = _check_pipeline(name, given) if given.steps else _check_run(name, given)
+    checked.warnings += unanswered_by_pushes(given, templates.find(name))
+    for _, found in signals.template_checked.send(name, survey=given.survey):
+        checked.warnings += found
+    return checked
+
+
+def _check_pipeline(name: str, given: TemplateIn) -> CheckResult:
+    check_steps(name, given, templates.body_of)
+    chosen = [inventories.path(step.inventory) for step in given.steps if step.inventory]
+    return CheckResult(uses=[*chosen, *(templates.path(step.template) for step in given.steps)])
+
+
+def _check_run(name: str, given: TemplateIn) -> CheckResult:
     for index, inventory in enumerate(given.inventories):
         inventories.body_of(inventory, f"inventories.{index}")
     with errors_under("run"):
@@ -20,13 +35,12 @@ def _check(name: str, given: TemplateIn, _by: Actor) -> CheckResult:
             _, plan = plan_template(given, {}, fields)
     if "ref" in given.ask and not (plan.job.project and plan.job.project.git_url):
         raise Invalid("ask", "`ref` goes only with a git project.")
-    before = templates.find(name)
-    warnings = missing_paths(given.run, plan.project) + unanswered_by_pushes(given, before)
-    for _, found in signals.template_checked.send(name, survey=given.survey):
-        warnings += found
-    uses = named_in(given.run.as_given()) & set(plan.uses)
+    warnings = missing_paths(given.request, plan.project) + broken_pipelines(name, given)
+    uses = named_in(given.request.as_given()) & set(plan.uses)
     uses.update(inventory_paths({"inventories": given.inventories}))
     return CheckResult(uses=uses, warnings=warnings)
 
 
-templates = NamedThingStore("templates", "template", Template, TemplateIn, map_template, _check)
+templates: NamedThingStore[Template, TemplateIn] = NamedThingStore(
+    "templates", "template", Template, TemplateIn, map_template, _check
+)

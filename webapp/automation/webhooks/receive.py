@@ -1,5 +1,6 @@
 """Deciding what a delivery starts, and keeping a record of it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -47,9 +48,10 @@ def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
         db.session.rollback()
         about: dict[str, Any] = {
             "origin": Origin(_SENDER, Trigger.WEBHOOK),
-            "environment": _environment(name),
+            "environment": problem.environment or _environment(name),
         }
         launch_refused.send(name, cause=problem.detail, **about)
+        delivery.environment = about["environment"]
         delivery.note(WebhookOutcome.REFUSED, problem.detail)
         raise
 
@@ -65,6 +67,8 @@ def list_deliveries(
 def _environment(name: str) -> str:
     """In which a push runs the template."""
     template = templates.find(name)
+    if template and template.is_pipeline:
+        return template.environments[0]
     return environment_of(template.used_with(None)) if template else OUTSIDE
 
 
@@ -75,13 +79,13 @@ class _Delivery:
         self._hook = validate(WebhookIn, body["webhook"])
         self._fingerprint = fingerprint
         self._push: Push | None = None
+        self.environment = _environment(name)
 
     def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
         if event := other_event(headers):
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
         pushes = by_size(len(body), read_pushes, body)
-        source = self._project()
-        own = source if source and source.git_url and pushes[0].is_to(source.git_url) else None
+        own = next((s for s in self._projects() if s.git_url and pushes[0].is_to(s.git_url)), None)
         own_ref = own.ref if own else None
         counting = (p for p in pushes if not p.is_deletion and p.passes(self._hook, own_ref))
         self._push = push = next(counting, pushes[0])
@@ -110,12 +114,17 @@ class _Delivery:
         db.session.commit()
         return row
 
-    def _project(self) -> Source | None:
-        """Hosts in place have no say in which it is, and may be many."""
-        run = self._template.run
-        saved = run.inventory if isinstance(run.inventory, str) else None
-        run = run.model_copy(update={"inventory": saved, "inventory_text": None})
-        return plan_template(self._template.model_copy(update={"run": run}), {}, {})[1].job.project
+    def _projects(self) -> Iterator[Source]:
+        steps = self._template.steps
+        launches = [(templates.body_of(each.template, ""), each.fields) for each in steps]
+        for template, fields in launches or [(self._template, {})]:
+            # Hosts in place have no say in which it is, and may be many.
+            run = template.request
+            saved = run.inventory if isinstance(run.inventory, str) else None
+            run = run.model_copy(update={"inventory": saved, "inventory_text": None})
+            _, plan = plan_template(template.model_copy(update={"run": run}), {}, fields)
+            if plan.job.project:
+                yield plan.job.project
 
     def _as_redelivery(self) -> WebhookDelivery | None:
         same = {"template_id": self._template_id, "fingerprint": self._fingerprint}
@@ -147,5 +156,5 @@ class _Delivery:
 
     def _row(self, outcome: WebhookOutcome, message: str, run_id: int | None) -> WebhookDelivery:
         pushed = {"ref": self._push.ref, "commit": self._push.commit} if self._push else {}
-        where = {"template_id": self._template_id, "environment": _environment(self._name) or None}
+        where = {"template_id": self._template_id, "environment": self.environment or None}
         return WebhookDelivery(outcome=outcome, message=message, run_id=run_id, **where, **pushed)

@@ -99,8 +99,8 @@ class Actor:
     session_id: int | None = None
     templates: tuple[str, ...] | None = None
     """For a token that is limited to some templates, their names."""
-    is_limited: bool = False
-    """For a token that was made weaker than its user. It cannot reach the user's account."""
+    ceiling: Role = Role.ADMIN
+    """A token's limit. `role` and `standings` keep to it already."""
     since: datetime | None = None
     """When the user was created."""
     token_name: str | None = None
@@ -108,6 +108,11 @@ class Actor:
     """In each environment that the actor may see. `role` holds outside of all."""
     is_everywhere: bool = False
     """For an admin or the server itself, whose `role` holds in every environment."""
+
+    @property
+    def is_limited(self) -> bool:
+        """For a token that was made weaker than its user. It cannot reach the user's account."""
+        return self.ceiling is not Role.ADMIN
 
     @property
     def sight(self) -> Sight:

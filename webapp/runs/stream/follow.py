@@ -7,11 +7,12 @@ import sqlalchemy as sa
 from flask import Flask
 
 from webapp.core.storage.database import db
-from webapp.core.storage.sight import context_seeing
+from webapp.core.storage.sight import Sight, context_seeing, current_sight
 from webapp.rundir.events import head
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.chunks import lines_after
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
+from webapp.runs.stream import step_events
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.tails import tails_of
 
@@ -23,10 +24,19 @@ def follow(app: Flask, run_id: int, after: int, live: bool = True) -> Iterator[B
 
     Without `live`, stop at what there is now. No database connection is held between batches.
     """
-    progress = sa.select(Run.status, Run.last_seq, Run.stored_bytes).where(Run.id == run_id)
+    return _follow(app, current_sight(), run_id, after, live)
+
+
+def _follow(
+    app: Flask, sight: Sight, run_id: int, after: int, live: bool
+) -> Iterator[Batch | None]:
+    progress = sa.select(Run.kind, Run.status, Run.last_seq, Run.stored_bytes)
     with context_seeing(app, None):  # The caller has let its viewer in.
-        run = db.session.execute(progress).first()
+        run = db.session.execute(progress.where(Run.id == run_id)).first()
     if run is None:
+        return
+    if run.kind is Kind.PIPELINE:
+        yield from _follow_pipeline(app, sight, run_id, after, live and not run.status.ended)
         return
     after = yield from _replay(app, run_id, after, run.last_seq)
     if run.status.ended:
@@ -53,6 +63,25 @@ def follow(app: Flask, run_id: int, after: int, live: bool = True) -> Iterator[B
                 yield None
     # The engine ends a lost or unstarted run in the database alone.
     yield from _replay(app, run_id, after, None)
+
+
+def _follow_pipeline(
+    app: Flask, sight: Sight, run_id: int, after: int, live: bool
+) -> Iterator[Batch | None]:
+    """It has no event file, so that an event is committed with what it tells of."""
+    with tails_of(app).watch(run_id) as tail:
+        while True:
+            changed, stored = tail.changed, tail.stored
+            with context_seeing(app, sight):
+                lines = step_events.in_sight(run_id, lines_after(run_id, after))
+            if lines:
+                yield Batch(after + 1, lines)
+                after += len(lines)
+            elif stored or not live:
+                return
+            else:
+                while not changed.wait(QUIET_SECONDS):
+                    yield None
 
 
 def _replay(app: Flask, run_id: int, after: int, last: int | None) -> Generator[Batch, None, int]:

@@ -16,7 +16,7 @@ from webapp.core.storage.database import db
 from webapp.core.storage.sight import context_seeing
 from webapp.rundir.events import head, read_lines, span
 from webapp.rundir.vocabulary import UNENDED, EventType
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
 from webapp.runs.stream.batch import Batch
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ class Tail:
         """Set once, at the next change. Take it before reading, so that none is missed."""
         self.stored = False
         """Whether the database has the whole run."""
+        self.pipeline_seq = 0
+        """A pipeline's last event, which is in the database alone."""
         self._path = path
         self._descriptor: int | None = None
         self.size = 0
@@ -135,16 +137,23 @@ class Tails:
             self._ending.wait(_ASK_DATABASE_SECONDS)
             self._ending.clear()
             watched = {run_id: tail for run_id, tail in self._tails.items() if not tail.stored}
-            unended = sa.select(Run.id).where(Run.id.in_(watched), Run.status.in_(UNENDED))
+            unended = sa.select(Run.id, Run.kind, Run.last_seq).where(
+                Run.id.in_(watched), Run.status.in_(UNENDED)
+            )
             try:
                 with context_seeing(self._app, None):
-                    still_going = set(db.session.scalars(unended))
+                    still_going = db.session.execute(unended).all()
             except sa.exc.SQLAlchemyError as error:
                 log.warning("The state of watched runs cannot be read: %s", error)
                 continue
-            for run_id in watched.keys() - still_going:
-                watched[run_id].stored = True
-                watched[run_id].notify()
+            for run_id, kind, last_seq in still_going:
+                tail = watched.pop(run_id)
+                if kind is Kind.PIPELINE and tail.pipeline_seq != last_seq:
+                    tail.pipeline_seq = last_seq
+                    tail.notify()
+            for tail in watched.values():
+                tail.stored = True
+                tail.notify()
 
 
 def tails_of(app: Flask) -> Tails:

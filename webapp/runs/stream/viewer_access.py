@@ -46,15 +46,20 @@ class ViewerAccess:
             with context_seeing(self._app, None):
                 actor = as_now(self._actor)
                 if actor and actor.sight is not None:
-                    placed = sa.select(Run.id, Run.environment).where(Run.id.in_(watched))
-                    rows = db.session.execute(placed)
-                    self._hidden.update(key for key, where in rows if not actor.sees(where))
+                    runs = db.session.scalars(sa.select(Run).where(Run.id.in_(watched))).all()
+                    self._hidden.update(run.id for run in runs if self._has_lost(actor, run))
             self._is_let_in = actor is not None
             self.is_current = self._is_let_in and not self._hidden
         except sa.exc.SQLAlchemyError as error:
             log.warning("A viewer's access cannot be checked for now: %s", error)
         finally:
             self._renew_at = time.monotonic() + _FRESH_SECONDS
+
+    def _has_lost(self, actor: Actor, run: Run) -> bool:
+        """The run, or one of its steps. The viewer may come back for the others."""
+        places = run.environments
+        lost = (self._actor.sees(each) and not actor.sees(each) for each in places)
+        return any(lost) or not any(map(actor.sees, places))
 
 
 _by_actor: WeakValueDictionary[Actor, ViewerAccess] = WeakValueDictionary()

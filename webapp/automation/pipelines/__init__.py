@@ -1,0 +1,1 @@
+"""Carrying a pipeline out, step by step. `launching` accepts it."""

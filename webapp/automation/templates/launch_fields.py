@@ -1,0 +1,49 @@
+"""The fields of a run that a template's `ask` may list, for a saved thing that launches one."""
+
+from typing import Any, Literal, get_args
+
+import sqlalchemy as sa
+
+from webapp.automation.templates.models import Template
+from webapp.automation.templates.survey import secret_names
+from webapp.common.masking import MASK
+from webapp.core.reading.fields import Line, Schema
+from webapp.core.reading.secrets import Change, Place
+from webapp.core.storage.database import db
+from webapp.resources.credentials.schema import Word
+from webapp.runs.request import Patterns, Verbosity, Words
+
+Askable = Literal[
+    "limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref", "inventory"
+]
+ASKABLE: tuple[str, ...] = get_args(Askable)
+
+
+class LaunchFields(Schema):
+    """All but `name`, which is the saved thing's own."""
+
+    inventory: Line | None = None
+    limit: Patterns | None = None
+    tags: Words | None = None
+    skip_tags: Words | None = None
+    check: bool | None = None
+    diff: bool | None = None
+    verbosity: Verbosity | None = None
+    ref: Word | None = None
+
+
+def map_answers(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:
+    """The mapper for a body whose `extra_vars` answer the survey of its `template`."""
+    if not body.get("extra_vars"):
+        return body
+    template = db.session.scalar(sa.select(Template.shown).filter_by(name=body["template"])) or {}
+    survey = template.get("survey", [])
+    # An answer whose question has gone may have been a secret.
+    plain = {each["name"] for each in survey} - secret_names(survey)
+    answers = {
+        name: value
+        if name in plain and value != MASK
+        else change((*place, "extra_vars", name), value)
+        for name, value in body["extra_vars"].items()
+    }
+    return body | {"extra_vars": answers}
