@@ -10,6 +10,7 @@ NAMES = (
     "short_runs",
     "long_runs",
     "burst",
+    "pipelines",
     "server",
     "load",
     "growth",

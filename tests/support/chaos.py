@@ -28,7 +28,11 @@ _NAMES = {
 
 
 def unleash(server, folder, runs, kills, seed):
-    """Return how the runs ended, by status and reason, and what was killed."""
+    """Return how the runs ended, by status and reason, and what was killed.
+
+    Every fifth run is a pipeline.
+    """
+    _save_pipeline(server, folder)
     chance = random.Random(seed)
     victims = [VICTIMS[index % len(VICTIMS)] for index in range(kills)]
     steps = [*range(runs), *victims]
@@ -45,19 +49,58 @@ def unleash(server, folder, runs, kills, seed):
                 killed[step] += _kill(server, step, chance)
         seen = {number: viewer.result() for number, (_, viewer) in viewers.items()}
 
-    assert len(server.all_of("/runs")) == runs
+    assert len(server.all_of("/runs", top_level=True)) == runs
     for number, (run, _) in viewers.items():
-        marks = folder / f"run-{number}"
-        times_run = marks.read_text().count("\n") if marks.exists() else 0
-        assert run.refresh().outcome in (("successful", None), ("error", "worker_lost")), run
-        assert times_run == 1 if run["status"] == "successful" else times_run <= 1
+        if run.refresh()["steps"]:
+            _check_pipeline(run, folder / f"run-{number}")
+        else:
+            _check_once(run, folder / f"run-{number}")
         assert seen[number] == run.events()
         assert [each["seq"] for each in seen[number]] == list(range(1, len(seen[number]) + 1))
     return Counter(run.outcome for run, _ in viewers.values()), killed
 
 
+def _save_pipeline(server, folder):
+    """Only the first step is told the run's number. The others get it as an output."""
+    tasks = [
+        {"shell": f"echo ran >> {folder}/run-{{{{ passed | default(number) }}}}-{{{{ step }}}}"},
+        {"set_stats": {"data": {"passed": "{{ passed | default(number) }}"}}},
+    ]
+    for name, question in (("first", "number"), ("later", "passed")):
+        survey = [{"name": question, "required": True}, {"name": "step"}]
+        server.save(f"/templates/{name}", run={"hosts": "localhost", "tasks": tasks}, survey=survey)
+    steps = [
+        {"name": name, "template": "later" if needs else "first", "needs": needs}
+        | {"extra_vars": {"step": name}}
+        for name, needs in {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"]}.items()
+    ]
+    server.save("/templates/pipeline", steps=steps, survey=[{"name": "number"}])
+
+
+def _check_pipeline(run, marks):
+    children = {each["id"]: each for each in run.client.all_of("/runs", parent=run["id"])}
+    assert children.keys() == {step["run_id"] for step in run["steps"]} - {None}
+    is_good = all(each["status"] == "successful" for each in children.values())
+    assert run.outcome == (("successful", None) if is_good else ("failed", "step_failed")), run
+    for step in run["steps"]:
+        its_marks = marks.with_name(f"{marks.name}-{step['name']}")
+        if child := children.get(step["run_id"]):
+            _check_once(Run(run.client, child), its_marks)
+            assert Run(run.client, child).log() in run.log()
+        else:
+            assert step["status"] == "skipped" and not is_good and not its_marks.exists()
+
+
+def _check_once(run, marks):
+    times_run = marks.read_text().count("\n") if marks.exists() else 0
+    assert run.outcome in (("successful", None), ("error", "worker_lost")), run
+    assert times_run == 1 if run["status"] == "successful" else times_run <= 1
+
+
 def _start(server, folder, number):
     body = {"module": "shell", "args": f"echo ran >> {folder}/run-{number}", "hosts": "localhost"}
+    if number % 5 == 0:
+        body = {"template": "pipeline", "extra_vars": {"number": f"{number}"}}
 
     def attempt():
         with suppress(httpx.TransportError):

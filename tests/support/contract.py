@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from tests.support.buttons import unique
+from tests.support.buttons import new_template, unique
 from tests.support.client import expect
 from tests.support.git import Repository
 from tests.support.machine import ROOT
@@ -38,8 +38,10 @@ def _event_fields(server, folder):
     project = server.save(f"/projects/{unique('events')}", git_url=url)["name"]
     run = server.start(project=project, playbook="site.yml", inventory=local_hosts("web1"))
     expect(run.post("answer", id=run.wait_for(status="waiting")["prompt"]["id"]), 202)
+    steps = [{"name": "only", "template": new_template(server)}]
+    pipeline = server.run(template=server.save(f"/templates/{project}", steps=steps)["name"])
     seen = {}
-    for event in run.wait().events():
+    for event in run.wait().events() + pipeline.events():
         for name, value in event.items():
             seen.setdefault(event["type"], {}).setdefault(name, set()).add(_JSON_TYPES[type(value)])
     return {kind: {name: sorted(each) for name, each in seen[kind].items()} for kind in seen}

@@ -1,8 +1,9 @@
 """The `playdeck` command, as a user's terminal runs it."""
 
+import re
 import subprocess
 
-from tests.support.machine import BIN, clean_environment
+from tests.support.machine import BIN, ROOT, clean_environment
 
 
 class Shell:
@@ -25,3 +26,8 @@ class Shell:
 def finished(process):
     output = process.communicate(timeout=90)
     return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+
+def commands_in(page):
+    """The blocks of shell commands in a page of the manual."""
+    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

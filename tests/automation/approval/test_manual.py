@@ -6,14 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.support.machine import BIN, ROOT, program
-from tests.support.shell import Shell
+from tests.support.machine import BIN, program
+from tests.support.shell import Shell, commands_in
 
 pytestmark = pytest.mark.slow
-
-
-def commands_in(page):
-    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def test_the_example_deploys_to_staging_and_after_approval_to_production(server, tmp_path):
