@@ -26,7 +26,7 @@ LEAST_ROLE = {
     r"GET /environments(/x(/about)?)?": "viewer",
     r"\w+ /environments.*": "admin",
     r"(POST|DELETE) /known-hosts/.*": "admin",
-    r"GET /runs/(new|\d+/save-as-template)": "editor",
+    r"GET /runs/(new(/outlook)?|\d+/save-as-template)": "editor",
     r"GET /(|runs.*|hosts.*|host-counts|trends|metrics|nodes|queues)": "viewer",
     r"POST /runs(/preview|/\d+/(cancel|answer|rerun|apply))?": "operator",
     r"GET /templates(/x(/survey)?)?": "operator",
