@@ -22,6 +22,7 @@ from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.control import catch_up
 from webapp.runs.find import get_run
 from webapp.runs.models import Run, RunSecrets
+from webapp.runs.steps import message_of
 
 _DECISIONS = {audit.Action.APPROVE: "approved", audit.Action.REJECT: "rejected"}
 
@@ -94,7 +95,9 @@ def _decide(run: Run, by: Actor, action: audit.Action, given: DecisionIn, **chan
     change["decisions"] = [*run.decisions, decision | {"comment": comment}]
     if not changed_rows(sa.update(Run).where(Run.id == run.id, *UNDECIDED).values(**change)):
         db.session.rollback()
-        cause = get_run(run.id).message or "Read the run again."
+        step = db.session.scalar(sa.select(Run.id).where(Run.parent == run.id, *UNDECIDED))
+        cause = f"Its step's run, {step}, is." if step else message_of(get_run(run.id))
+        cause = cause or "Read the run again."
         raise Conflict(f"Run {run.id} is not waiting for approval. {cause}")
     about = {"template": run.template, "commit": run.commit, "environment": run.environment}
     audit.record(by, action, f"runs/{run.id}", None, **about, comment=comment)
