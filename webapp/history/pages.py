@@ -21,7 +21,7 @@ from webapp.history.facts import latest_facts, wait_for_facts
 from webapp.history.host_results import HostResultFilter, host_results
 from webapp.history.hosts import HostFilter, get_host, list_hosts
 from webapp.history.plot import plot
-from webapp.history.run_list import RunSearch, find_runs
+from webapp.history.run_list import RunSearch, find_runs, without_listed_steps
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.series import Place, places_of, series_of
 from webapp.history.summary import excerpt_of
@@ -85,13 +85,15 @@ def runs() -> ResponseReturnValue:
         wanted = read_query(RunSearch)
         if "per_page" not in request.args:
             wanted.per_page = _RUNS_PER_PAGE
+        if request.args.keys() <= {"before", "per_page"}:
+            wanted.top_level = True
         found, hits = find_runs(wanted)
     except Invalid as problem:
         form.refuse(problem)
         return render(runs=[], more=None), problem.status
     shown = found[: wanted.per_page]
     more = next_page(before=shown[-1].id) if len(found) > len(shown) else None
-    return render(runs=shown, hits=hits, more=more)
+    return render(runs=without_listed_steps(shown, hits), hits=hits, more=more)
 
 
 @pages.get("/hosts")

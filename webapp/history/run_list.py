@@ -32,3 +32,9 @@ def find_runs(wanted: RunSearch) -> tuple[Sequence[Run], dict[int, HitOut]]:
     hits = search(wanted.q, conditions, before, wanted.per_page + 1)
     found = sa.select(Run).where(Run.id.in_(hits)).order_by(Run.id.desc())
     return db.session.scalars(found).all(), hits
+
+
+def without_listed_steps(runs: Sequence[Run], hits: dict[int, HitOut]) -> list[Run]:
+    """A pipeline's row stands for its steps, but cannot show where text was found in one."""
+    listed = {run.id for run in runs}
+    return [run for run in runs if run.parent not in listed or run.id in hits]

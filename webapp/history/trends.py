@@ -1,8 +1,8 @@
 """Whether the runs of one template or playbook are getting slower, or flaky."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import mean, median
-from typing import Annotated
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -12,7 +12,7 @@ from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.flaky import FlakyTaskOut, flaky_tasks
 from webapp.history.series import NO_ENVIRONMENT, Series, places_of
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
-from webapp.runs.models import Result, Run
+from webapp.runs.models import Result, Run, Step
 
 _MOST_TASKS = 10
 _FEWEST_TO_JUDGE = 4
@@ -31,14 +31,24 @@ class PointOut(Out):
     commit: str | None
 
 
-class SlowTaskOut(Out):
-    """Seconds on the task's slowest host."""
-
-    task: str
+class _Times(Out):
     mean: float
     longest: float
     latest: float
     runs: int
+
+
+class SlowTaskOut(_Times):
+    """Seconds on the task's slowest host."""
+
+    task: str
+
+
+class StepTimesOut(_Times):
+    """Seconds from the step's start to its end, without any wait for approval."""
+
+    step: str
+    failures: int
 
 
 class TrendsOut(Out):
@@ -51,6 +61,7 @@ class TrendsOut(Out):
     )
     slowest_tasks: list[SlowTaskOut]
     flaky_tasks: list[FlakyTaskOut]
+    steps: list[StepTimesOut] = Field(description="For a pipeline, those that you may see.")
 
 
 def trends(wanted: TrendQuery) -> TrendsOut:
@@ -66,6 +77,7 @@ def trends(wanted: TrendQuery) -> TrendsOut:
         slowdown=_slowdown([each.duration for each in points if each.status is Status.SUCCESSFUL]),
         slowest_tasks=_slowest(run_ids),
         flaky_tasks=flaky_tasks(run_ids),
+        steps=_step_times(run_ids),
     )
 
 
@@ -105,10 +117,29 @@ def _slowest(run_ids: list[int]) -> list[SlowTaskOut]:
     seconds: dict[str, list[float]] = defaultdict(list)
     for task, longest in db.session.execute(in_run):
         seconds[task].append(round(longest, 3))
-    tasks = (
-        SlowTaskOut(
-            task=task, mean=round(mean(each), 3), longest=max(each), latest=each[-1], runs=len(each)
-        )
-        for task, each in seconds.items()
-    )
+    tasks = (SlowTaskOut(task=task, **_times(each)) for task, each in seconds.items())
     return sorted(tasks, key=lambda each: -each.mean)[:_MOST_TASKS]
+
+
+def _step_times(run_ids: list[int]) -> list[StepTimesOut]:
+    ran = (
+        sa.select(Step.name, Step.status, Run.started_at, Run.finished_at)
+        .join(Run, Run.id == Step.run_id)
+        .where(Step.pipeline_id.in_(run_ids), ~Step.is_kept, Run.started_at.is_not(None))
+        .where(Run.finished_at.is_not(None))
+        .order_by(Step.pipeline_id, Step.position)
+    )
+    seconds: dict[str, list[float]] = defaultdict(list)
+    failures: Counter[str] = Counter()
+    for name, status, started, finished in db.session.execute(ran):
+        seconds[name].append(max(0, round((finished - started).total_seconds(), 3)))
+        failures[name] += status.is_bad and status != Status.CANCELED
+    return [
+        StepTimesOut(step=name, failures=failures[name], **_times(each))
+        for name, each in seconds.items()
+    ]
+
+
+def _times(seconds: list[float]) -> dict[str, Any]:
+    average = round(mean(seconds), 3)
+    return {"mean": average, "longest": max(seconds), "latest": seconds[-1], "runs": len(seconds)}

@@ -12,6 +12,11 @@ from webapp.runs.find import get_run
 from webapp.runs.models import Run
 
 
+def may_delete(run: Run, by: Actor) -> bool:
+    has_right = all(by.can(Permission.DELETE_RUNS, each) for each in run.environments)
+    return has_right and run.status.ended and not run.parent
+
+
 def delete_run(run: Run, by: Actor) -> None:
     if not run.status.ended:
         raise Conflict(f"Run {run.id} is {run.status}. Cancel it first.")

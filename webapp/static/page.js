@@ -17,6 +17,7 @@ async function copy(button) {
 
 function keepFresh(part) {
   let last = signature(part);
+  let opened = [];
   const refresh = () => document.hidden || htmx.trigger(part, "refresh");
   setInterval(refresh, part.dataset.live * 1000);
   document.addEventListener("visibilitychange", refresh);
@@ -29,7 +30,9 @@ function keepFresh(part) {
     const fresh = new DOMParser().parseFromString(detail.serverResponse, "text/html").getElementById(part.id);
     if (busy || !fresh || signature(fresh) === last) detail.shouldSwap = false;
     else last = signature(fresh);
+    opened = [...part.querySelectorAll("details[id][open]")];
   });
+  part.addEventListener("htmx:afterSwap", () => opened.forEach(({ id }) => document.getElementById(id)?.setAttribute("open", "")));
 }
 
 document.addEventListener("click", ({ target }) => {

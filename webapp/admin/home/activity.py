@@ -16,6 +16,8 @@ FAILURES = (Status.FAILED, Status.ERROR, Status.TIMEOUT)
 
 _DAYS = 14
 _MOST_LISTED = 8
+_HELD = (Status.WAITING, Status.QUEUED)
+"""A step counts by itself only in these, of which its running pipeline tells nothing."""
 
 
 @dataclass
@@ -29,11 +31,13 @@ class Day:
 
 def latest(*statuses: Status, since: datetime | None = None) -> Sequence[Run]:
     wanted = RunFilter(status=list(statuses), since=since, per_page=_MOST_LISTED)
+    wanted.top_level = not any(each in _HELD for each in statuses)
     return list_runs(wanted)[:_MOST_LISTED]
 
 
 def unended_counts() -> Counter[Status]:
     counts = sa.select(Run.status, sa.func.count()).where(Run.status.in_(UNENDED))
+    counts = counts.where(Run.parent.is_(None) | Run.status.in_(_HELD))
     return Counter(dict(db.session.execute(counts.group_by(Run.status)).all()))
 
 
@@ -46,7 +50,7 @@ def outcomes_by_day(zone: tzinfo) -> list[Day]:
     which = sa.case(*((Run.created_at < day.until, index) for index, day in enumerate(days)))
     counts = (
         sa.select(which.label("day"), Run.status, sa.func.count())
-        .where(Run.created_at >= starts[0], Run.created_at < starts[-1])
+        .where(Run.created_at >= starts[0], Run.created_at < starts[-1], Run.parent.is_(None))
         .group_by("day", Run.status)
     )
     for index, status, count in db.session.execute(counts):

@@ -45,8 +45,11 @@ def awaiting(approver: Actor) -> Sequence[Run]:
     if not approver.can_somewhere(Permission.APPROVE_RUNS):
         return []
     others = sa.select(Run).where(*UNDECIDED, Run.user != approver.name).order_by(Run.id)
-    runs = db.session.scalars(others)
-    return [run for run in runs if approver.can(Permission.APPROVE_RUNS, run.environment)]
+    return [run for run in db.session.scalars(others) if may_decide(run, approver)]
+
+
+def may_decide(run: Run, by: Actor) -> bool:
+    return by.name != run.user and by.can(Permission.APPROVE_RUNS, run.environment)
 
 
 def apply_of(dry_run: Run) -> Run | None:

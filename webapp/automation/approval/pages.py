@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
@@ -12,10 +14,11 @@ from webapp.automation.approval.surprises import by_task, surprises_of
 from webapp.automation.approval.waiting_hosts import waiting_hosts
 from webapp.core.problems import Conflict, Problem
 from webapp.core.reading.fields import validate
+from webapp.core.storage.database import db
 from webapp.core.web.bodies import read_body
 from webapp.core.web.forms import Form
 from webapp.core.web.moments import read_future_moment
-from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.core.web.permissions import Actor, Permission, current_actor, requires
 from webapp.history.drift import host_checks
 from webapp.runs.enqueue import Origin
 from webapp.runs.find import get_run
@@ -36,13 +39,23 @@ def freeze_holding(run: Run) -> Freeze | None:
 @pages.post("/runs/<int:run_id>/approve")
 @requires(Permission.APPROVE_RUNS)
 def approve(run_id: int) -> ResponseReturnValue:
-    return act_on_run(run_id, lambda run: approve_run(run, read_body(DecisionIn), current_actor()))
+    return _decide(run_id, approve_run)
 
 
 @pages.post("/runs/<int:run_id>/reject")
 @requires(Permission.APPROVE_RUNS)
 def reject(run_id: int) -> ResponseReturnValue:
-    return act_on_run(run_id, lambda run: reject_run(run, read_body(DecisionIn), current_actor()))
+    return _decide(run_id, reject_run)
+
+
+def _decide(run_id: int, decide: Callable[[Run, DecisionIn, Actor], Run]) -> ResponseReturnValue:
+    """A decision on a step leads to its pipeline."""
+
+    def act(run: Run) -> Run:
+        run = decide(run, read_body(DecisionIn), current_actor())
+        return db.session.get(Run, run.parent or run.id) or run
+
+    return act_on_run(run_id, act)
 
 
 @pages.post("/runs/<int:run_id>/apply")

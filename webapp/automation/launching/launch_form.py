@@ -14,7 +14,7 @@ _LISTS = ("tags", "skip_tags")
 
 def launch_fields(template: dict[str, Any], inventories: list[str]) -> dict[str, Any]:
     """`inventories` are those that the reader may choose."""
-    run = template["run"]
+    run = template.get("run", {})
     own = [each for each in inventories if each == run.get("inventory") or len(inventories) == 1]
     return {
         **answer_fields(questions_of(template, with_defaults=True), {}),

@@ -1,12 +1,15 @@
 """What will become of a launch, as far as its form can tell beforehand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from webapp.accounts.environments.schema import EnvironmentIn
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.launching.rules import needs_approval
-from webapp.automation.templates.models import Template
+from webapp.automation.templates.models import Template, environment_of_step
+from webapp.automation.templates.steps import StepIn, needs_of
+from webapp.automation.templates.store import templates
 from webapp.core.named.placement import InTwoEnvironments, environment_of
 from webapp.core.named.uses import in_sight
 from webapp.core.problems import Forbidden
@@ -25,6 +28,8 @@ class Outlook:
     is_check: bool = False
     is_later: bool = False
     refusal: str | None = None
+    steps: Sequence[tuple[StepIn, list[str], "Outlook"]] = ()
+    """Of a pipeline: each with what it needs."""
 
     @cached_property
     def rules(self) -> EnvironmentIn:
@@ -40,6 +45,8 @@ class Outlook:
 
     @property
     def is_frozen_out(self) -> bool:
+        if self.steps:
+            return any(each.is_frozen_out for _, _, each in self.steps)
         return bool(self.rules.freeze) and not (self.is_check or self.goes_first)
 
     @property
@@ -62,6 +69,8 @@ def inventory_choices(template: Template, permission: Permission) -> dict[str, s
 
 
 def launch_outlook(template: Template, form: Form) -> Outlook:
+    if template.is_pipeline:
+        return _pipeline_outlook(template, form)
     saved, environment = template.seen, template.environments[0]
     if "inventory" in saved.get("ask", []):
         choices = inventory_choices(template, Permission.LAUNCH_TEMPLATES)
@@ -74,6 +83,31 @@ def launch_outlook(template: Template, form: Form) -> Outlook:
         is_check=form.checked("check") if is_asked else saved["run"].get("check", False),
         is_later=bool(form.text("not_before")),
     )
+
+
+def _pipeline_outlook(pipeline: Template, form: Form) -> Outlook:
+    saved = pipeline.seen
+    is_check = form.checked("check") if "check" in saved.get("ask", []) else False
+    steps = [StepIn.model_validate(each) for each in saved["steps"]]
+    needs = needs_of(steps)
+    may_launch = partial(current_actor().can, Permission.LAUNCH_TEMPLATES)
+    refusal = "It has a step in an environment in which you may not launch."
+    return Outlook(
+        "Launch",
+        of_template=saved.get("approval", False),
+        is_later=bool(form.text("not_before")),
+        refusal=None if all(map(may_launch, pipeline.environments)) else refusal,
+        steps=[(step, needs[step.name], _step_outlook(step, is_check)) for step in steps],
+    )
+
+
+def _step_outlook(step: StepIn, is_check: bool) -> Outlook:
+    template = templates.find(step.template)
+    saved = template.shown if template else {}
+    own = saved.get("run", {}).get("check", False) if step.check is None else step.check
+    environment = environment_of_step(step.as_given())
+    approval = step.approval or saved.get("approval", False)
+    return Outlook("Launch", environment, approval, is_check=is_check or own)
 
 
 def new_run_outlook(form: Form) -> Outlook:

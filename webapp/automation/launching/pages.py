@@ -8,13 +8,18 @@ from webapp.automation.launching.launch_form import launch_fields, to_launch
 from webapp.automation.launching.outlook import inventory_choices, launch_outlook, new_run_outlook
 from webapp.automation.launching.preview import preview_request
 from webapp.automation.launching.rerun import RerunIn, rerun
-from webapp.automation.launching.retargeting import Retargeted, require_same_target
+from webapp.automation.launching.retargeting import (
+    Retargeted,
+    require_same_steps,
+    require_same_target,
+)
 from webapp.automation.templates.store import templates
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate
 from webapp.core.web.bodies import uploaded_name
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin
 from webapp.runs.find import get_run
 from webapp.runs.models import Run, Trigger
@@ -87,6 +92,8 @@ def run_again(run_id: int) -> ResponseReturnValue:
 
     def start(run: Run) -> Run:
         accepted = form.chosen("accepted")
+        require_control(run, origin.by)
+        require_same_steps(run, accepted)
         return rerun(run, changes, origin, lambda plan: require_same_target(run, plan, accepted))
 
     try:

@@ -6,12 +6,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.launching.rules import PlannedLaunch
-from webapp.automation.templates.models import TemplateLaunch
+from webapp.automation.templates.models import Template, TemplateLaunch, environment_of_step
+from webapp.automation.templates.store import templates
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import words
 from webapp.core.storage.database import db
-from webapp.runs.models import Run, RunHost
+from webapp.runs.models import Kind, Run, RunHost
 from webapp.runs.preview import preview_job
+from webapp.runs.steps import steps_of
 
 _MOST_NAMED = 10
 _INVENTORY_FIELDS = ("inventory", "inventory_text", "inventory_paths")
@@ -35,8 +37,47 @@ def has_the_templates_code(run: Run) -> bool:
 
 def require_same_target(run: Run, planned: PlannedLaunch, accepted: list[str]) -> None:
     """Raise `Retargeted`, unless the reader has accepted just these changes."""
+    if run.kind is Kind.PIPELINE:
+        return
     if planned.template and (changes := list(_changes(run, planned))) and changes != accepted:
         raise Retargeted(changes)
+
+
+def require_same_steps(run: Run, accepted: list[str]) -> None:
+    """The same, if its template is a pipeline or was one."""
+    template = templates.find(run.template) if run.template else None
+    if template and (changes := list(_step_changes(run, template))) and changes != accepted:
+        raise Retargeted(changes)
+
+
+def _step_changes(run: Run, template: Template) -> Iterator[str]:
+    if run.kind is Kind.PIPELINE and not template.is_pipeline:
+        yield "The template is no longer a pipeline."
+    earlier = {step.name: step for step in steps_of(run.id)}
+    for step in template.seen.get("steps", []):
+        if not (was := earlier.get(name := step["name"])):
+            yield f"The step {name} is new."
+            continue
+        before, after = _target(was.inventory, {}), _target(step.get("inventory"), {})
+        if (ran := db.session.get(Run, was.run_id or 0)) and was.template == step["template"]:
+            now = templates.find(was.template)
+            before = _target(was.inventory, template_at_launch(ran))
+            after = _target(step.get("inventory"), now.seen if now else {})
+        before |= {"template": was.template, "environment": was.environment or ""}
+        after |= {"template": step["template"], "environment": environment_of_step(step)}
+        for what in before:
+            if before[what] != after[what]:
+                yield _changed(f"The {what} of the step {name}", before[what], after[what])
+
+
+def _target(chosen_inventory: str | None, template: dict[str, Any]) -> dict[str, str]:
+    run = template.get("run", {})
+    inventory = chosen_inventory or run.get("inventory", "")
+    return {
+        "inventory": inventory if isinstance(inventory, str) else "the template's own",
+        "host pattern": ",".join(words(run.get("hosts"))),
+        "limit": ",".join(words(run.get("limit"))),
+    }
 
 
 def _changes(run: Run, planned: PlannedLaunch) -> Iterator[str]:

@@ -50,10 +50,10 @@ def _outputs(run_id: int) -> ShownOutputs | None:
         return None
     of_run, of_hosts, left_out = stored
     groups = [("", of_run), *of_hosts.items()]
-    rows = ((name, host, _text(value)) for host, each in groups for name, value in each.items())
+    rows = ((name, host, output_text(value)) for host, each in groups for name, value in each.items())
     total = sum(len(each) for _, each in groups)
     return ShownOutputs(list(islice(rows, _MOST_ROWS)), total, left_out)
 
 
-def _text(value: Any) -> str:
+def output_text(value: Any) -> str:
     return value if value and isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -11,18 +11,22 @@ from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
 from webapp.runs.control import catch_up, may_control
-from webapp.runs.delete import delete_run
+from webapp.runs.delete import delete_run, may_delete
 from webapp.runs.find import get_run
 from webapp.runs.page_action import act_on_run
 from webapp.runs.pages import produced, summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
 from webapp.runs.pages.sought import Sought
+from webapp.runs.steps import message_of, steps_of
 
 pages = Blueprint("runs", __name__)
 pages.add_app_template_global(summary.hosts_in_brief)
 pages.add_app_template_global(produced.shown_outputs)
 pages.add_app_template_global(produced.shown_files)
+pages.add_app_template_global(produced.output_text)
+pages.add_app_template_global(message_of)
+pages.add_app_template_global(steps_of)
 
 _FAILED = (ResultStatus.FAILED, ResultStatus.IGNORED, ResultStatus.RESCUED)
 
@@ -42,6 +46,7 @@ def show(run_id: int) -> str:
         "runs/show.html",
         run=run,
         may_control=may_control(run, current_actor()),
+        may_delete=may_delete(run, current_actor()),
         may_retry=summary.has_hosts_to_retry(run),
         has_hosts=summary.has_hosts_to_show(run),
         failures=summary.failures(run),

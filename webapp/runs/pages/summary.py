@@ -11,7 +11,7 @@ from webapp.core.storage.database import db
 from webapp.rundir.vocabulary import AsyncStatus, ResultStatus, Status
 from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.chunks import LineReader
-from webapp.runs.models import Result, Run, RunHost
+from webapp.runs.models import Kind, Result, Run, RunHost
 from webapp.runs.recap import totals_of
 from webapp.runs.results import ResultOut, read_result
 from webapp.runs.retry import hosts_to_retry
@@ -37,7 +37,7 @@ class Failures:
 
 
 def failures(run: Run) -> Failures:
-    if not totals_of(run)["failed_hosts"]:
+    if run.kind is Kind.PIPELINE or not totals_of(run)["failed_hosts"]:
         return Failures([], 0)
     bad = Result.status.in_([ResultStatus.FAILED, ResultStatus.UNREACHABLE])
     mine = sa.select(Result.seq).where(Result.run_id == run.id, bad).order_by(Result.seq)
@@ -73,6 +73,8 @@ def hosts_in_brief(run: Run) -> str:
 
 def has_hosts_to_show(run: Run) -> bool:
     """Otherwise only the log says anything."""
+    if run.kind is Kind.PIPELINE:
+        return False
     if not run.status.ended or totals_of(run)["hosts"]:
         return True
     return run.status in (Status.CANCELED, Status.TIMEOUT) and _count_hosts(run)[0] > 0
@@ -86,6 +88,8 @@ def _count_hosts(run: Run) -> tuple[int, int]:
 
 
 def has_hosts_to_retry(run: Run) -> bool:
+    if run.kind is Kind.PIPELINE:
+        return False
     try:
         return bool(hosts_to_retry(run))
     except Conflict:

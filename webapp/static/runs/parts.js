@@ -9,8 +9,16 @@ const state = () => document.querySelector("[data-run-status]").dataset;
 export const hasEnded = () => !["queued", "running", "waiting"].includes(state().runStatus);
 
 function showElapsed() {
-  const place = document.querySelector("[data-since]");
-  if (place) place.textContent = duration((Date.now() - Date.parse(place.dataset.since)) / 1000).replace(/\.\d/, "");
+  for (const place of document.querySelectorAll("[data-since]")) {
+    place.textContent = duration((Date.now() - Date.parse(place.dataset.since)) / 1000).replace(/\.\d/, "");
+  }
+}
+
+/** To what has taken the place of the element that had it, or else to the start of its part. */
+function giveFocusBack(part, { id, selectionStart, selectionEnd }) {
+  const heir = document.getElementById(id) ?? part.querySelector("a");
+  heir?.focus({ preventScroll: true });
+  if (heir?.matches("textarea")) heir.setSelectionRange(selectionStart, selectionEnd);
 }
 
 /** Returns a function to call with the number of an event that may have changed these parts. */
@@ -26,17 +34,20 @@ export function keepPartsFresh(address) {
     document.title = page.title;
     for (const fresh of page.querySelectorAll("[data-part]")) {
       const part = document.getElementById(fresh.id);
+      if (!part) return location.reload(); // The reader may see more steps by now.
       const [before, after] = [rendered.get(fresh.id), signature(fresh)];
       rendered.set(fresh.id, after);
       if (before === after) continue;
       const wasOpen = part.querySelector("details")?.open;
       const comment = part.querySelector("textarea")?.value;
+      const focused = part.contains(document.activeElement) && document.activeElement;
       part.replaceChildren(...fresh.childNodes);
       if (comment && part.querySelector("textarea")) part.querySelector("textarea").value = comment;
       if (wasOpen) part.querySelector("details")?.setAttribute("open", "");
       htmx.process(part);
       showTimes(part);
       if (part.id === "run-prompt") focusPrompt();
+      else if (focused) giveFocusBack(part, focused);
     }
     showElapsed();
   }

@@ -19,9 +19,9 @@ const section = (name) => document.getElementById(`view-${name}`);
 const isLive = !hasEnded();
 const model = new Model();
 const views = {
-  grid: new Grid(section("grid"), model),
+  grid: section("grid") && new Grid(section("grid"), model),
   log: new Log(section("log"), model, isLive),
-  timing: new Timing(section("timing"), model),
+  timing: section("timing") && new Timing(section("timing"), model),
   output: section("output") && new Groups(section("output"), model),
 };
 const refreshParts = keepPartsFresh(address);
@@ -42,7 +42,7 @@ function route() {
   wantedLine = { L: () => model.lines.indexOfNumber(+number), "event-": () => model.lines.indexOfEvent(+number) }[kind];
   if (name === "log" && wantedText) wantedLine = () => 0;
   if (wantedLine) view = "log";
-  else if (name === "failures") (view = "grid"), views.grid.showOnlyFailures();
+  else if (name === "failures" && views.grid) (view = "grid"), views.grid.showOnlyFailures();
   else if (section(name)) view = name;
   else if (!name) view = firstView;
   for (const link of root.querySelectorAll("nav a")) {
@@ -85,7 +85,7 @@ function drawSoon() {
 }
 
 const changesTheParts = ({ type, status, async_jobs: hasJobs }) =>
-  ["status", "prompt", "end"].includes(type) || hasJobs || ["failed", "unreachable"].includes(status);
+  ["status", "prompt", "step", "end"].includes(type) || hasJobs || ["failed", "unreachable"].includes(status);
 
 // The grid and the log fill the height that the parts above them leave.
 const above = new ResizeObserver(() => root.style.setProperty("--above", `${root.offsetTop}px`));

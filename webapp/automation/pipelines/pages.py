@@ -1,0 +1,6 @@
+from flask import Blueprint
+
+from webapp.automation.pipelines.graph import columns_of
+
+pages = Blueprint("pipelines", __name__)
+pages.add_app_template_global(columns_of)
