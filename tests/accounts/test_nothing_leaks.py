@@ -155,7 +155,7 @@ def test_the_same_walk_does_show_their_own_environment(site, who):
     seen = set().union(*(told(own, *each) for each in site.walk(who).answers))
 
     parts = [] if who == "a limited token" else ["host", "fact", "diff", "output", "task"]
-    parts += ["stat", "file", "content"] if parts else []
+    parts += ["stat", "file", "content", "step", "note", "key"] if parts else []
     assert seen >= {own.name, str(own.waiting_id), *(f"{own.name}-{each}" for each in parts)}
 
 
@@ -227,10 +227,11 @@ def test_counts_leave_hidden_runs_and_hosts_out(site):
 
     assert counts["hosts"] == 2
     assert counts["facts"]["local.site"]["values"] == [{"value": "quokka-fact", "hosts": 2}]
-    for status in ("failed", "successful", "waiting"):
-        assert f'playdeck_runs{{status="{status}"}} 1.0' in metrics
+    # A pipeline and their own step of it have failed too. Home counts those as one.
+    for status, count in {"failed": 3, "successful": 1, "waiting": 1}.items():
+        assert f'playdeck_runs{{status="{status}"}} {count}.0' in metrics
     assert "playdeck_runs_accepted" not in metrics
     tiles = dict(re.findall(r'id="tile-(\w+)"[^>]*><strong>(\d+)', home))
     assert tiles["waiting"] == "1"
-    for outcome in ("successful", "failed"):
-        assert sum(map(int, re.findall(rf'title="[^"]* (\d+) {outcome}', home))) == 1
+    for outcome, count in {"successful": 1, "failed": 2}.items():
+        assert sum(map(int, re.findall(rf'title="[^"]* (\d+) {outcome}', home))) == count

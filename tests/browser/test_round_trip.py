@@ -4,7 +4,16 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.support.bodies import ANSWERS, THINGS, merged, moments, question_of, run_requests, some
+from tests.support.bodies import (
+    ANSWERS,
+    PIPELINES,
+    THINGS,
+    merged,
+    moments,
+    question_of,
+    run_requests,
+    some,
+)
 from tests.support.browser import Visit
 from tests.support.buttons import DO_NOTHING
 from tests.support.client import expect
@@ -112,12 +121,20 @@ def test_edit_and_run_gives_the_same_request(idle, submit_untouched, asked):
     assert expect(idle.get(again), 200)["request"] == first["request"]
 
 
-@pytest.mark.parametrize("store", STORES, ids=lambda store: store.plural)
+@pytest.mark.parametrize(
+    ("store", "bodies"),
+    [
+        *(pytest.param(store, THINGS[store.plural], id=store.plural) for store in STORES),
+        pytest.param(templates, PIPELINES, id="pipelines"),
+    ],
+)
 @MANY
 @given(data=st.data())
-def test_saving_a_form_untouched_changes_nothing(idle, submit_untouched, stored, store, data):
+def test_saving_a_form_untouched_changes_nothing(
+    idle, submit_untouched, stored, store, bodies, data
+):
     path = f"/{store.plural}/tried"
-    idle.save(path, **data.draw(THINGS[store.plural]))
+    idle.save(path, **data.draw(bodies))
     before = stored(store, "tried")
 
     submit_untouched(f"{path}/edit")

@@ -141,6 +141,30 @@ _scheduled = some(
 )
 
 
+@st.composite
+def _steps(draw):
+    names = draw(st.lists(line, min_size=1, max_size=4, unique=True))
+    steps = []
+    for index, name in enumerate(names):
+        earlier = st.sampled_from(names[:index])
+        order = some(needs=earlier | st.lists(earlier, min_size=1), when=_when) if index else some()
+        order |= some({"needs": st.just([])}, when=st.just("always"))
+        what = some({"template": st.sampled_from(["defaults", "bare"])}) | _scheduled
+        step = draw(merged(order, what, some(extra_vars=some(**ANSWERS), approval=flag)))
+        steps.append({k: v for k, v in step.items() if k != "run_name"} | {"name": name})
+    return steps
+
+
+_when = st.sampled_from(["success", "failure", "always"])
+PIPELINES = some(
+    {"steps": _steps()},
+    description=line,
+    survey=st.lists(_questions, max_size=2, unique_by=lambda each: each["name"]),
+    ask=st.just(["name"]),
+    approval=flag,
+)
+
+
 def _with_choice_of_inventory(body):
     run = {name: value for name, value in body["run"].items() if name != "inventory_text"}
     choice = {"ask": [*body.get("ask", []), "inventory"], "inventories": ["saved", "other"]}

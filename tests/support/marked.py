@@ -3,11 +3,15 @@
 import re
 
 from tests.support.buttons import HOOK_SECRET, deliver, push_payload
+from tests.support.client import expect
+from tests.support.pipelines import run_of
 from tests.support.team import Stage
 from tests.support.waiting import wait_for
 
 SHARED = "shared"
 """The name of a template, a project, a credential and a host that both use."""
+SPANNING = "spanning"
+"""The name of a pipeline with a step in each."""
 
 FAR = "2999-01-01T00:00:00Z"
 PLAYBOOK = """
@@ -69,12 +73,40 @@ class Marked(Stage):
 
     @property
     def run_ids(self):
-        return [self.failed["id"], self.dry["id"], self.waiting_id]
+        return [self.failed["id"], self.dry["id"], self.waiting_id, self.step_id]
 
 
 def number_runs_from(server, last):
     server.sql("DELETE FROM sqlite_sequence WHERE name = 'runs'")
     server.sql("INSERT INTO sqlite_sequence VALUES ('runs', ?)", last)
+
+
+def _run_a_pipeline(server, both):
+    """Each step fails, with its environment's word in its name, answer, output, log and cause."""
+    tasks = [
+        {"set_stats": {"data": {"{{ word }}-key": "{{ note }}"}}},
+        {"fail": {"msg": "{{ note }}"}},
+    ]
+    server.save(
+        "/templates/noting",
+        run={"hosts": SHARED, "tasks": tasks},
+        survey=[{"name": "note"}],
+        ask=["inventory"],
+        inventories=[each.name for each in both],
+    )
+    steps = [
+        {"name": f"{name}-step", "template": "noting", "inventory": name, "when": "always"}
+        | {"extra_vars": {"note": f"{name}-note"}}
+        for name in (each.name for each in both)
+    ]
+    server.save(f"/templates/{SPANNING}", steps=steps)
+    pipeline = server.start(template=SPANNING)
+    for each in both:
+        run = run_of(pipeline, f"{each.name}-step", "waiting")
+        each.pipeline_id, each.step_id = pipeline["id"], run["id"]
+        each.markers = re.compile(rf"{each.markers.pattern}|\b{run['id']}\b", re.IGNORECASE)
+        expect(each.approve(run), 200)
+    assert pipeline.wait().outcome == ("failed", "step_failed")
 
 
 def production_and_staging(server, folder, receiver):
@@ -99,4 +131,5 @@ def production_and_staging(server, folder, receiver):
     for each in both:
         each.wait()
     number_runs_from(server, 9 * 10**8)
+    _run_a_pipeline(server, both)
     return both

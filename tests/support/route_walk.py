@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-from tests.support.marked import FAR, SHARED
+from tests.support.marked import FAR, SHARED, SPANNING
 
 ABSENT_RUN = 999
 _KINDS = "credentials|environments|inventories|notifications|projects|schedules|templates"
@@ -43,10 +43,10 @@ def _paths(rule, hidden, own):
 
 def _values(rule, parameter, hidden, own):
     known = {
-        r".* <int:run_id>": [*hidden.run_ids, ABSENT_RUN, *own.run_ids],
+        r".* <int:run_id>": [*hidden.run_ids, ABSENT_RUN, *own.run_ids, own.pipeline_id],
         r".* <int:other>": [hidden.failed["id"], own.dry["id"]],
         r".* <int:(seq|token_id)>": [7],
-        rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED],
+        rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED, SPANNING],
         r"/hosts/.* <path:name>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/runs/.* <file:path>": [f"{each.name}-file" for each in (hidden, own)],
         r"/users/.* <name>": [hidden.dev.name],
@@ -65,7 +65,7 @@ def _fields(route, hidden, own):
     requests = [
         *(_PING | {field: each} for field in ("inventory", "credential") for each in names),
         *({"playbook": "site.yml", "project": each} for each in names),
-        *({"template": each} for each in (*names, SHARED)),
+        *({"template": each} for each in (*names, SHARED, SPANNING)),
         *({"template": SHARED, "inventory": each} for each in (*names, own.name)),
     ]
     facts = {"facts": "local.site"}
@@ -75,6 +75,7 @@ def _fields(route, hidden, own):
             *({"host": each} for each in (host, SHARED)),
             *({field: SHARED} for field in ("template", "project")),
             {"environment": name},
+            {"parent": own.pipeline_id},
             {"user": hidden.dev.name},
             {"status": "waiting,failed", "since": "2000-01-01", "until": FAR},
         ],
@@ -87,6 +88,7 @@ def _fields(route, hidden, own):
         ],
         r"GET /trends": [
             {"template": name},
+            {"template": SPANNING},
             {"template": SHARED},
             {"template": SHARED, "check": "true"},
             {"template": SHARED, "environment": name},
@@ -99,6 +101,9 @@ def _fields(route, hidden, own):
         r"GET /(runs|templates|schedules)/new": [
             {"from": hidden.failed["id"]},
             {"template": name, "inventory": name, "project": name},
+        ],
+        r"GET /templates/step-fields": [
+            {"key": "a", "template": each, "pipeline": SPANNING} for each in (*names, SHARED)
         ],
         r"GET /schedules/survey": [{"template": each, "schedule": name} for each in (name, SHARED)],
         r"POST /runs(/preview|/new(/\w+)?)?": requests,

@@ -158,6 +158,17 @@ def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> 
 
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@option("--failed", is_flag=True, help="Only the failed hosts, or a pipeline from its failed step.")
+@_detach
+@_with_server
+def rerun(server: Server, run_id: int, failed: bool, detach: bool) -> None:
+    """Run a past run again, and show its log. It exits as `run` does."""
+    started = _launch(server, f"/runs/{run_id}/rerun", {"only": "failed" if failed else None})
+    _see_through(server, started, detach)
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_comment
 @_with_server
 def approve(server: Server, run_id: int, comment: str | None) -> None:
@@ -251,9 +262,11 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
 @option("--environment", help="Only runs in this environment.")
 @option("--host", help="Only runs on this host.")
 @option("--user", help="Only this user's runs.")
+@option("--parent", type=_RUN_ID, metavar="RUN", help="Only the steps of this pipeline.")
+@option("--top-level", is_flag=True, help="Leave out the steps of pipelines.")
 @option("--json", "as_json", is_flag=True, help="Print each run as a line of JSON.")
 @_with_server
-def ls(server: Server, count: int, as_json: bool, **filters: str | None) -> None:
+def ls(server: Server, count: int, as_json: bool, **filters: Any) -> None:
     """List the runs on a server, newest first."""
     query = {name: value for name, value in filters.items() if value}
     path = f"/runs?{urlencode(query | {'per_page': min(count, 1000), 'brief': not as_json})}"
@@ -316,4 +329,4 @@ def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
         raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, apply, approve, reject, logs, outputs, files, ls, cancel]
+commands = [run, rerun, apply, approve, reject, logs, outputs, files, ls, cancel]

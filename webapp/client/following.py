@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Iterator
 from http.client import HTTPException
 from typing import Any
@@ -15,6 +16,7 @@ Event = dict[str, Any]
 
 _SILENT_SECONDS = 45  # The server sends a heartbeat at least every 15.
 _CONFLICT = 409
+_POLL_SECONDS = 0.3
 
 
 def events(server: Server, run_id: int) -> Iterator[Event]:
@@ -43,7 +45,34 @@ def follow(server: Server, run_id: int, may_answer: bool = False) -> Event:
         print_log(event["text"])
         if event["type"] == "prompt" and may_answer:
             _answer(server, run_id, event)
+        elif event["type"] == "step" and event["status"] == "waiting":
+            _attend(server, event["step"], event["run_id"], may_answer)
     return event
+
+
+def read_run(server: Server, run_id: int) -> dict[str, Any]:
+    retries = Retries(server.reconnect_seconds)
+    while True:
+        try:
+            return dict(server.call(f"/runs/{run_id}"))
+        except Unreachable as trouble:
+            retries.wait(trouble)
+
+
+def _attend(server: Server, step: str, run_id: int, may_answer: bool) -> None:
+    """Say where a pipeline's step waits, and pass on its questions."""
+    run = read_run(server, run_id)
+    if run["status"] != "waiting":
+        return
+    what = "an answer" if run["prompt"] else "approval"
+    click.echo(printable(f"step {step} waits for {what}: {server.url}/runs/{run_id}"), err=True)
+    # The pipeline tells nothing of a question that follows another at once.
+    while may_answer and sys.stdin.isatty() and (prompt := run["prompt"]):
+        click.echo(printable(prompt["text"].strip()), err=True)
+        if not _answer(server, run_id, prompt):
+            return
+        while (run := read_run(server, run_id))["prompt"] == prompt:
+            time.sleep(_POLL_SECONDS)
 
 
 def print_log(text: str) -> None:
@@ -75,10 +104,11 @@ def _lines(server: Server, run_id: int, after: int) -> Iterator[bytes]:
             raise server.lost(error) from None
 
 
-def _answer(server: Server, run_id: int, prompt: Event) -> None:
+def _answer(server: Server, run_id: int, prompt: Event) -> bool:
+    """Return whether the question has its answer now."""
     if not sys.stdin.isatty():
         click.echo(f"\nThe run waits for an answer at {server.url}/runs/{run_id}", err=True)
-        return
+        return False
     answer = click.prompt(
         "", default="", show_default=False, prompt_suffix="", hide_input=prompt["secret"], err=True
     )
@@ -92,4 +122,5 @@ def _answer(server: Server, run_id: int, prompt: Event) -> None:
         except Refused as refusal:
             if refusal.status != _CONFLICT:  # Else someone has answered it already.
                 click.echo(f"{refusal.message} Answer at {server.url}/runs/{run_id}", err=True)
-        return
+                return False
+        return True

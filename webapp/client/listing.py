@@ -23,7 +23,16 @@ def table(runs: list[dict[str, Any]]) -> Iterator[str]:
 def _row(run: dict[str, Any]) -> tuple[str, ...]:
     created = datetime.fromisoformat(run["created_at"]).astimezone().strftime("%Y-%m-%d %H:%M")
     status = run["status"] + (f" ({run['reason']})" if run["reason"] in _TELLING else "")
-    return str(run["id"]), status, created, _took(run), run["user"], run["name"]
+    return str(run["id"]), status, created, _took(run), run["user"], _name(run)
+
+
+def _name(run: dict[str, Any]) -> str:
+    if steps := run.get("steps"):
+        waiting = "".join(
+            f", {each['name']} waits" for each in steps if each["status"] == "waiting"
+        )
+        return f"{run['name']} (pipeline{waiting})"
+    return f"{run['name']} (step of {run['parent']})" if run.get("parent") else str(run["name"])
 
 
 def _took(run: dict[str, Any]) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import click
 
-from webapp.client.connection import Refused, Retries, Server, Unreachable
-from webapp.client.following import follow, printable, verdict
+from webapp.client.connection import Refused, Server
+from webapp.client.following import follow, printable, read_run, verdict
 
 _CONFLICT = 409
 _POLL_SECONDS = 0.3
@@ -76,12 +76,7 @@ class Following:
         return run
 
     def _read(self) -> dict[str, Any]:
-        retries = Retries(self._server.reconnect_seconds)
-        while True:
-            try:
-                return dict(self._server.call(f"/runs/{self.run_id}"))
-            except Unreachable as trouble:
-                retries.wait(trouble)
+        return read_run(self._server, self.run_id)
 
 
 def _say(line: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webapp.automation.launching.answer_form import answer_fields, questions_of, read_answers
+from webapp.automation.templates.answer_form import answer_fields, questions_of, read_answers
 from webapp.core.reading.fields import validate, words
 from webapp.core.web.forms import Form
 from webapp.core.web.moments import read_future_moment

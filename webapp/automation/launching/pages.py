@@ -2,7 +2,6 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.launching import new_run_form
-from webapp.automation.launching.answer_form import questions_of
 from webapp.automation.launching.launch import launch
 from webapp.automation.launching.launch_form import launch_fields, to_launch
 from webapp.automation.launching.outlook import inventory_choices, launch_outlook, new_run_outlook
@@ -13,6 +12,7 @@ from webapp.automation.launching.retargeting import (
     require_same_steps,
     require_same_target,
 )
+from webapp.automation.templates.answer_form import questions_of
 from webapp.automation.templates.store import templates
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate

@@ -4,19 +4,19 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.automation.launching.answer_form import (
+from webapp.automation.launching.outlook import inventory_choices
+from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
+from webapp.automation.schedules.models import Schedule
+from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, launch_fields
+from webapp.automation.schedules.show import list_firings, next_times
+from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.answer_form import (
     AskedQuestion,
     answer_fields,
     questions_of,
     read_answers,
 )
-from webapp.automation.launching.outlook import inventory_choices
-from webapp.automation.schedules.asked_fields import asked_fields, read_asked
-from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
-from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn
-from webapp.automation.schedules.show import list_firings, next_times
-from webapp.automation.schedules.store import schedules
+from webapp.automation.templates.asked_fields import asked_fields, read_asked
 from webapp.automation.templates.launch_fields import map_answers
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.store import templates
@@ -85,7 +85,7 @@ def _to_body(form: Form) -> dict[str, Any]:
 def _to_fields(schedule: Schedule) -> dict[str, Any]:
     shown = secrets.hide(map_answers, schedule.shown)
     answers = answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
-    return shown | answers | asked_fields(shown)
+    return shown | answers | asked_fields(launch_fields(shown))
 
 
 add_pages(

@@ -5,6 +5,7 @@ from typing import Any
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.question_fields import question_fields, read_question
 from webapp.automation.templates.request_fields import RequestFields
+from webapp.automation.templates.step_fields import read_steps, step_fields
 from webapp.core.web.forms import Form
 
 _RUN = RequestFields(
@@ -27,7 +28,10 @@ def to_fields(template: Template) -> dict[str, Any]:
     shown = template.shown
     fields = {name: shown.get(name) for name in ("description", "approval", "webhook")}
     fields |= {name: shown.get(name, []) for name in ("ask", "inventories")}
-    fields |= _RUN.fill(shown["run"])
+    if template.is_pipeline:
+        fields |= step_fields(template) | {"what": "steps"}
+    else:
+        fields |= _RUN.fill(shown["run"])
     if hook := shown.get("webhook"):
         fields |= {"has_webhook": True, "webhook.secret": hook["secret"]}
         fields |= {f"webhook.{name}": " ".join(hook.get(name, [])) for name in _FILTERS}
@@ -38,20 +42,29 @@ def to_fields(template: Template) -> dict[str, Any]:
 
 
 def to_body(form: Form) -> dict[str, Any]:
-    run = _RUN.read(form)
-    _RUN.require_what(form, run)
     inventories = form.chosen("inventories")
-    body = form.filled("description") | {
-        "run": run,
-        "survey": [read_question(form, key) for key in form.chosen("question")],
-        "ask": form.chosen("ask") + (["inventory"] if inventories else []),
-        "inventories": inventories,
-        "approval": form.checked("approval"),
-    }
+    body = (
+        form.filled("description")
+        | _what_runs(form)
+        | {
+            "survey": [read_question(form, key) for key in form.chosen("question")],
+            "ask": form.chosen("ask") + (["inventory"] if inventories else []),
+            "inventories": inventories,
+            "approval": form.checked("approval"),
+        }
+    )
     if form.checked("has_webhook"):
         secret = form.secrets("webhook.secret").get("webhook.secret", "")
         body["webhook"] = {"secret": secret} | {name: _filter(form, name) for name in _FILTERS}
     return body
+
+
+def _what_runs(form: Form) -> dict[str, Any]:
+    if form.text("what") == "steps":
+        return {"steps": read_steps(form)}
+    run = _RUN.read(form)
+    _RUN.require_what(form, run)
+    return {"run": run}
 
 
 def _filter(form: Form, name: str) -> list[str]:

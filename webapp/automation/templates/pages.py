@@ -3,7 +3,7 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
-from flask import Blueprint, flash, request, url_for
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.templates import edit_form
@@ -11,6 +11,7 @@ from webapp.automation.templates.copying import copy_template
 from webapp.automation.templates.from_run import save_as_template
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.show import webhook_url
+from webapp.automation.templates.step_fields import asked_of_step, step_fields, step_templates
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
 from webapp.core.storage.database import db
@@ -23,6 +24,7 @@ from webapp.runs.find import RunFilter, get_run, list_runs
 from webapp.runs.models import Run
 
 pages = Blueprint("templates", __name__)
+pages.add_app_template_global(asked_of_step)
 
 
 @pages.app_template_global()
@@ -45,6 +47,7 @@ def _choices() -> dict[str, Any]:
         "projects": project_names(),
         "inventories": inventories.names(),
         "credentials": credentials.names(),
+        "step_templates": step_templates(),
         "new_secret": request.form.get("webhook.secret") or secrets.token_urlsafe(24),
         "webhook_url": webhook_url,
     }
@@ -59,6 +62,20 @@ add_pages(
     defaults={"what": "playbook", "run.project": DEFAULT},
     read=Permission.READ_TEMPLATES,
 )
+
+
+@pages.get("/templates/step-fields")
+@requires(Permission.EDIT_THINGS)
+def fields_of_step() -> str:
+    """What a step may give the template that has just been chosen for it."""
+    key, chosen = request.args.get("key", ""), request.args.get("template", "")
+    pipeline = templates.find(request.args.get("pipeline", ""))
+    is_editable = (
+        pipeline and pipeline.is_pipeline and templates.may_edit(pipeline, current_actor())
+    )
+    saved = step_fields(pipeline) if pipeline and is_editable else {}
+    form = Form(saved if saved.get(f"{key}.template") == chosen else {f"{key}.template": chosen})
+    return render_template("automation/templates/_step_input.html", form=form, key=key)
 
 
 @pages.route("/runs/<int:run_id>/save-as-template", methods=["GET", "POST"])

@@ -37,6 +37,8 @@ class Form:
         """For the page that follows, if the form is accepted."""
         self.in_place = False
         """Whether the page's script may submit it and show the errors without a reload."""
+        self.aliases: dict[str, str] = {}
+        """The form's names for items of the body's lists, such as `steps.0`."""
         self._placed: set[FieldError] = set()
 
     @property
@@ -100,7 +102,14 @@ class Form:
 
     def refuse(self, problem: Problem) -> None:
         db.session.rollback()
+        problem.errors = [FieldError(self._own_name(name), why) for name, why in problem.errors]
         self.problem = problem
+
+    def _own_name(self, field: str) -> str:
+        for path, alias in self.aliases.items():
+            if f"{field}.".startswith(f"{path}."):
+                return alias + field.removeprefix(path)
+        return field
 
     def errors(self, *names: str) -> list[str]:
         """The messages about these fields and their parts."""
@@ -112,6 +121,14 @@ class Form:
                     part = error.field[len(name) + 1 :]
                     messages.append(f"{part}: {error.message}" if part else error.message)
         return messages
+
+    def errors_left(self, name: str) -> list[str]:
+        """Those about the parts of `name` that no field has shown so far."""
+        errors = self.problem.errors if self.problem else []
+        left = [e for e in errors if e not in self._placed and f"{e.field}.".startswith(f"{name}.")]
+        self._placed.update(left)
+        parts = ((field[len(name) + 1 :], message) for field, message in left)
+        return [f"`{part}`: {message}" if part else message for part, message in parts]
 
     def other_errors(self) -> list[str]:
         """What no field has shown so far."""

@@ -50,7 +50,9 @@ def _outputs(run_id: int) -> ShownOutputs | None:
         return None
     of_run, of_hosts, left_out = stored
     groups = [("", of_run), *of_hosts.items()]
-    rows = ((name, host, output_text(value)) for host, each in groups for name, value in each.items())
+    rows = (
+        (name, host, output_text(value)) for host, each in groups for name, value in each.items()
+    )
     total = sum(len(each) for _, each in groups)
     return ShownOutputs(list(islice(rows, _MOST_ROWS)), total, left_out)
 

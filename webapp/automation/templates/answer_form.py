@@ -22,10 +22,12 @@ class AskedQuestion:
     """What its variable is when there is no answer: the default, or else the template's own."""
     shows_default: bool
     """Whether its field starts with the default in it."""
+    prefix: str = ""
+    """For a step of a pipeline, which may leave any answer to an earlier one."""
 
     @property
     def field(self) -> str:
-        return f"extra_vars.{self.question['name']}"
+        return f"{self.prefix}extra_vars.{self.question['name']}"
 
     @property
     def kind(self) -> str:
@@ -35,7 +37,7 @@ class AskedQuestion:
     def is_required(self) -> bool:
         """Whether a blank field is refused."""
         means_default = "default" in self.question and not self._blank_is_empty
-        return bool(self.question.get("required")) and not means_default
+        return bool(self.question.get("required")) and not (means_default or self.prefix)
 
     @property
     def when_blank(self) -> str:
@@ -72,7 +74,9 @@ class AskedQuestion:
         return _EMPTY_ANSWER.get(self.kind) if is_empty else None
 
 
-def questions_of(template: dict[str, Any], with_defaults: bool) -> list[AskedQuestion]:
+def questions_of(
+    template: dict[str, Any], with_defaults: bool, prefix: str = ""
+) -> list[AskedQuestion]:
     """`with_defaults` is for one launch. A schedule leaves them out, and so follows them."""
     own = template.get("run", {}).get("extra_vars", {})
     return [
@@ -80,13 +84,16 @@ def questions_of(template: dict[str, Any], with_defaults: bool) -> list[AskedQue
             each,
             each.get("default", own.get(each["name"])),
             with_defaults and "default" in each and each.get("type") != "secret",
+            prefix,
         )
         for each in template.get("survey", [])
     ]
 
 
-def answer_fields(questions: list[AskedQuestion], answers: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = {"given_answers": answers}
+def answer_fields(
+    questions: list[AskedQuestion], answers: dict[str, Any], prefix: str = ""
+) -> dict[str, Any]:
+    fields: dict[str, Any] = {f"{prefix}given_answers": answers}
     for each in questions:
         default = each.question["default"] if each.shows_default else None
         value = answers.get(each.question["name"], default)
@@ -100,9 +107,9 @@ def answer_fields(questions: list[AskedQuestion], answers: dict[str, Any]) -> di
 
 
 def read_answers(form: Form, questions: list[AskedQuestion]) -> dict[str, Any]:
-    given = form.initial.get("given_answers")
     answers = {}
     for each in questions:
+        given = form.initial.get(f"{each.prefix}given_answers")
         name, field = each.question["name"], each.field
         before = given.get(name) if isinstance(given, dict) else None
         if each.shows_default:

@@ -1,0 +1,60 @@
+import os
+import pty
+
+import pytest
+
+from tests.support.pipelines import Works
+from tests.support.shell import Shell, finished
+from tests.support.users import new_user
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def shell(server, tmp_path):
+    return Shell(tmp_path, server.url, server.token)
+
+
+@pytest.fixture
+def works(server, tmp_path):
+    return Works(server, tmp_path)
+
+
+def test_a_pipeline_is_followed_listed_and_gone_on_with(server, shell, works):
+    name = works.pipeline(
+        works.step("a", ["n"], approval=True), works.step("b"), survey=[{"name": "n"}]
+    )
+    works.spoil("b")
+
+    process = shell.start("run", "--template", name, "-e", "n=1")
+    run_id = process.stderr.readline().split()[1].rstrip(":")
+    waits, _, address = process.stderr.readline().partition(": ")
+    assert waits == "step a waits for approval"
+    assert f"{name} (pipeline, a waits)" in shell("ls", "--template", name).stdout
+    new_user(server, "editor").post(f"/runs/{address.strip().rpartition('/')[2]}/approve")
+
+    failed = finished(process)
+    assert failed.returncode == 1
+    assert "Step b failed" in failed.stdout
+    assert shell("ls", "--parent", run_id).stdout.count(f"(step of {run_id})") == 2
+    assert "step of" not in shell("ls", "--top-level").stdout
+    works.mend("b")
+    assert shell("rerun", run_id, "--failed").returncode == 0
+    assert works.done == ["a 1", "b", "b"]
+
+
+def test_a_steps_questions_are_answered_at_the_terminal(shell, works):
+    questions = [{"pause": {"prompt": each}, "register": each} for each in ("one", "two")]
+    asking = works.step(
+        "a", first=questions, puts_out={"n": "{{ one.user_input ~ two.user_input }}"}
+    )
+    name = works.pipeline(asking, works.step("b", ["n"]))
+    keyboard, terminal = pty.openpty()
+    process = shell.start("run", "--template", name, stdin=terminal)
+
+    os.write(keyboard, b"x\ny\n")
+
+    done = finished(process)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.returncode, works.done) == (0, ["a", "b xy"])

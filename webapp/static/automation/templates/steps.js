@@ -1,0 +1,100 @@
+// The steps in a pipeline's form. A step needs others by their keys, which no edit changes.
+
+import { UNREACHABLE } from "../../api.js";
+import { h } from "../../dom.js";
+
+const form = document.getElementById("form");
+const list = document.getElementById("steps");
+const field = (step, name) => step.querySelector(`[name="${step.dataset.key}.${name}"]`);
+const nameOf = (step) => field(step, "name").value.trim() || "a step with no name";
+const needsOf = (step) => [...step.querySelectorAll(".needs :checked")].map((box) => box.value);
+
+/** Offer each step all the others, by their present names. */
+function showNeeds(step, needs = needsOf(step)) {
+  const others = [...list.children].filter((each) => each !== step);
+  step.querySelector(".needs fieldset > div").replaceChildren(...others.map((each) => {
+    const { key } = each.dataset;
+    return h("label", {}, h("input", { type: "checkbox", name: `${step.dataset.key}.needs`, value: key, checked: needs.includes(key) }), ` ${nameOf(each)}`);
+  }));
+  sumUpNeeds(step);
+}
+
+function sumUpNeeds(step) {
+  const names = [...step.querySelectorAll(".needs :checked")].map((box) => box.parentElement.textContent.trim());
+  step.querySelector(".needs summary span").textContent = names.join(", ") || "nothing, so it starts at once";
+}
+
+const showAllNeeds = () => [...list.children].forEach((step) => showNeeds(step));
+
+function warn(step, text) {
+  step.querySelector(":scope > .notice")?.remove();
+  if (text) step.querySelector(".needs").before(h("p", { class: "notice warning", role: "status" }, text));
+}
+
+function add() {
+  // Never a removed step's key, whose stored secrets the new one would inherit.
+  const key = `new${Date.now()}-${list.children.length}`;
+  const last = list.lastElementChild;
+  list.insertAdjacentHTML("beforeend", document.getElementById("new-step").innerHTML.replaceAll("STEP-KEY", key));
+  showAllNeeds();
+  showNeeds(list.lastElementChild, [last?.dataset.key]);
+  field(list.lastElementChild, "template").focus();
+}
+
+/** Those that needed it take over what it needed, or they would start too early. */
+function remove(step) {
+  const { key } = step.dataset;
+  for (const other of [...list.children].filter((each) => needsOf(each).includes(key))) {
+    showNeeds(other, [...needsOf(other), ...needsOf(step)]);
+    warn(other, `This step needed ${nameOf(step)}, which you removed. Check what it needs now.`);
+  }
+  const next = step.nextElementSibling;
+  step.remove();
+  showAllNeeds();
+  (next ? field(next, "template") : form.querySelector("[data-step=add]")).focus();
+}
+
+/** Its neighbour moves, so that the button keeps the focus if it is still shown. */
+function move(step, button) {
+  if (button.dataset.step === "up") step.after(step.previousElementSibling);
+  else step.before(step.nextElementSibling);
+  showAllNeeds();
+  (button.offsetParent ? button : field(step, "template")).focus();
+  step.scrollIntoView({ block: "nearest" });
+}
+
+async function askFor(step, template) {
+  const query = new URLSearchParams({ key: step.dataset.key, template });
+  const response = await fetch(`${list.dataset.fields}&${query}`, { redirect: "error" }).catch(() => null);
+  const markup = response?.ok ? await response.text() : null;
+  if (field(step, "template").value !== template) return;
+  warn(step, markup === null && `What ${template} asks for could not be read. ${UNREACHABLE}`);
+  if (markup === null) return;
+  const place = step.querySelector(".step-input");
+  // What was typed for one template comes back with it.
+  (step.typed ??= new Map()).set(place.dataset.template, [...place.childNodes]);
+  place.dataset.template = template;
+  place.replaceChildren(...(step.typed.get(template) ?? [document.createRange().createContextualFragment(markup)]));
+}
+
+function suggestName(step, template) {
+  const name = field(step, "name");
+  if (name.value && name.value !== name.dataset.suggested) return;
+  const taken = [...list.children].filter((each) => each !== step).map(nameOf);
+  name.value = template;
+  for (let number = 2; taken.includes(name.value); number++) name.value = `${template} ${number}`;
+  name.dataset.suggested = name.value;
+  showAllNeeds();
+}
+
+form.addEventListener("click", ({ target }) => {
+  ({ add, remove, up: move, down: move })[target.dataset.step]?.(target.closest(".step-fields"), target);
+});
+list.addEventListener("input", ({ target }) => {
+  const step = target.closest(".step-fields");
+  if (target === field(step, "name")) showAllNeeds();
+  if (target.closest(".needs")) sumUpNeeds(step);
+  if (target === field(step, "template")) suggestName(step, target.value), askFor(step, target.value);
+});
+showAllNeeds();
+if (!list.children.length && form.elements.what.value === "steps") add(), form.elements.namedItem("name")?.focus();
