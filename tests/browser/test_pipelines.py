@@ -190,7 +190,7 @@ def test_a_pipeline_of_the_most_steps_is_saved_through_its_form(server, page):
 
 
 def test_lists_show_a_pipeline_once_and_still_find_its_steps(new_server, new_visit, tmp_path):
-    server = new_server()
+    server = new_server().up()
     works = Works(server, tmp_path)
     first = works.step("first")
     works.spoil("second")
@@ -249,7 +249,7 @@ def test_run_again_asks_first_if_a_step_leads_elsewhere(server, works, page):
     open_run(page, pipeline["id"])
     press(page, "Run again")
 
-    expect(page.locator(".notice")).to_have_text(
+    expect(page.locator("form .notice")).to_have_text(
         "The host pattern of the step a was localhost, and is now all."
     )
     press(page, "Run there")
@@ -257,7 +257,7 @@ def test_run_again_asks_first_if_a_step_leads_elsewhere(server, works, page):
 
 
 def test_an_approver_sees_and_decides_only_their_own_step(new_server, new_visit, tmp_path):
-    server = new_server()
+    server = new_server().up()
     works = Works(server, tmp_path)
     near, far = Stage(server, tmp_path), Stage(server, tmp_path, approval=True)
     steps = (

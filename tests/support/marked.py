@@ -105,7 +105,7 @@ def _run_a_pipeline(server, both):
         run = run_of(pipeline, f"{each.name}-step", "waiting")
         each.pipeline_id, each.step_id = pipeline["id"], run["id"]
         each.markers = re.compile(rf"{each.markers.pattern}|\b{run['id']}\b", re.IGNORECASE)
-        expect(each.approve(run), 200)
+        expect(each.approve(run), 202)
     assert pipeline.wait().outcome == ("failed", "step_failed")
 
 
