@@ -2,7 +2,9 @@ import signal
 
 import pytest
 
+from tests.support.client import Run, expect
 from tests.support.pipelines import Works, run_of, statuses
+from tests.support.users import new_user
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
@@ -40,3 +42,32 @@ def test_retention_takes_a_pipeline_whole_and_only_once_it_has_ended(new_server,
     kept = {newest["id"], waiting["id"], *(step["run_id"] for step in waiting["steps"])}
     wait_for(lambda: {each["id"] for each in server.all_of("/runs")} == kept, "retention")
     assert statuses(waiting.refresh()) == {"build": "successful", "prod": "waiting"}
+
+
+def test_it_goes_on_from_a_backup_under_a_new_key_with_its_secrets_and_files(new_server, tmp_path):
+    server, restored, archive = new_server().up(), new_server(), tmp_path / "backup.tar.gz"
+    works = Works(server, tmp_path)
+    report = {"raw": "echo built > {{ playdeck_files }}/report.txt"}
+    name = works.pipeline(
+        works.step("build", ["token"], {"header": "Bearer {{ token }}"}, first=[report]),
+        works.step("prod", ["header"], approval=True),
+        works.step("undo", when="failure"),
+        survey=[{"name": "token", "type": "secret"}],
+    )
+    run = server.start(template=name, extra_vars={"token": "a-long-s3cret"})
+    run_of(run, "prod", "waiting")
+
+    for command in (["rotate-key"], ["backup", archive]):
+        assert server.cli(*command).returncode == 0
+    server.destroy()
+    assert restored.cli("restore", archive).returncode == 0
+
+    lost = Run(restored.up(), run).wait()
+    assert lost.outcome == ("error", "worker_lost")
+    assert statuses(lost) == {"build": "successful", "prod": "error", "undo": "skipped"}
+    assert restored.get(f"{run_of(lost, 'build').path}/files/report.txt").text == "built\n"
+    again = Run(restored, expect(lost.post("rerun", only="failed"), 202))
+    step = run_of(again, "prod", "waiting")
+    expect(new_user(restored, "editor").post(f"{step.path}/approve"), 202)
+    assert again.wait()["status"] == "successful"
+    assert works.done == ["build a-long-s3cret", "prod Bearer a-long-s3cret"]
