@@ -34,6 +34,8 @@ class NamedThing(Model):
         default=lambda: [OUTSIDE], server_default='[""]'
     )
     """Those that it is in: see `placement`. Only a template can be in several."""
+    managed_by: Mapped[str | None]
+    """The project whose `config` file has it. Nothing else may change it."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -1,8 +1,10 @@
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.core.named.models import NamedThing
+from webapp.core.web.permissions import Role
 
 
 class Project(NamedThing):
@@ -15,3 +17,9 @@ class Project(NamedThing):
     """From a sync by release 0.1. It is shown until the next fetch."""
     synced_at: Mapped[datetime | None]
     sync_error: Mapped[str | None]
+    config_user_id: Mapped[int | None]
+    """Who set `config`. The file acts with their rights."""
+    config_ceiling: Mapped[Role | None]
+    """The limit of the token with which they did."""
+    config_state: Mapped[dict[str, Any] | None]
+    """A `ConfigState`, or None until the file has been tried."""
