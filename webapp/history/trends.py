@@ -12,7 +12,7 @@ from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.flaky import FlakyTaskOut, flaky_tasks
 from webapp.history.series import NO_ENVIRONMENT, Series, places_of
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
-from webapp.runs.models import Result, Run, Step
+from webapp.runs.models import Result, Run, Step, StepStatus
 
 _MOST_TASKS = 10
 _FEWEST_TO_JUDGE = 4
@@ -125,15 +125,15 @@ def _step_times(run_ids: list[int]) -> list[StepTimesOut]:
     ran = (
         sa.select(Step.name, Step.status, Run.started_at, Run.finished_at)
         .join(Run, Run.id == Step.run_id)
-        .where(Step.pipeline_id.in_(run_ids), ~Step.is_kept, Run.started_at.is_not(None))
-        .where(Run.finished_at.is_not(None))
+        .where(Step.pipeline_id.in_(run_ids), ~Step.is_kept)
         .order_by(Step.pipeline_id, Step.position)
     )
     seconds: dict[str, list[float]] = defaultdict(list)
     failures: Counter[str] = Counter()
     for name, status, started, finished in db.session.execute(ran):
-        seconds[name].append(max(0, round((finished - started).total_seconds(), 3)))
-        failures[name] += status.is_bad and status != Status.CANCELED
+        if started and finished:
+            seconds[name].append(max(0, round((finished - started).total_seconds(), 3)))
+            failures[name] += status.is_bad and status is not StepStatus.CANCELED
     return [
         StepTimesOut(step=name, failures=failures[name], **_times(each))
         for name, each in seconds.items()
