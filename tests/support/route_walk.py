@@ -100,6 +100,7 @@ def _fields(route, hidden, own):
         rf"GET /({_KINDS})": [{"q": near}],
         r"GET /(runs|templates|schedules)/new": [
             {"from": hidden.failed["id"]},
+            {"from": own.pipeline_id},
             {"template": name, "inventory": name, "project": name},
         ],
         r"GET /templates/step-fields": [

@@ -10,7 +10,7 @@ from flask import request
 
 from webapp.automation.templates.request_fields import RequestFields
 from webapp.common.masking import MASK
-from webapp.core.problems import FieldError, Invalid, NotFound
+from webapp.core.problems import Conflict, FieldError, Invalid, NotFound
 from webapp.core.reading import secrets
 from webapp.core.reading.documents import parse_json
 from webapp.core.reading.fields import validate
@@ -25,6 +25,7 @@ from webapp.resources.inventories.store import inventories
 from webapp.resources.inventories.text import is_yaml
 from webapp.resources.projects.folders import DEFAULT, project_names
 from webapp.runs.find import get_run
+from webapp.runs.models import Kind
 from webapp.runs.request import RunRequest, map_request
 from webapp.runs.stray_masks import refuse_masked_text
 
@@ -66,12 +67,14 @@ def first_fields() -> dict[str, Any]:
     fields = {"what": "module", "module": "ping"}
     if earlier := request.values.get("from", type=int):
         try:
-            past = get_run(max(0, min(earlier, LARGEST_INTEGER))).request
+            past = get_run(max(0, min(earlier, LARGEST_INTEGER)))
         except NotFound:
             if request.method == "GET":
                 raise
             return {}  # The form holds all that was shown of it.
-        return fields | _to_fields(past) | {"from": earlier}
+        if past.kind is Kind.PIPELINE:
+            raise Conflict(f"Run {past.id} is a pipeline. Launch its template, {past.template}.")
+        return fields | _to_fields(past.request) | {"from": earlier}
     fields["hosts"] = "all" if "inventory" in request.args else "localhost"
     if "playbook" in request.args:
         fields |= {"what": "playbook", "project": DEFAULT}
