@@ -20,7 +20,7 @@ ROLES = ["viewer", "operator", "editor", "admin"]
 # counts, a page is held to the same as the API, and whatever is not listed needs an editor.
 LEAST_ROLE = {
     r"\w+ /(login.*|setup|healthz|docs|openapi\.json)": "anyone",
-    r"POST /templates/x/webhook": "anyone",
+    r"POST /templates/x/webhook|GET /config/schema": "anyone",
     r"\w+ /(account.*|logout)": "viewer",
     r"\w+ /(users.*|audit)": "admin",
     r"GET /environments(/x(/about)?)?": "viewer",

@@ -1,9 +1,7 @@
 import codecs
-import functools
 import json
 import sys
 import uuid
-from collections.abc import Callable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from http.client import HTTPException
@@ -15,10 +13,12 @@ from urllib.parse import urlencode
 import click
 from click import option
 
+from webapp.client.config_commands import config
 from webapp.client.connection import Refused, Retries, Server, Unreachable
 from webapp.client.downloading import download
 from webapp.client.following import print_log, printable
 from webapp.client.listing import table
+from webapp.client.options import with_server
 from webapp.client.outcome import Following, what_holds
 from webapp.client.run_request import build_request
 
@@ -38,27 +38,6 @@ _not_before = option(
 )
 _detach = option("-d", "--detach", is_flag=True, help="Print the run's id, and do not wait.")
 _comment = option("-m", "--comment", help="It is kept with the run, and in the audit.")
-
-
-def _with_server(command: Callable[..., None]) -> Callable[..., None]:
-    @option("--url", envvar="PLAYDECK_URL", help="The server. By default, PLAYDECK_URL.")
-    @option(
-        "--token-file",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="A file with the token. By default, the token is PLAYDECK_TOKEN.",
-    )
-    @option(
-        "--reconnect",
-        type=click.FloatRange(0),
-        default=300,
-        metavar="SECONDS",
-        help="How long to keep trying when the connection drops. By default, 300.",
-    )
-    @functools.wraps(command)
-    def connect(url: str | None, token_file: Path | None, reconnect: float, **rest: Any) -> None:
-        command(Server(url, token_file, reconnect), **rest)
-
-    return connect
 
 
 @click.command()
@@ -120,7 +99,7 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("--name", help="A label for the history.")
 @_not_before
 @_detach
-@_with_server
+@with_server
 def run(server: Server, target: str | None, **flags: Any) -> None:
     """Run something on a server, and show its log.
 
@@ -146,7 +125,7 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_not_before
 @_detach
-@_with_server
+@with_server
 def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> None:
     """Run a successful dry run for real, and show its log.
 
@@ -159,7 +138,7 @@ def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> 
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_comment
-@_with_server
+@with_server
 def approve(server: Server, run_id: int, comment: str | None) -> None:
     """Let a run that waits for approval start."""
     approved = server.call(f"/runs/{run_id}/approve", {"comment": comment})
@@ -170,7 +149,7 @@ def approve(server: Server, run_id: int, comment: str | None) -> None:
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_comment
-@_with_server
+@with_server
 def reject(server: Server, run_id: int, comment: str | None) -> None:
     """End a run that waits for approval."""
     server.call(f"/runs/{run_id}/reject", {"comment": comment})
@@ -180,7 +159,7 @@ def reject(server: Server, run_id: int, comment: str | None) -> None:
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @option("-f", "--follow", "to_the_end", is_flag=True, help="Go on to the end; exit as `run` does.")
-@_with_server
+@with_server
 def logs(server: Server, run_id: int, to_the_end: bool) -> None:
     """Show the log of a run on a server."""
     if to_the_end:
@@ -202,7 +181,7 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @click.argument("name", required=False)
 @option("--host", help="Those that were set for this host.")
-@_with_server
+@with_server
 def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> None:
     """Print a run's outputs as JSON, or the value of one."""
     shown = server.call(f"/runs/{run_id}")
@@ -226,7 +205,7 @@ def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> 
     type=click.Path(file_okay=False, path_type=Path),
     help="Download them into this folder.",
 )
-@_with_server
+@with_server
 def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path | None) -> None:
     """List the files that are kept with a run, or download them."""
     path = f"/runs/{run_id}/files"
@@ -252,7 +231,7 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
 @option("--host", help="Only runs on this host.")
 @option("--user", help="Only this user's runs.")
 @option("--json", "as_json", is_flag=True, help="Print each run as a line of JSON.")
-@_with_server
+@with_server
 def ls(server: Server, count: int, as_json: bool, **filters: str | None) -> None:
     """List the runs on a server, newest first."""
     query = {name: value for name, value in filters.items() if value}
@@ -264,7 +243,7 @@ def ls(server: Server, count: int, as_json: bool, **filters: str | None) -> None
 
 @click.command()
 @click.argument("run_ids", type=_RUN_ID, nargs=-1, required=True, metavar="RUN...")
-@_with_server
+@with_server
 def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
     """Stop runs on a server."""
     refusals = []
@@ -316,4 +295,4 @@ def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
         raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, apply, approve, reject, logs, outputs, files, ls, cancel]
+commands = [run, apply, approve, reject, logs, outputs, files, ls, cancel, config]

@@ -65,8 +65,7 @@ class Retries:
 
 class Server:
     def __init__(self, url: str | None, token_file: Path | None, reconnect_seconds: float) -> None:
-        bind = os.environ.get("PLAYDECK_BIND") or "127.0.0.1:8000"
-        self.url = _checked(url or f"http://{bind.replace('0.0.0.0', '127.0.0.1')}")
+        self.url = server_address(url)
         self.reconnect_seconds = reconnect_seconds
         self._token = _token(token_file, is_local=not url)
         # No redirect is followed, since the token would go along.
@@ -78,13 +77,17 @@ class Server:
 
     def call(self, path: str, body: Any = None, headers: dict[str, str] | None = None) -> Any:
         """A GET, or with a body a POST. Returns the JSON of the answer."""
+        try:
+            return json.loads(self.read(path, body, headers))
+        except ValueError:
+            raise Refused(f"{self.url} does not answer as playdeck does.") from None
+
+    def read(self, path: str, body: Any = None, headers: dict[str, str] | None = None) -> bytes:
         with self.open(path, body, headers) as response:
             try:
-                return json.load(response)
+                return response.read()
             except (OSError, HTTPException) as error:
                 raise self.lost(error) from None
-            except ValueError:
-                raise Refused(f"{self.url} does not answer as playdeck does.") from None
 
     def open(
         self,
@@ -99,7 +102,7 @@ class Server:
             "User-Agent": f"playdeck/{__version__}",
         }
         # YAML reads a date as an object, which JSON does not have.
-        data = None if body is None else json.dumps(body, default=str).encode()
+        data = body if isinstance(body, bytes | None) else json.dumps(body, default=str).encode()
         request = urllib.request.Request(self.url + _PREFIX + path, data, usual | (headers or {}))
         try:
             response: HTTPResponse = self._opener.open(request, timeout=timeout)
@@ -135,6 +138,11 @@ class Server:
             return str(json.load(response)["detail"])
         except (OSError, HTTPException, ValueError, LookupError, TypeError):
             return f"{self.url} answered {response.status} {response.reason}."
+
+
+def server_address(url: str | None) -> str:
+    bind = os.environ.get("PLAYDECK_BIND") or "127.0.0.1:8000"
+    return _checked(url or f"http://{bind.replace('0.0.0.0', '127.0.0.1')}")
 
 
 def _checked(url: str) -> str:

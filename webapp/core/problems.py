@@ -22,6 +22,8 @@ class Problem(Exception):
         super().__init__(detail)
         self.detail = detail
         self.errors: list[FieldError] = []
+        self.lines: dict[str, int] = {}
+        """For a file, the line of each field in `errors`."""
 
 
 class Unreadable(Problem):

@@ -1,7 +1,5 @@
 """Which commits a run brings to its hosts, by what the project's mirror has already."""
 
-import os
-import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,13 +11,13 @@ from webapp.common.git_urls import mirror_path
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.resources.projects.folders import cache_folder
+from webapp.resources.projects.mirror_reading import ask_git
 from webapp.resources.projects.models import Project
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunDetails
 
 _MOST_LISTED = 30
 _CANDIDATES = 50
-_GIT_SECONDS = 10
 _FORMAT = "%H%x00%<(60,trunc)%an%x00%<(200,trunc)%s"
 
 
@@ -91,13 +89,6 @@ def _log(mirror: Path, span: str) -> Commits:
 
 
 def _git(mirror: Path, span: str, *arguments: str) -> str:
-    """gevent's `subprocess` lets the loop go on meanwhile."""
-    command = ["git", f"--git-dir={mirror}", *arguments, "--end-of-options", span, "--"]
-    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
-    try:
-        done = subprocess.run(command, env=env, capture_output=True, timeout=_GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        raise Conflict("git did not answer.") from None
-    if done.returncode:
+    if (output := ask_git(mirror, *arguments, "--end-of-options", span, "--")) is None:
         raise Conflict("The server's copy of the repository lacks one of the two commits.")
-    return done.stdout.decode(errors="replace")
+    return output.decode(errors="replace")

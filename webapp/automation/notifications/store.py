@@ -1,6 +1,8 @@
 """The saved notifications."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from webapp.accounts.environments.store import use_environment
 from webapp.automation.notifications import by_apprise, by_webhook
@@ -10,6 +12,7 @@ from webapp.automation.notifications.schema import NotificationIn, map_notificat
 from webapp.automation.templates.store import templates
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Forbidden, Invalid
+from webapp.core.storage.database import release_connection
 from webapp.core.web.permissions import Actor
 
 
@@ -18,19 +21,27 @@ def _check(name: str, given: NotificationIn, by: Actor) -> CheckResult:
         templates.body_of(template, f"templates.{index}")
     if not (scheme := re.match(r"([a-z][a-z0-9+]{0,30})://", given.url, re.IGNORECASE)):
         raise Invalid("url", "Give a whole URL, such as https://example.com/hook or slack://...")
+    trial: Callable[[], list[str]] = list
     if is_webhook := by_webhook.takes(given.url):
         by_webhook.check(given.url)
     elif given.secret:
         raise Invalid("secret", "Only an http or https webhook is signed.")
     elif not (before := notifications.find(name)) or before.body["url"] != given.url:
-        by_apprise.check(given.url)
+        trial = partial(_ask_apprise, given.url)
     service = "webhook" if is_webhook else scheme[1].lower()
     return CheckResult(
         uses=[*map(templates.path, given.templates), *use_environment(given.environment)],
         columns={"saved_by": by.user_id},
+        trial=trial,
         shown={"service": service}
         | given.model_dump(include={"on", "templates", "include_output"}),
     )
+
+
+def _ask_apprise(url: str) -> list[str]:
+    release_connection()
+    by_apprise.check(url)
+    return []
 
 
 class _NotificationStore(NamedThingStore[Notification, NotificationIn]):

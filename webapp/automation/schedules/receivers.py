@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.templates import signals
 from webapp.automation.templates.survey import Question, check_answers
+from webapp.core.named.models import Use
 from webapp.core.problems import Invalid
 from webapp.core.storage.database import db
 
@@ -13,7 +14,8 @@ _MOST_NAMED = 10
 
 def _stopped_schedules(template: str, survey: list[Question]) -> list[str]:
     launching = sa.select(Schedule.name, Schedule.body).order_by(Schedule.name)
-    launching = launching.where(Schedule.shown["template"].as_string() == template)
+    users = sa.select(Use.user).where(Use.used == f"templates/{template}")
+    launching = launching.where(("schedules/" + Schedule.name).in_(users))
     asked, warnings = {question.name for question in survey}, []
     for name, body in db.session.execute(launching).all():
         try:

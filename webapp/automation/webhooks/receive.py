@@ -1,6 +1,8 @@
 """Deciding what a delivery starts, and keeping a record of it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,8 +18,9 @@ from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
 from webapp.automation.webhooks.push import Push, read_pushes
 from webapp.automation.webhooks.senders import authenticate, other_event
+from webapp.automation.webhooks.signals import push_arrived
 from webapp.core.named.placement import environment_of
-from webapp.core.problems import NotSignedIn, Problem
+from webapp.core.problems import NotFound, NotSignedIn, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.storage.off_loop import by_size, off_loop
@@ -34,13 +37,17 @@ _OTHERS_KEPT = 100
 
 
 def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
-    template_id = db.session.scalar(sa.select(Template.id).filter_by(name=name))
     template = templates.find_body(name)
     hook = template.get("webhook") if template else None
     fingerprint = off_loop(authenticate, headers, body, hook["secret"]) if hook else None
-    if not (template_id and template and fingerprint):
+    if not fingerprint:
         # One answer for all, so that it does not tell which templates there are.
         raise NotSignedIn("There is no such webhook, or the signature or token is wrong.")
+    push_arrived.send(name, read=partial(_pushes_in, headers, body))
+    template_id = db.session.scalar(sa.select(Template.id).filter_by(name=name))
+    template = templates.find_body(name)
+    if not (template_id and template and "webhook" in template):
+        raise NotFound("This webhook has just been removed, so the push starts nothing.")
     delivery = _Delivery(template_id, name, template, fingerprint)
     try:
         return delivery.take(headers, body)
@@ -54,6 +61,12 @@ def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
         delivery.environment = about["environment"]
         delivery.note(WebhookOutcome.REFUSED, problem.detail)
         raise
+
+
+def _pushes_in(headers: Headers, body: bytes) -> list[Push]:
+    with suppress(Problem):  # Taking the delivery says what is wrong with it.
+        return [] if other_event(headers) else by_size(len(body), read_pushes, body)
+    return []
 
 
 def list_deliveries(

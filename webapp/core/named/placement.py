@@ -46,15 +46,21 @@ def environments_for(
         return sorted(set(map(environment_of, model.combinations(name, shown, set(uses)))))
 
 
-def place(thing: NamedThing, environments: list[str]) -> None:
+def place(thing: NamedThing, environments: list[str], is_new: bool = False) -> None:
     """Move a thing, and all that uses it. The caller holds the write lock."""
+    if place_alone(thing, environments, is_new):
+        with seeing_everything():
+            for user in things_using(thing.path):
+                place(user, environments_after_move(user))
+
+
+def place_alone(thing: NamedThing, environments: list[str], is_new: bool = False) -> bool:
+    """Returns whether what uses it may have to follow."""
     before, thing.environments = thing.environments, environments
-    with seeing_everything():
-        if before == [OUTSIDE] != environments and len(environments) == 1:
+    if before == [OUTSIDE] != environments and len(environments) == 1 and not is_new:
+        with seeing_everything():
             thing_placed.send(thing, environment=environments[0])
-        if before != environments or len(environments) > 1:
-            for user in _things_using(thing.path):
-                place(user, _environments_after_move(user))
+    return before != environments or len(environments) > 1
 
 
 def served_environments(thing: NamedThing) -> set[str]:
@@ -63,7 +69,7 @@ def served_environments(thing: NamedThing) -> set[str]:
     if served or not db.session.scalar(sa.text(f"SELECT 1 FROM {ENVIRONMENTS}")):
         return served
     with seeing_everything():
-        for user in _things_using(thing.path):
+        for user in things_using(thing.path):
             if user.environments == [OUTSIDE]:
                 served |= served_environments(user)
             else:
@@ -72,7 +78,7 @@ def served_environments(thing: NamedThing) -> set[str]:
     return served - {OUTSIDE}
 
 
-def _environments_after_move(user: NamedThing) -> list[str]:
+def environments_after_move(user: NamedThing) -> list[str]:
     try:
         return environments_for(type(user), user.name, user.shown, uses_of(user.path))
     except InTwoEnvironments as problem:
@@ -80,7 +86,7 @@ def _environments_after_move(user: NamedThing) -> list[str]:
         raise Conflict(f"Then {cause} Change that first.") from None
 
 
-def _things_using(path: str) -> list[NamedThing]:
+def things_using(path: str) -> list[NamedThing]:
     found: list[NamedThing] = []
     for user in every_user_of(path):
         plural, _, name = user.partition("/")

@@ -30,7 +30,7 @@ class ThingIn(Schema):
     def _drop_read_only(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        added = ("name", "created_at", "updated_at", "warnings", *cls.read_only)
+        added = ("name", "created_at", "updated_at", "warnings", "managed_by", *cls.read_only)
         return {name: value for name, value in given.items() if name not in added}
 
 
@@ -42,6 +42,7 @@ class ThingOut(Out):
     name: str
     created_at: Time
     updated_at: Time
+    managed_by: str | None = Field(None, description="The project whose `config` file has it.")
 
 
 class SavedOut(ThingOut):
@@ -54,4 +55,5 @@ class SavedOut(ThingOut):
 
 def show_thing(thing: NamedThing) -> ThingOut:
     times = {"created_at": thing.created_at, "updated_at": thing.updated_at}
-    return ThingOut.model_validate({"name": thing.name, **thing.seen, **times})
+    about = {"name": thing.name, "managed_by": thing.managed_by}
+    return ThingOut.model_validate(about | thing.seen | times)

@@ -14,7 +14,7 @@ from webapp.core.named.models import NamedThing, version_at
 from webapp.core.named.placement import environments_for, place, served_environments
 from webapp.core.named.schema import check_name
 from webapp.core.named.uses import InUse, every_user_of, set_uses, users_of
-from webapp.core.problems import Forbidden, Invalid, NotFound, Problem, suggestion
+from webapp.core.problems import Conflict, Forbidden, Invalid, NotFound, Problem, suggestion
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
 from webapp.core.reading.remembering import remembered_as
@@ -97,6 +97,24 @@ class NamedThingStore(Generic[Thing, Body]):
                 "are not an editor. Ask an editor there, or save yours under another name."
             )
 
+    def require_manager(self, thing: Thing, project: str | None = None) -> None:
+        """`project` is the one whose `config` file makes the change."""
+        if thing.managed_by == project:
+            return
+        if thing.managed_by:
+            raise Conflict(
+                f"The {self.singular} {thing.name} comes from the `config` file of the project "
+                f"{thing.managed_by}. Change it there."
+            )
+        raise Conflict(
+            f"The {self.singular} {thing.name} exists, and this file does not manage it. Choose "
+            f"another name, delete it, or hand it over with `managed_by: {project}` in an apply."
+        )
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether every server has this thing, and always the same."""
+        return False
+
     def may_edit(self, thing: Thing, by: Actor) -> bool:
         try:
             self.require_edit(thing, by)
@@ -161,68 +179,75 @@ class NamedThingStore(Generic[Thing, Body]):
         return self._save(name, altered, by, seen)
 
     def delete(self, name: str, by: Actor, seen: Seen = None) -> None:
-        named = sa.delete(self.model).where(self.model.name == name)
         try:
             lock_for_writing()
-            self.get_to_edit(name, by)
-            self._check_version(
-                name, db.session.scalar(named.returning(self.model.updated_at)), seen
-            )
-            set_uses(self.path(name), [])
-            if every_user_of(self.path(name)):
-                raise InUse(f"{self.singular} {name}", users_of(self.path(name)))
-        except Problem:
-            db.session.rollback()
-            raise
-        audit.record(by, audit.Action.DELETE, self.path(name))
-        db.session.commit()
-
-    def _save(self, name: str, body: Callable[[bool], Body], by: Actor, seen: Seen) -> Saved[Thing]:
-        """`body` is told whether the thing exists, and asked again if another write came first."""
-        check_name(name)
-        while True:
-            before = self._saved_at(name)
-            if before is not None:
-                self._require_replace(name, by)
-            self._check_version(name, before, seen)
-            checked = self._check_body(name, body(before is not None), by)
-            self._environments_after(name, checked, by)
-            warnings = [*checked.warnings, *checked.trial()]
-            lock_for_writing()
-            if self._saved_at(name) == before:
-                break
-            db.session.rollback()  # The check and the kept secrets were of an older state.
-        try:
-            thing = self._write(name, checked, by)
+            self.require_manager(thing := self.get_to_edit(name, by))
+            self._check_version(name, thing.updated_at, seen)
+            self.remove(name, by)
         except Problem:
             db.session.rollback()
             raise
         db.session.commit()
-        db.session.expire(thing, ["body"])
-        return Saved(thing, before is None, warnings)
+        self.clean_up_after(name)
 
-    def _write(self, name: str, checked: CheckResult, by: Actor) -> Thing:
-        """The caller holds the write lock, and commits."""
+    def remove(self, name: str, by: Actor, **details: Any) -> None:
+        """The caller has checked the right to, holds the write lock, and commits."""
+        if every_user_of(self.path(name)):
+            raise InUse(f"{self.singular} {name}", users_of(self.path(name)))
+        db.session.execute(sa.delete(self.model).where(self.model.name == name))
+        set_uses(self.path(name), [])
+        audit.record(by, audit.Action.DELETE, self.path(name), **details)
+
+    def clean_up_after(self, name: str) -> None:
+        """Remove what a deleted thing has outside the database."""
+
+    def write(self, name: str, checked: CheckResult, by: Actor, **details: Any) -> Thing:
+        """The same caller also places it. `details` are for the audit."""
         saved_at, found = now(), self.find(name)
-        # Asked again under the lock, as what it uses may have moved since.
-        environments = self._environments_after(name, checked, by)
-        thing = found or self.model(name=name, created_at=saved_at, environments=environments)
+        thing = found or self.model(name=name, created_at=saved_at)
         for column, value in (checked.columns | {"updated_at": saved_at}).items():
             setattr(thing, column, value)
         db.session.add(thing)
         set_uses(self.path(name), checked.uses)
         db.session.flush()
-        place(thing, environments)
+        db.session.expire(thing, ["body"])
         action = audit.Action.REPLACE if found else audit.Action.CREATE
-        audit.record(by, action, self.path(name), checked.changes)
+        audit.record(by, action, self.path(name), checked.changes, **details)
         return thing
 
-    def _require_replace(self, name: str, by: Actor) -> None:
+    def _save(self, name: str, body: Callable[[bool], Body], by: Actor, seen: Seen) -> Saved[Thing]:
+        """`body` is told whether the thing exists, and asked again if another write came first."""
+        check_name(name)
+        while True:
+            before = self.saved_at(name)
+            if before is not None:
+                self.require_replace(name, by)
+            self._check_version(name, before, seen)
+            checked = self.check_body(name, body(before is not None), by)
+            self.environments_after(name, checked, by)
+            warnings = [*checked.warnings, *checked.trial()]
+            lock_for_writing()
+            if self.saved_at(name) == before:
+                break
+            db.session.rollback()  # The check and the kept secrets were of an older state.
+        try:
+            # Asked again under the lock, as what it uses may have moved since.
+            environments = self.environments_after(name, checked, by)
+            thing = self.write(name, checked, by)
+            place(thing, environments, is_new=before is None)
+        except Problem:
+            db.session.rollback()
+            raise
+        db.session.commit()
+        return Saved(thing, before is None, warnings)
+
+    def require_replace(self, name: str, by: Actor, project: str | None = None) -> None:
         if (thing := self.find(name)) is None:
             raise NotFound(f"No {self.singular} of yours can be named {name}. Choose another name.")
         self.require_edit(thing, by)
+        self.require_manager(thing, project)
 
-    def _environments_after(self, name: str, checked: CheckResult, by: Actor) -> list[str]:
+    def environments_after(self, name: str, checked: CheckResult, by: Actor) -> list[str]:
         """Where the thing would be, if `by` may put it there."""
         environments = environments_for(self.model, name, checked.columns["shown"], checked.uses)
         for each in environments:
@@ -233,7 +258,7 @@ class NamedThingStore(Generic[Thing, Body]):
         check_version(f"{self.singular} {name}", version_at(saved_at) if saved_at else None, seen)
 
     @grows_with_input
-    def _check_body(self, name: str, given: Body, by: Actor) -> CheckResult:
+    def check_body(self, name: str, given: Body, by: Actor) -> CheckResult:
         """Its `columns` also have what every thing stores."""
         before = self.find(name)
         body = self.with_stored_secrets(given, before)
@@ -263,10 +288,13 @@ class NamedThingStore(Generic[Thing, Body]):
         body = sa.select(self.model.body).where(self.model.name == name)
         return db.session.scalars(body).first()
 
-    def _saved_at(self, name: str) -> datetime | None:
+    def saved_at(self, name: str) -> datetime | None:
         with seeing_everything():  # A name is taken for everybody.
             named = sa.select(self.model.updated_at).where(self.model.name == name)
             return db.session.scalar(named)
 
+    def no_such(self, name: str) -> str:
+        return f"There is no {self.singular} named {name[:100]}."
+
     def _missing(self, name: str) -> str:
-        return f"There is no {self.singular} named {name[:100]}.{suggestion(name, self.names())}"
+        return self.no_such(name) + suggestion(name, self.names())

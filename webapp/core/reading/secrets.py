@@ -9,13 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from webapp.common.masking import MASK
-from webapp.core.problems import Invalid
+from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import join
 from webapp.core.storage.off_loop import grows_with_input
 
 Place = tuple[str, ...]
 Change = Callable[[Place, Any], Any]
 Mapper = Callable[[dict[str, Any], Change], dict[str, Any]]
+
+NONE_STORED = f"{MASK} keeps a stored secret, but none is stored here. Send the secret."
+_MOST_NAMED = 100
 
 
 @grows_with_input
@@ -44,17 +47,21 @@ def restore(mapper: Mapper, body: dict[str, Any], stored: dict[str, Any]) -> dic
         return body
     kept = find(mapper, stored)
     seen: Counter[Place] = Counter()
+    lacking: dict[str, None] = {}
 
     def unmask(place: Place, secret: Any) -> Any:
         seen[place] += 1
         if secret != MASK:
             return secret
         if len(kept.get(place, [])) != len(sent[place]):
-            message = f"{MASK} keeps a stored secret, but none is stored here. Send the secret."
-            raise Invalid(join(*place), message)
+            lacking[join(*place)] = None
+            return secret
         return kept[place][seen[place] - 1]
 
-    return mapper(body, unmask)
+    restored = mapper(body, unmask)
+    if lacking:
+        raise Invalid.of(FieldError(field, NONE_STORED) for field in list(lacking)[:_MOST_NAMED])
+    return restored
 
 
 def texts_of(secret: Any) -> list[str]:

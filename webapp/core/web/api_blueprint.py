@@ -74,6 +74,16 @@ def answers(by_status: dict[int, Answer | tuple[Answer, ...]]) -> Callable[[View
     return declare
 
 
+def takes_file(schema: type[BaseModel]) -> Callable[[View], View]:
+    """Document a view that reads a JSON or YAML file with `read_file`."""
+
+    def declare(view: View) -> View:
+        vars(view)["file_schema"] = schema
+        return view
+
+    return declare
+
+
 def json_response(model: BaseModel, status: int = 200, **headers: str) -> Response:
     return Response(
         model.model_dump_json(by_alias=True) + "\n", status, headers, "application/json"

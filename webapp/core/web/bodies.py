@@ -1,7 +1,7 @@
 """Reading a request's body or query into a schema, whichever way it was sent."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
@@ -52,6 +52,19 @@ def _from_bytes(schema: type[S], data: bytes, is_called_a_form: bool) -> S:
     return validate(schema, document)
 
 
+def read_file() -> bytes:
+    """The body, whatever its type is said to be, or else the one file of a multipart body."""
+    if request.mimetype != "multipart/form-data":
+        return request.get_data()
+    uploads = [upload for _, upload in request.files.items(multi=True)]
+    if len(uploads) != 1 or request.form.keys() - set(_NOT_PART_OF_THE_REQUEST):
+        raise Unreadable(
+            "Send one file and no other field, as with curl -F config=@FILE. "
+            "Options go in the address, as ?dry_run=true."
+        )
+    return bytes(uploads[0].read())
+
+
 def read_query(schema: type[S]) -> S:
     """On a page, a filter is trimmed, and a blank one is left out. A cursor stays as it is."""
     pairs = list(request.args.items(multi=True))
@@ -61,9 +74,9 @@ def read_query(schema: type[S]) -> S:
     return from_pairs(schema, pairs)
 
 
-def from_pairs(schema: type[S], pairs: Iterable[tuple[str, str]]) -> S:
+def from_pairs(schema: type[S], pairs: Iterable[tuple[str, str | bytes]]) -> S:
     """Build a schema from form fields, in which an object or a list is JSON text."""
-    values: dict[str, list[str]] = {}
+    values: dict[str, list[Any]] = {}
     for name, value in pairs:
         if name not in _NOT_PART_OF_THE_REQUEST:
             values.setdefault(name, []).append(value)
@@ -80,12 +93,14 @@ def uploaded_name(field: str) -> str | None:
     return upload.filename if upload else None
 
 
-def _uploads(schema: type[Schema], files: MultiDict[str, FileStorage]) -> list[tuple[str, str]]:
-    return [
-        (schema.uploads.get(name, name), _as_value(read_text(upload.read(), name)))
-        for name, upload in files.items(multi=True)
-        if upload.filename  # A browser sends a file field that was left empty.
-    ]
+def _uploads(
+    schema: type[Schema], files: MultiDict[str, FileStorage]
+) -> Iterator[tuple[str, str | bytes]]:
+    for name, upload in files.items(multi=True):
+        if name in schema.binary_uploads:
+            yield name, upload.read()
+        elif upload.filename:  # A browser sends a file field that was left empty.
+            yield schema.uploads.get(name, name), _as_value(read_text(upload.read(), name))
 
 
 def _as_value(content: str) -> str:
@@ -110,7 +125,7 @@ def _form_pairs(data: bytes) -> list[tuple[str, str]]:
     ]
 
 
-def _typed(name: str, values: list[str], types: frozenset[str] | None) -> Any:
+def _typed(name: str, values: list[Any], types: frozenset[str] | None) -> Any:
     if types is None:
         return values[0]
     if len(values) > 1:
@@ -118,6 +133,8 @@ def _typed(name: str, values: list[str], types: frozenset[str] | None) -> Any:
             raise Invalid(name, "This field was given more than once.")
         return values
     (text,) = values
+    if isinstance(text, bytes):
+        return text
     wanted = {"{": "object", "[": "array"}.get(text.lstrip()[:1])
     if wanted in types:
         try:

@@ -26,6 +26,7 @@ _DISK_FULL = "The server's disk is full, so nothing was changed. Free some space
 class FieldErrorOut(Out):
     field: str
     message: str
+    line: int | None = None
 
 
 class ProblemOut(Out):
@@ -43,11 +44,15 @@ def init_errors(app: Flask) -> None:
 def _answer(error: Exception) -> AnyResponse:
     problem = _as_problem(error)
     if request.path.startswith(_FOR_PROGRAMS):
+        errors = [
+            FieldErrorOut(field=field, message=message, line=problem.lines.get(field))
+            for field, message in problem.errors
+        ]
         body = ProblemOut(
             title=HTTPStatus(problem.status).phrase,
             status=problem.status,
             detail=problem.detail,
-            errors=[FieldErrorOut(**each._asdict()) for each in problem.errors] or None,
+            errors=errors or None,
         )
         text = body.model_dump_json(exclude_none=True) + "\n"
         response = Response(text, problem.status, content_type=PROBLEM_JSON)

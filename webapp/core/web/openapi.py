@@ -20,6 +20,7 @@ _PLACEHOLDER = re.compile(r"<(?:(\w+):)?(\w+)>")
 _REFUSALS = (400, 401, 403, 404, 408, 409, 413, 422, 429, 503)
 _BY_GUNICORN = {414: "text/html"}
 _FORMS = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
+_FILES = ("application/json", "application/yaml")
 _IF_MATCH = {
     "name": "If-Match",
     "in": "header",
@@ -100,6 +101,9 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
         forms = _FORMS if hints["body"].uploads else _FORMS[:2]
         content = {form: schema_of(hints["body"], "validation") for form in forms}
         operation["requestBody"] = {"content": content}
+    if schema := getattr(view, "file_schema", None):
+        content = {form: schema_of(schema, "validation") for form in _FILES}
+        operation["requestBody"] = {"content": content, "required": True}
     return operation
 
 

@@ -1,8 +1,11 @@
+from pydantic import Field
+
 from webapp.core.named.api_routes import add_routes
 from webapp.core.named.schema import ThingOut, show_thing
 from webapp.core.web.api_blueprint import Api, Out, Time
 from webapp.core.web.paging import AfterName, Page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.projects.config import ConfigState
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.schema import SyncIn
 from webapp.resources.projects.store import projects
@@ -17,14 +20,19 @@ class ProjectOut(ThingOut):
     commit: str | None
     synced_at: Time | None
     sync_error: str | None
+    config_commit: str | None = Field(description="The commit whose `config` file is in force.")
+    config_error: str | None = Field(description="Why the newest one was not applied.")
 
 
 def show_project(project: Project) -> ProjectOut:
+    state = ConfigState.of(project)
     return ProjectOut(
         **dict(show_thing(project)),
         commit=project.commit,
         synced_at=project.synced_at,
         sync_error=project.sync_error,
+        config_commit=state.commit,
+        config_error="\n".join(state.errors_for(current_actor())) or None,
     )
 
 
@@ -53,5 +61,5 @@ def inventories(name: str, query: AfterName) -> Page[InventoryPath]:
 @api.post("/projects/<name>/sync")
 @requires(Permission.EDIT_THINGS)
 def sync(name: str, body: SyncIn) -> ProjectOut:
-    """Fetch a project and install its requirements, and answer when that is done."""
+    """Fetch a project, install its requirements and apply its `config`, and then answer."""
     return show_project(sync_project(name, current_actor(), body.reinstall))

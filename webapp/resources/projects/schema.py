@@ -13,7 +13,7 @@ from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Line, Schema
 from webapp.core.reading.secrets import Change, Place
-from webapp.resources.credentials.schema import CredentialChoice, map_credential
+from webapp.resources.credentials.schema import CredentialChoice, LongSecret, map_credential
 
 STAY_INSIDE = "The path must be relative, and stay inside the project."
 
@@ -63,7 +63,7 @@ _Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) 
 class ProjectIn(ThingIn):
     """Give `git_url` or `path`."""
 
-    read_only = ("commit", "synced_at", "sync_error")
+    read_only = ("commit", "synced_at", "sync_error", "config_commit", "config_error")
 
     git_url: Annotated[Line, _Pasted, AfterValidator(_check_url)] | None = None
     ref: Annotated[Line, _Pasted, AfterValidator(check_ref)] | None = Field(
@@ -84,6 +84,12 @@ class ProjectIn(ThingIn):
         None, description="A pip requirements file, from which the project's runtime is built."
     )
     strategy: Strategy | None = Field(None, description="For the runs that name none.")
+    config: Annotated[Line, _Pasted] | None = Field(
+        None, description="A configuration file in it, which is applied with your rights."
+    )
+    config_secrets: Annotated[dict[Line, LongSecret], Field(max_length=1000)] = Field(
+        {}, description="What the masks in that file stand for, by path: `notifications.chat.url`."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -93,8 +99,9 @@ class ProjectIn(ThingIn):
             raise Invalid("ref", "This goes only with `git_url`.")
         if self.in_place and not self.path:
             raise Invalid("in_place", "This goes only with `path`.")
-        if climbs_out(os.path.join(self.directory or "", self.python_requirements or ".")):
-            raise Invalid("python_requirements", STAY_INSIDE)
+        for field in ("python_requirements", "config"):
+            if climbs_out(os.path.join(self.directory or "", getattr(self, field) or ".")):
+                raise Invalid(field, STAY_INSIDE)
         return self
 
 
@@ -106,6 +113,10 @@ class SyncIn(Schema):
 
 def map_project(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:
     """The mapper for the secrets of a project."""
-    if "credential" not in body:
-        return dict(body)
-    return body | {"credential": map_credential(body["credential"], change, (*place, "credential"))}
+    mapped = dict(body)
+    if "credential" in body:
+        mapped["credential"] = map_credential(body["credential"], change, (*place, "credential"))
+    if supplied := body.get("config_secrets"):
+        where = (*place, "config_secrets")
+        mapped["config_secrets"] = {k: change((*where, k), v) for k, v in supplied.items()}
+    return mapped

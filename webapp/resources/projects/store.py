@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 from webapp.common.project_files import is_inside
 from webapp.core.named.store import CheckResult, NamedThingStore
@@ -10,8 +11,8 @@ from webapp.core.problems import Conflict, Invalid
 from webapp.core.settings import settings
 from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.permissions import Actor, Permission
-from webapp.core.web.versions import Seen
 from webapp.resources.credentials.resolve import resolve as resolve_credential
+from webapp.resources.projects.config import config_columns, release_things_of
 from webapp.resources.projects.folders import DEFAULT, DEFAULT_BODY, cache_folder
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.schema import ProjectIn, map_project, working_folder
@@ -37,7 +38,8 @@ def _check(name: str, given: ProjectIn, by: Actor) -> CheckResult:
     outdated = ["commit", "playbooks", "synced_at"] if has_moved else []
     if before and before.body != given.as_given():
         outdated.append("sync_error")
-    return CheckResult(uses=access.uses, columns=dict.fromkeys(outdated))
+    columns = dict.fromkeys(outdated) | config_columns(before, given, by)
+    return CheckResult(uses=access.uses, columns=columns)
 
 
 def _check_folder(path: str) -> None:
@@ -59,10 +61,22 @@ def _check_paths_in(root: Path, given: ProjectIn) -> None:
 
 
 class _ProjectStore(NamedThingStore[Project, ProjectIn]):
-    def delete(self, name: str, by: Actor, seen: Seen = None) -> None:
-        if name == DEFAULT:
+    def is_fixed(self, name: str) -> bool:
+        return name == DEFAULT
+
+    def write(self, name: str, checked: CheckResult, by: Actor, **details: Any) -> Project:
+        project = super().write(name, checked, by, **details)
+        if not project.shown.get("config"):
+            release_things_of(name)
+        return project
+
+    def remove(self, name: str, by: Actor, **details: Any) -> None:
+        if self.is_fixed(name):
             raise Conflict(_STAYS)
-        super().delete(name, by, seen)
+        super().remove(name, by, **details)
+        release_things_of(name)
+
+    def clean_up_after(self, name: str) -> None:
         off_loop(lambda: shutil.rmtree(cache_folder(name), ignore_errors=True))
 
 

@@ -2,8 +2,11 @@
 
 import secrets
 from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
+from blinker import Signal
 
 from webapp.common.project_contents import Contents, FetchedContents, find_contents
 from webapp.core import audit
@@ -20,18 +23,33 @@ from webapp.resources.projects.store import projects
 from webapp.rundir.job import Job, Source
 from webapp.rundir.vocabulary import Reason, Status
 
+project_synced = Signal("Sent by the `Fetch` of a sync, once that is committed.")
+
+
+class Fetch(NamedTuple):
+    """A look at a project's own ref."""
+
+    project: str
+    version: datetime
+    """The project's `updated_at`, read before anything else of it."""
+    began_at: datetime
+    commit: str | None
+    """None for a folder."""
+
 
 def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
     """Fetch the project and install its requirements. A failure is raised, and kept on show."""
     project = projects.get(name)
+    version, began_at = project.updated_at, now()
     opened = resolve_project(name)
     opened.source.requirements = "reinstall" if reinstall else "install"
     if reinstall:
         opened.source.generation = secrets.token_hex(8)
     audit.record(by, audit.Action.SYNC, projects.path(name))
-    _fetch_and_note(project, opened)
+    fetch = Fetch(name, version, began_at, _fetch_and_note(project, opened))
     if reinstall:
         write_generation(name, opened.source.generation)
+    project_synced.send(fetch)
     return projects.get(name)
 
 
@@ -68,7 +86,7 @@ def playbooks_of(name: str) -> list[str]:
     return contents_of(name).playbooks
 
 
-def _fetch_and_note(project: Project, opened: ResolvedProject) -> None:
+def _fetch_and_note(project: Project, opened: ResolvedProject) -> str | None:
     # The project may be replaced meanwhile, and what is found here would not be true of it then.
     unchanged = sa.update(Project).filter_by(id=project.id, updated_at=project.updated_at)
     try:
@@ -81,6 +99,7 @@ def _fetch_and_note(project: Project, opened: ResolvedProject) -> None:
         unchanged.values(commit=commit, playbooks=None, synced_at=now(), sync_error=None)
     )
     db.session.commit()
+    return commit
 
 
 def _fetch(source: Source) -> str | None:

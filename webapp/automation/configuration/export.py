@@ -1,0 +1,41 @@
+"""The things that a user may read, as a document."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from webapp.automation.configuration.kinds import STORES, Store
+from webapp.automation.configuration.schema import MANAGED_BY
+from webapp.automation.configuration.shapes import without_defaults
+from webapp.core.named.models import NamedThing
+from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor, Permission
+
+_READ_WITH = {"environments": Permission.READ_ENVIRONMENTS, "templates": Permission.READ_TEMPLATES}
+
+
+def export(by: Actor) -> dict[str, Any]:
+    return {
+        plural: {
+            thing.name: ({MANAGED_BY: thing.managed_by} if thing.managed_by else {})
+            | as_entry(store, thing.seen)
+            for thing in readable_things(store, by)
+        }
+        for plural, store in STORES.items()
+    }
+
+
+def readable_things(store: Store, by: Actor) -> list[NamedThing]:
+    things = db.session.scalars(sa.select(store.model).order_by(store.model.name)).all()
+    return [each for each in things if may_read(each, by) and not store.is_fixed(each.name)]
+
+
+def may_read(thing: NamedThing, by: Actor) -> bool:
+    permission = _READ_WITH.get(thing.__tablename__, Permission.EDIT_THINGS)
+    return any(by.can(permission, each) for each in thing.environments)
+
+
+def as_entry(store: Store, body: dict[str, Any]) -> dict[str, Any]:
+    """Without defaults, and without what reading adds."""
+    own = {name: value for name, value in body.items() if name not in store.schema.read_only}
+    return dict(without_defaults(store.schema, own))

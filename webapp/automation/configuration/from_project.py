@@ -1,0 +1,142 @@
+"""Applying a project's `config` file, and keeping on show what came of it.
+
+The commit always comes from a fetch of the project's own ref that is made for this or for a sync.
+A run or a push only prompts that fetch, so no other ref and no older commit can be applied.
+"""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from webapp.accounts.standings import actor_of
+from webapp.automation.configuration.applying import apply
+from webapp.automation.configuration.file_rules import FileRules
+from webapp.automation.configuration.plan import Plan
+from webapp.automation.configuration.project_file import read_config_file
+from webapp.automation.configuration.reading import read_document
+from webapp.core.problems import Forbidden, Problem
+from webapp.core.settings import this_app
+from webapp.core.storage.database import db, lock_for_writing, now, release_connection
+from webapp.core.storage.sight import context_seeing, seeing, seeing_everything
+from webapp.core.web.permissions import Actor, Role
+from webapp.resources.projects.config import ConfigState, config_user
+from webapp.resources.projects.models import Project
+from webapp.resources.projects.resolve import resolve_project
+from webapp.resources.projects.store import projects
+from webapp.resources.projects.sync import Fetch, known_contents, resolve_commit
+
+_AFTER_A_FAILED_FETCH = timedelta(minutes=5)
+_AFTER_A_HOLD_UP = timedelta(seconds=30)
+_HELD_BY_A_RUN = re.compile(r"is in use by (.*, )?runs/")
+_NO_USER = (
+    "The user who set `config` has been deleted or disabled. "
+    "Save the project, and the file acts with your rights."
+)
+
+
+class _Overtaken(Exception):
+    """The project has been saved, or a later fetch has been tried."""
+
+
+def rules_of(project: Project) -> FileRules:
+    return FileRules(project.name, project.body.get("config_secrets", {}))
+
+
+def projects_with_config() -> list[Project]:
+    return list(db.session.scalars(sa.select(Project).where(Project.config_state.is_not(None))))
+
+
+def is_due(project: Project) -> bool:
+    state = ConfigState.of(project)
+    if state.tried_at is None or (state.retry_at and state.retry_at <= now()):
+        return True
+    return _last_fetched(project) not in (None, state.tried_commit)
+
+
+def fetch_and_apply(name: str) -> None:
+    release_connection()
+    with context_seeing(this_app(), None):
+        if (project := projects.find(name)) is None:
+            return
+        fetch = Fetch(name, project.updated_at, now(), None)
+        try:
+            if project.shown.get("git_url"):
+                fetch = fetch._replace(commit=resolve_commit(resolve_project(name).source))
+        except Problem as problem:
+            cause = problem.errors[0].message if problem.errors else problem.detail
+            fetch = fetch._replace(commit=_last_fetched(project))
+            _note_failure(fetch, [cause], None, _AFTER_A_FAILED_FETCH)
+            return
+    apply_fetched(fetch)
+
+
+def apply_fetched(fetch: Fetch) -> None:
+    """In a context of its own, since it acts for another user than the request's."""
+    release_connection()
+    with context_seeing(this_app(), None):
+        by = None
+        try:
+            project, _ = _unless_overtaken(fetch)
+            rules, user = rules_of(project), config_user(project)
+            if user is None:
+                raise Forbidden(_NO_USER)
+            by = actor_of(user, project.config_ceiling or Role.ADMIN)
+            release_connection()
+            document = read_document(read_config_file(project, fetch.commit))
+            details = {"project": fetch.project, "commit": fetch.commit}
+            with seeing(by.sight):
+                apply(document, by, True, rules, partial(_note_success, fetch), **details)
+        except _Overtaken:
+            return
+        except Problem as problem:
+            may_pass = problem.retry_after or _HELD_BY_A_RUN.search(problem.detail)
+            pause = _AFTER_A_HOLD_UP if may_pass else None
+            _note_failure(fetch, problem.detail.split("\n"), by, pause)
+
+
+def _last_fetched(project: Project) -> str | None:
+    contents = known_contents(project) if project.shown.get("git_url") else None
+    return contents.commit if contents else None
+
+
+def _unless_overtaken(fetch: Fetch) -> tuple[Project, ConfigState]:
+    with seeing_everything():
+        project = projects.find(fetch.project)
+    if not (project and project.updated_at == fetch.version and project.shown.get("config")):
+        raise _Overtaken
+    state = ConfigState.of(project)
+    if state.tried_at and fetch.began_at < state.tried_at <= now():
+        raise _Overtaken
+    return project, state
+
+
+def _note_success(fetch: Fetch, plan: Plan) -> None:
+    _, last = _unless_overtaken(fetch)
+    is_news = plan.changes or fetch.commit != last.commit
+    warnings = plan.warnings if is_news else last.warnings
+    _note(fetch, plan.by, commit=fetch.commit, applied_at=now(), warnings=warnings)
+
+
+def _note_failure(
+    fetch: Fetch, errors: list[str], by: Actor | None, pause: timedelta | None
+) -> None:
+    lock_for_writing()
+    with suppress(_Overtaken):
+        _note(fetch, by, errors=errors, retry_at=now() + pause if pause else None)
+    db.session.commit()
+
+
+def _note(fetch: Fetch, by: Actor | None, **outcome: Any) -> None:
+    project, last = _unless_overtaken(fetch)
+    sight = by.sight if by else frozenset()
+    state = ConfigState(
+        **last.model_dump(include={"commit", "applied_at"}) | outcome,
+        tried_commit=fetch.commit,
+        tried_at=fetch.began_at,
+        sight=None if sight is None else sorted(sight),
+    )
+    project.config_state = state.model_dump(mode="json")
