@@ -13,6 +13,8 @@ class Shell:
         self.folder = folder
         own = {"PLAYDECK_URL": url, "PLAYDECK_TOKEN": token, "no_proxy": "127.0.0.1"}
         self.env = clean_environment() | own
+        self.script_env = self.env | {"PATH": f"{BIN}:{self.env['PATH']}"}
+        """For a script that calls `playdeck` by its name."""
 
     def start(self, *arguments, stdin=subprocess.DEVNULL):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import click
 from click import option
@@ -58,6 +58,23 @@ def apply(server: Server, file: BinaryIO, prune: bool) -> None:
 
 
 @config.command()
+@click.argument("project")
+@with_server
+def sync(server: Server, project: str) -> None:
+    """Fetch PROJECT, and apply its `config` file.
+
+    Exits with 2 if that file was not applied.
+    """
+    synced = server.call(f"/projects/{quote(project, safe='')}/sync", {})
+    if not (name := synced.get("config")):
+        raise Refused(f"The project {project} is synced, but has no `config`.")
+    if synced["config_error"]:
+        raise _refusal(name, synced["config_error"])
+    commit = synced["config_commit"]
+    click.echo(printable(f"{name} is applied{f', at {commit[:12]}' if commit else ''}"))
+
+
+@config.command()
 @click.argument(
     "folder", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
@@ -84,8 +101,7 @@ def _send(server: Server, file: BinaryIO, **options: Any) -> bool:
     try:
         answer = server.call(f"/config?{query}", file.read(), {"Content-Type": "application/yaml"})
     except Refused as refusal:
-        lines = "\n".join(map(printable, refusal.message.split("\n")))
-        raise Refused(f"{file.name} was refused, and nothing was changed.\n{lines}") from None
+        raise _refusal(file.name, refusal.message) from None
     for change in answer["changes"]:
         click.echo(printable(f"{_MARKS[change['action']]} {change['action']} {change['thing']}"))
         for field, how in change["diff"].items() if change["action"] != "delete" else ():
@@ -96,6 +112,11 @@ def _send(server: Server, file: BinaryIO, **options: Any) -> bool:
     if not answer["changes"]:
         click.echo("no changes")
     return bool(answer["changes"])
+
+
+def _refusal(name: str, errors: str) -> Refused:
+    lines = [f"{name} was refused, and nothing was changed.", *errors.split("\n")]
+    return Refused("\n".join(map(printable, lines)))
 
 
 def _in_lines(field: str, how: Any) -> list[str]:

@@ -2,7 +2,7 @@ from flask import Blueprint, render_template
 
 from webapp.admin.home.activity import FAILURES, latest, outcomes_by_day, unended_counts
 from webapp.admin.home.freezes import freezes
-from webapp.admin.home.refusals import refused_schedules
+from webapp.admin.home.refusals import refused_configs, refused_schedules
 from webapp.automation.approval.offers import awaiting
 from webapp.core.web.moments import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
@@ -26,5 +26,6 @@ def index() -> str:
         failures=latest(*FAILURES, since=days[0].since),
         successes=latest(Status.SUCCESSFUL),
         refused=refused_schedules(),
+        bad_configs=refused_configs(current_actor()),
         has_runs=bool(latest()),
     )

@@ -1,10 +1,10 @@
 from webapp.automation.configuration.from_project import (
     fetch_and_apply,
     is_due,
-    projects_with_config,
 )
 from webapp.core.background import Chore, EachInParallel
 from webapp.core.storage.database import db
+from webapp.resources.projects.config import projects_with_config
 from webapp.resources.projects.models import Project
 
 

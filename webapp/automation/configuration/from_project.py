@@ -10,8 +10,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-import sqlalchemy as sa
-
 from webapp.accounts.standings import actor_of
 from webapp.automation.configuration.applying import apply
 from webapp.automation.configuration.file_rules import FileRules
@@ -44,10 +42,6 @@ class _Overtaken(Exception):
 
 def rules_of(project: Project) -> FileRules:
     return FileRules(project.name, project.body.get("config_secrets", {}))
-
-
-def projects_with_config() -> list[Project]:
-    return list(db.session.scalars(sa.select(Project).where(Project.config_state.is_not(None))))
 
 
 def is_due(project: Project) -> bool:

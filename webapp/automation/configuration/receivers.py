@@ -5,11 +5,10 @@ from collections.abc import Callable
 from webapp.automation.configuration.from_project import (
     apply_fetched,
     fetch_and_apply,
-    projects_with_config,
 )
 from webapp.automation.webhooks.push import Push
 from webapp.automation.webhooks.signals import push_arrived
-from webapp.resources.projects.config import ConfigState
+from webapp.resources.projects.config import ConfigState, projects_with_config
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.sync import project_synced
 

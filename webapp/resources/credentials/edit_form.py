@@ -34,7 +34,7 @@ def to_fields(credential: Credential) -> dict[str, Any]:
 def to_body(form: Form) -> dict[str, Any]:
     body = form.filled("environment", "username", "become_method", "become_user")
     body |= form.secrets(*SECRET_FIELDS)
-    body |= {group: pairs for group in SECRET_OBJECTS if (pairs := _pairs(form, group))}
+    body |= {group: pairs for group in SECRET_OBJECTS if (pairs := secret_pairs(form, group))}
     for key in form.chosen("store"):
         if form.filled(*(f"{key}.{part}" for part in ("field", "lookup", "terms", "options"))):
             _add_reference(body, form, key)
@@ -42,7 +42,7 @@ def to_body(form: Form) -> dict[str, Any]:
     return {name: "" for name in SECRET_FIELDS if form.initial.get(name) == ""} | body
 
 
-def _pairs(form: Form, field: str) -> dict[str, str]:
+def secret_pairs(form: Form, field: str) -> dict[str, str]:
     """The stored secrets that are still ticked, and the new ones from lines of NAME=secret."""
     pairs = dict.fromkeys(form.chosen(f"keep-{field}"), MASK)
     for number, line in enumerate(form.text(field).split("\n"), 1):

@@ -46,6 +46,11 @@ class ConfigState(BaseModel):
         return reader.is_everywhere if self.sight is None else all(map(reader.sees, self.sight))
 
 
+def projects_with_config() -> list[Project]:
+    configured = sa.select(Project).where(Project.config_state.is_not(None))
+    return list(db.session.scalars(configured.order_by(Project.name)))
+
+
 def config_user(project: Project) -> User | None:
     """None if they have been deleted or disabled."""
     user = db.session.get(User, project.config_user_id or 0, populate_existing=True)
@@ -65,10 +70,10 @@ def config_columns(before: Project | None, given: ProjectIn, by: Actor) -> dict[
     return {"config_user_id": by.user_id, "config_ceiling": by.ceiling, "config_state": in_force}
 
 
-def things_of(project: str) -> list[str]:
-    """The paths of those that it manages, and that the reader may see."""
+def things_of(project: str) -> list[tuple[str, str]]:
+    """The kind and name of those that it manages, and that the reader may see."""
     return [
-        f"{plural}/{name}"
+        (plural, name)
         for plural, model in sorted(KINDS.items())
         for name in db.session.scalars(
             sa.select(model.name).filter_by(managed_by=project).order_by(model.name)

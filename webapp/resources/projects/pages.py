@@ -13,20 +13,32 @@ from webapp.resources.credentials.choice_field import (
     credential_fields,
     credential_options,
 )
+from webapp.resources.credentials.edit_form import secret_pairs
+from webapp.resources.projects.config import ConfigState, config_user, things_of
 from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import contents_of, known_contents, sync_project
 
-_SUGGESTED = ("directory", "python_requirements")
+_SUGGESTED = ("directory", "python_requirements", "config")
 
 pages = Blueprint("projects", __name__)
 pages.add_app_template_global(project_names)
 pages.context_processor(lambda: {"folder_at": folder_at, "fixed": [DEFAULT]})
 
 
+@pages.app_template_global()
+def address_of_project(name: str) -> str | None:
+    """Its page, if the reader may open it."""
+    project, actor = projects.find(name), current_actor()
+    places = project.environments if project else []
+    may_open = any(actor.can(Permission.EDIT_THINGS, each) for each in places)
+    return url_for("projects.show", name=name) if may_open else None
+
+
 def _to_body(form: Form) -> dict[str, Any]:
     body = form.filled(*_SUGGESTED, "strategy")
+    body["config_secrets"] = secret_pairs(form, "config_secrets") or None
     if form.text("source") == "folder":
         in_place = {"in_place": True} if form.checked("in_place") else {}
         return body | in_place | {"path": form.text("path").strip()}
@@ -35,6 +47,7 @@ def _to_body(form: Form) -> dict[str, Any]:
 
 def _to_fields(project: Project) -> dict[str, Any]:
     fields = project.shown | {"source": "folder" if project.shown.get("path") else "git"}
+    fields["keep-config_secrets"] = list(fields.pop("config_secrets", {}))
     # The project's page suggests these, by a link to this form.
     suggested = {name: request.args[name] for name in _SUGGESTED if name in request.args}
     return fields | credential_fields(project.shown) | suggested
@@ -55,8 +68,15 @@ add_pages(
 @requires(Permission.EDIT_THINGS)
 def show(name: str) -> str:
     project = projects.get(name)
-    found = {"contents": known_contents(project), "used_by": users_of(projects.path(name))}
-    return render_template("resources/projects/show.html", project=project, **found)
+    return render_template(
+        "resources/projects/show.html",
+        project=project,
+        contents=known_contents(project),
+        used_by=users_of(projects.path(name)),
+        config_state=ConfigState.of(project),
+        config_user=config_user(project),
+        managed_things=things_of(name),
+    )
 
 
 @pages.post("/projects/<name>/fetch")
