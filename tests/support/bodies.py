@@ -6,6 +6,8 @@ They name the credentials `one` and `two`, the inventories `saved` and `other`, 
 
 from hypothesis import strategies as st
 
+from webapp.runs.request import SSH_ARGUMENTS
+
 _AWKWARD = ["007", "1.10", "no", "None", "a b", " a ", "a, b", "{{ x }}", '"<b>&amp;', "é😀", "{}"]
 _LETTERS = st.characters(exclude_categories=("Cc", "Cs"), exclude_characters="*\ufeff")
 
@@ -88,6 +90,9 @@ def run_requests(with_secrets):
         **dict.fromkeys(("force_handlers", "flush_cache"), flag),
         keep_files=one_or_several(st.sampled_from(["*.csv", "out/**", "a b, c"])),
         become_user=word,
+        connection=st.sampled_from(["local", "ansible.builtin.ssh"]),
+        connect_timeout=st.integers(1, 90),
+        **dict.fromkeys(SSH_ARGUMENTS, st.sampled_from(["", "-4", " -o 'A=b #c' "])),
         forks=st.integers(1, 5),
         verbosity=st.integers(0, 6),
         timeout=st.sampled_from([0.5, 600]),

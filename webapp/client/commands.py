@@ -14,16 +14,18 @@ import click
 from click import option
 
 from webapp.client.config_commands import config
-from webapp.client.connection import Refused, Retries, Server, Unreachable
+from webapp.client.connection import Refused, Retries, Server, Unreachable, Upload
 from webapp.client.downloading import download
 from webapp.client.following import print_log, printable
 from webapp.client.listing import table
 from webapp.client.options import with_server
 from webapp.client.outcome import Following, what_holds
-from webapp.client.run_request import build_request
+from webapp.client.run_request import request_body
 
 _INTERRUPTED = 130
 _RUN_ID = click.IntRange(1)
+_MAY_BE_A_FILE = click.Path(readable=False)  # This checks nothing, and lets a shell complete it.
+_LISTS = ("hosts", "tasks", "tags")
 
 
 def _moment(text: str) -> str:
@@ -41,20 +43,33 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 
 
 @click.command()
-@click.argument("target", required=False, metavar="[PLAYBOOK | PATTERN]")
+@click.argument("target", required=False, type=_MAY_BE_A_FILE, metavar="[PLAYBOOK | PATTERN]")
+@option(
+    "--tree",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Send this folder as it is, and run in it.",
+)
 @option("--template", metavar="NAME", help="Launch a saved template.")
 @option("-m", "--module-name", "module", help="Run one module. With -a alone, `command`.")
 @option("-a", "--args", help="The module's arguments.")
 @option("--literal-args", is_flag=True, help="Do not template the arguments.")
 @option("--project", metavar="NAME", help="Take the playbook from this project on the server.")
 @option("--ref", help="A branch, tag or commit of a git project.")
-@option("-i", "--inventory", multiple=True, help="A file, `host1,host2`, or a saved inventory.")
+@option(
+    "-i",
+    "--inventory",
+    type=_MAY_BE_A_FILE,
+    multiple=True,
+    help="A file, `host1,host2`, or a saved inventory.",
+)
 @option("--inventory-path", "inventory_paths", multiple=True, help="An inventory in the project.")
 @option("-l", "--limit", help="Only the hosts that match this pattern.")
 @option("-e", "--extra-vars", multiple=True, help="name=value, JSON, YAML or @file.")
 @option(
     "--vars-file",
     "vars_files",
+    type=_MAY_BE_A_FILE,
     multiple=True,
     help="A file of variables that are templated. With --project, it is the project's.",
 )
@@ -69,17 +84,36 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 @option("-D", "--diff", is_flag=True, help="Show how files change.")
 @option("--list-hosts", is_flag=True, help="List the hosts, and run nothing.")
 @option("--list-tasks", is_flag=True, help="List the tasks, and run nothing.")
+@option("--list-tags", is_flag=True, help="List the tags, and run nothing.")
+@option("--syntax-check", is_flag=True, help="Load the playbook, and run nothing.")
 @option("--credential", multiple=True, metavar="NAME", help="A saved credential.")
 @option("-u", "--user", help="Log in as this user.")
-@option("--private-key", "--key-file", metavar="FILE", help="Send this key, and log in with it.")
+@option(
+    "--private-key",
+    "--key-file",
+    type=_MAY_BE_A_FILE,
+    metavar="FILE",
+    help="Send this key, and log in with it.",
+)
 @option("-k", "--ask-pass", is_flag=True, help="Ask for the password, or the key's passphrase.")
+@option("-c", "--connection", help="Connect in this way, such as `local`.")
+@option("-T", "--timeout", "connect_timeout", type=click.IntRange(1), help="Seconds to connect.")
+@option("--ssh-common-args", help="Arguments for ssh, scp and sftp.")
+@option("--ssh-extra-args", help="Arguments for ssh alone.")
+@option("--scp-extra-args", help="Arguments for scp alone.")
+@option("--sftp-extra-args", help="Arguments for sftp alone.")
 @option("-b", "--become", is_flag=True, help="Run with become.")
 @option("--become-user", help="Become this user.")
 @option("--become-method", help="Become in this way, such as `su`.")
 @option("-K", "--ask-become-pass", is_flag=True, help="Ask for the become password.")
 @option(
-    "--vault-password-file", "--vault-pass-file", multiple=True, help="Send this vault password."
+    "--vault-password-file",
+    "--vault-pass-file",
+    type=_MAY_BE_A_FILE,
+    multiple=True,
+    help="Send this vault password.",
 )
+@option("--vault-id", multiple=True, metavar="[ID@]SOURCE", help="A file, a script or `prompt`.")
 @option(
     "-J", "--ask-vault-pass", "--ask-vault-password", is_flag=True, help="Ask for a vault password."
 )
@@ -107,18 +141,25 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
 
     \b
     playdeck run site.yml -i hosts.ini
+    playdeck run --tree . site.yml -i inventories/staging
     playdeck run web -m ping -i production
     playdeck run --template deploy -e release=1.4
     """
-    request = build_request(server, target, flags)
-    if flags["list_hosts"] or flags["list_tasks"]:
-        found = server.call("/runs/preview", request)
-        hosts = found["hosts"] if flags["list_hosts"] else []
-        tasks = found["tasks"] if flags["list_tasks"] else []
-        for line in hosts + tasks:
+    lists = [each for each in _LISTS if flags[f"list_{each}"]]
+    only_looks = lists or flags["syntax_check"]
+    if flags["syntax_check"] and not lists:
+        flags["limit"] = None  # With one that matches no host, Ansible would not load the playbook.
+    with request_body(server, target, flags) as body:
+        answer = (
+            server.call("/runs/preview", body) if only_looks else _launch(server, "/runs", body)
+        )
+    if not only_looks:
+        _see_through(server, answer, flags["detach"])
+    elif lists:
+        for line in (line for each in lists for line in answer[each]):
             click.echo(printable(line))
-        return
-    _see_through(server, _launch(server, "/runs", request), flags["detach"])
+    else:
+        click.echo(printable(f"playbook: {target or flags['template']}"))
 
 
 @click.command()
@@ -257,7 +298,7 @@ def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
         raise Refused(" ".join(refusals))
 
 
-def _launch(server: Server, path: str, request: dict[str, Any]) -> Any:
+def _launch(server: Server, path: str, request: dict[str, Any] | Upload) -> Any:
     """The key makes it safe to send the request again when the answer was lost."""
     key = {"Idempotency-Key": str(uuid.uuid4())}
     retries = Retries(server.reconnect_seconds)

@@ -4,9 +4,11 @@ import json
 import os
 import socket
 import ssl
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator
+from dataclasses import dataclass
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ _PREFIX = "/api/v1"
 _ANSWER_SECONDS = 300  # A preview, or a launch that needs approval, waits for a git fetch.
 _PASSING = (429, 502, 503, 504)
 _LONGEST_PAUSE = 5.0
+_PIECE_BYTES = 64 << 10
 
 
 class Refused(click.ClickException):
@@ -39,6 +42,20 @@ class Unreachable(click.ClickException):
         super().__init__(message)
         self.is_absent = is_absent
         """Whether nothing is at the address, so that the request cannot have arrived."""
+
+
+@dataclass
+class Upload:
+    """A body that may be large. A terminal shows how much of it has gone."""
+
+    data: bytes
+    content_type: str
+
+    def __iter__(self) -> Iterator[bytes]:
+        starts = range(0, len(self.data), _PIECE_BYTES)
+        is_hidden = not sys.stderr.isatty()
+        with click.progressbar(starts, label="Sending", file=sys.stderr, hidden=is_hidden) as bar:
+            yield from (self.data[start : start + _PIECE_BYTES] for start in bar)
 
 
 class Retries:
@@ -101,9 +118,12 @@ class Server:
             "Content-Type": "application/json",
             "User-Agent": f"playdeck/{__version__}",
         }
-        # YAML reads a date as an object, which JSON does not have.
-        data = body if isinstance(body, bytes | None) else json.dumps(body, default=str).encode()
-        request = urllib.request.Request(self.url + _PREFIX + path, data, usual | (headers or {}))
+        if isinstance(body, Upload):
+            usual |= {"Content-Type": body.content_type, "Content-Length": str(len(body.data))}
+        elif not isinstance(body, bytes | None):
+            # YAML reads a date as an object, which JSON does not have.
+            body = json.dumps(body, default=str).encode()
+        request = urllib.request.Request(self.url + _PREFIX + path, body, usual | (headers or {}))
         try:
             response: HTTPResponse = self._opener.open(request, timeout=timeout)
         except (OSError, HTTPException) as error:

@@ -1,7 +1,7 @@
 """Reading `-e` as Ansible does."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,16 @@ def read_file(path: str | Path) -> str:
 
 
 def read_variables(
-    options: Iterable[str], survey: list[dict[str, Any]], as_json: bool
+    options: Iterable[str],
+    survey: list[dict[str, Any]],
+    as_json: bool,
+    whole_file: Callable[[str], str] | None = None,
 ) -> tuple[list[str], dict[str, Any]]:
     """The texts for `vars_text`, and the variables that come after them. A later one wins.
 
     `name=value` gives text, unless the survey asks for another type. Without `as_json`, a file is
-    sent as text if JSON cannot hold what it says.
+    sent as text if JSON cannot hold what it says. With `whole_file`, which reads one, each is sent
+    as it is, for Ansible to template.
     """
     questions = {each["name"]: each for each in survey}
     texts: list[str] = []
@@ -42,7 +46,11 @@ def read_variables(
 
         is_file = option.startswith("@")
         source = option[1:] if is_file else "A variables option"
-        found = variable_files.read(read_file(source) if is_file else option, source, as_json)
+        found: dict[str, Any] | str
+        if is_file and whole_file:
+            found = whole_file(source)
+        else:
+            found = variable_files.read(read_file(source) if is_file else option, source, as_json)
         if isinstance(found, dict):
             variables |= found
         else:

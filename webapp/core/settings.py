@@ -45,6 +45,8 @@ class Settings(BaseSettings):
     max_run_bytes: Annotated[int, Field(ge=1024)] = 512 << 20
     max_kept_bytes: NonNegativeInt = 100 << 20
     max_kept_files: NonNegativeInt = 1000
+    max_tree_bytes: PositiveInt = 128 << 20
+    max_tree_files: PositiveInt = 20_000
     database_timeout: PositiveInt = 10
 
     git_timeout: PositiveInt = 600

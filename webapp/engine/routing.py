@@ -10,6 +10,7 @@ from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
+from webapp.runs.trees.storing import with_archive
 
 if TYPE_CHECKING:
     from webapp.engine.remote.executor import NodeExecutor
@@ -26,6 +27,7 @@ class Router:
             self._nodes = executor.NodeExecutor(local)
 
     def start(self, directory: RunDir, job: Job) -> None:
+        job = with_archive(job)
         if not job.queue:
             self._local.start(directory, _with_our_limits(job))
         elif self._nodes:

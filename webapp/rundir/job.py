@@ -17,6 +17,7 @@ OWN_VARIABLES = (
     *("playdeck_run_id", "playdeck_run_url", "playdeck_user", "playdeck_commit"),
     "playdeck_files",
 )
+SSH_OPTIONS = ("--ssh-common-args", "--ssh-extra-args", "--scp-extra-args", "--sftp-extra-args")
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Login:
 
 @dataclass
 class Source:
-    """Where a project's files come from: a folder on the server, or a git repository."""
+    """Where a project's files come from: a folder on the server, a git repository or a tree."""
 
     name: str
     cache: str
@@ -67,6 +68,10 @@ class Source:
     """Refuse a commit that no branch or tag reaches, such as one of a stranger's pull request."""
     offline: bool = False
     """Take what the cache has of the commit `ref`, and go on without whatever it lacks."""
+    tree: str | None = None
+    """The key of a tree that was sent with the run, and takes the place of the project's files."""
+    archive: str = field(default="", repr=False)
+    """That tree's .tar.gz, in Base64. The engine adds it to a stored job as it starts."""
 
     def path_of(self, path: str, root: str = "") -> str:
         """Make a path that starts at `directory` start at the project's top, or at `root`."""

@@ -29,6 +29,7 @@ from webapp.runs.plan import Plan
 from webapp.runs.playbook import name_of_plays
 from webapp.runs.request import RunRequest, map_request
 from webapp.runs.stray_masks import FREE_TEXT
+from webapp.runs.trees.storing import sealed_parts, store_tree
 
 _LONGEST_NAME = 120
 _UNLIKELY_BY_CHANCE = 8
@@ -55,6 +56,7 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     """Store a planned run. `whole` is `asked` with its template's `run`, if any, filled in."""
     check_queue_room()  # Early too, to spare a full server the work.
     name, shown, size, sealed = _prepare(asked, whole, plan.job, origin)
+    parts = sealed_parts(whole.tree)
     lock_for_writing()
     if earlier := repeated_run(asked, origin):
         db.session.commit()
@@ -81,12 +83,17 @@ def enqueue(asked: RunRequest, whole: RunRequest, plan: Plan, origin: Origin, **
     )
     db.session.add(run)
     db.session.flush()
+    if whole.tree:
+        store_tree(run.id, whole.tree, parts)
+        # So the shown request can be sent again. A digest could give a weak password away.
+        shown["tree"] = run.id
     db.session.execute(sa.insert(RunDetails), {"run_id": run.id, "request": shown})
     db.session.execute(sa.insert(RunSecrets), {"run_id": run.id, **sealed})
     if plan.uses:
         set_uses(f"runs/{run.id}", plan.uses)
     details = {"name": run.name, "template": run.template, "rerun_of": run.rerun_of}
     details |= {"environment": run.environment, "applies": run.applies, "parent": run.parent}
+    details |= {"tree": True} if whole.tree else {}
     audit.record(origin.by, audit.Action.LAUNCH, f"runs/{run.id}", None, **details)
     origin.on_stored(run)
     with seeing_everything():
@@ -140,11 +147,13 @@ def _prepare(
     )
     sealed: dict[str, bytes] = {"request": seal(asked.as_given()), "job": seal(job.to_json())}
     shown = _shown(whole, masker)
-    return _name(whole, origin, masker), shown, size_of(shown), sealed
+    size = size_of(shown) + size_of(whole.tree and whole.tree.about)
+    return _name(whole, origin, masker), shown, size, sealed
 
 
 def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
     shown = secrets.hide(map_request, request.as_given())
+    shown.pop("tree_base", None)  # The run's `tree` has it.
     return shown | {name: masker.value(shown[name]) for name in shown.keys() & {"name", *FREE_TEXT}}
 
 

@@ -25,7 +25,7 @@ from webapp.rundir.layout import PROJECT
 from webapp.rundir.queues import NAME_RULE, is_name
 from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
-from webapp.runs.request import RunRequest, map_request
+from webapp.runs.request import SSH_ARGUMENTS, RunRequest, map_request
 from webapp.runs.source import choose_sources
 from webapp.runs.stray_masks import refuse_masked_variables
 
@@ -91,7 +91,7 @@ def _plan_on(
         inventories=[*inventory.files, *sources.inventories],
         vars_files=[*sources.vars_files, *variables],
         keep_files=words(request.keep_files),
-        notes=[*inventory.notes, *_overruled(request, templated_vars)],
+        notes=[*inventory.notes, *sources.notes, *_overruled(request, templated_vars)],
         options=_options(request, shared.login),
         strategy=strategy,
         queue=queue_for(request.queue),
@@ -106,7 +106,7 @@ def _plan_on(
         timeout=request.timeout,
     )
     job.deferred = needed_by(shared.deferred, job.logins, job.vault_passwords, job.env)
-    project = sources.project.name if sources.project else None
+    project = sources.project.name if sources.project and not request.tree else request.project
     return Plan(job, project, [*inventory.uses, *own.uses, *sources.access.uses])
 
 
@@ -162,11 +162,16 @@ def _options(request: RunRequest, login: Login) -> list[str]:
         # As options these give way to a task's own `become_user`; as variables they would not.
         "become-user": request.become_user or login.become_user,
         "become-method": login.become_method,
+        "connection": request.connection,
+        "timeout": request.connect_timeout,
     }
+    # An empty one counts: it takes the place of what ansible.cfg says.
+    of_ssh = request.model_dump(include=set(SSH_ARGUMENTS), exclude_none=True)
     switches = {"check": request.check, "diff": request.diff, "become": request.become}
     switches |= {"force-handlers": request.force_handlers, "flush-cache": request.flush_cache}
     return [
         *(f"--{name}={value}" for name, value in values.items() if value),
+        *(f"--{name.replace('_', '-')}={value}" for name, value in of_ssh.items()),
         *(f"--{name}" for name, is_on in switches.items() if is_on),
         *["--verbose"] * request.verbosity,
     ]

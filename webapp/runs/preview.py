@@ -1,4 +1,4 @@
-"""Which hosts and tasks a job has, as Ansible itself resolves them."""
+"""Which hosts, tasks and tags a job has, as Ansible itself resolves them."""
 
 from dataclasses import dataclass, replace
 
@@ -24,6 +24,7 @@ class Preview:
     hosts: dict[str, list[str]]
     """Each host's groups."""
     tasks: list[str]
+    tags: list[str]
 
 
 def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
@@ -35,7 +36,7 @@ def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
 def preview_job(job: Job) -> Preview:
     *events, end = run_side_job(replace(job, preview=True))
     if end["reason"] == Reason.NO_HOSTS_MATCHED:
-        return Preview({}, [])
+        return Preview({}, [], [])
     if end["reason"] == Reason.STALE:
         raise Conflict(end["message"])
     if end["reason"] in _FIELD_AT_FAULT:
@@ -43,4 +44,4 @@ def preview_job(job: Job) -> Preview:
     if end["status"] != Status.SUCCESSFUL:
         raise Unavailable(f"The preview did not finish. {end['message']}")
     found = next(event for event in events if "tasks" in event)
-    return Preview(found["hosts"], found["tasks"])
+    return Preview(found["hosts"], found["tasks"], found["tags"])

@@ -1,6 +1,7 @@
 """The run request, and which parts of it are secret."""
 
 import re
+import shlex
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -24,8 +25,10 @@ from webapp.resources.credentials.schema import Word
 from webapp.resources.inventories.schema import HostsInPlace, WithInventory, map_inventory
 from webapp.resources.projects.schema import Strategy
 from webapp.runs.models import Kind
+from webapp.runs.trees.schema import GivenTree, TreeBase
 
 WHAT_RUNS = ("module", "tasks", "plays", "playbook", "template")
+SSH_ARGUMENTS = ("ssh_common_args", "ssh_extra_args", "scp_extra_args", "sftp_extra_args")
 
 _WITH_MODULE_ONLY = ("args", "literal_args", "async", "poll")
 _WITH_ADHOC_ONLY = ("gather_facts", "serial", "max_fail_percentage")
@@ -85,6 +88,21 @@ def _inside_the_project(patterns: str | list[str]) -> str | list[str]:
     return patterns
 
 
+def _inside_the_tree(folder: str) -> str:
+    if climbs_out(folder):
+        raise ValueError("Give a folder in the tree, from its top.")
+    return folder
+
+
+def _as_a_shell_splits(arguments: str) -> str:
+    try:
+        shlex.split(arguments)
+    except ValueError as error:
+        raise ValueError(f"These cannot be split into arguments: {error}.") from None
+    return arguments
+
+
+SshArguments = Annotated[LongLine, Field(max_length=10_000), AfterValidator(_as_a_shell_splits)]
 Patterns = Annotated[
     LongLine | Annotated[list[LongLine], UP_TO_A_MILLION], AfterValidator(_patterns)
 ]
@@ -102,6 +120,7 @@ class RunRequest(WithInventory):
     """Give exactly one of `module`, `tasks`, `plays`, `playbook` and `template`."""
 
     uploads: ClassVar[dict[str, str]] = {"playbook": "plays", "inventory": "inventory_text"}
+    binary_uploads = ("tree",)
 
     module: Annotated[Line, AfterValidator(_module_name)] | None = Field(
         None, description="The module of one ad-hoc task."
@@ -115,6 +134,17 @@ class RunRequest(WithInventory):
     project: Line | None = None
     ref: Word | None = Field(None, description="A branch, tag or commit of a git project.")
     template: Line | None = Field(None, description="A saved template.")
+    tree: GivenTree = Field(
+        None,
+        description="A .tar.gz in a multipart body, which takes the place of the project's files. "
+        "Or the number of a run, for that run's tree.",
+    )
+    tree_directory: Annotated[Line, AfterValidator(_inside_the_tree)] | None = Field(
+        None, description="The tree's folder in which Ansible runs."
+    )
+    tree_base: TreeBase | None = Field(
+        None, description="The commit that the tree is based on, and which files differ."
+    )
 
     hosts: Patterns | None = Field(None, description="The host pattern, with `module` or `tasks`.")
     inventory: Line | HostsInPlace | None = Field(
@@ -141,6 +171,16 @@ class RunRequest(WithInventory):
     diff: bool = False
     become: bool = False
     become_user: Word | None = None
+    connection: Annotated[Line, Field(pattern=r"^\w[\w.-]*$")] | None = Field(
+        None, description="The connection plugin, as `-c`."
+    )
+    connect_timeout: Annotated[int, Field(ge=1, le=_YEAR)] | None = Field(
+        None, description="Seconds to wait for a connection, as `-T`."
+    )
+    ssh_common_args: SshArguments | None = Field(None, description="For ssh, scp and sftp.")
+    ssh_extra_args: SshArguments | None = Field(None, description="For ssh alone.")
+    scp_extra_args: SshArguments | None = Field(None, description="For scp alone.")
+    sftp_extra_args: SshArguments | None = Field(None, description="For sftp alone.")
     forks: Annotated[int, Field(ge=1)] | None = None
     verbosity: Verbosity = 0
     start_at_task: Line | None = None
@@ -182,6 +222,7 @@ class RunRequest(WithInventory):
             choices = "`module`, `tasks`, `plays`, `playbook` or `template`"
             found = f", not {' and '.join(chosen)}" if chosen else ""
             raise Invalid(chosen[-1] if chosen else "module", f"Give one of {choices}{found}.")
+        self._check_tree(given)
         if self.template:
             return self  # The template says what else a launch may set.
         if self.inventory is not None and self.inventory_text is not None:
@@ -199,6 +240,16 @@ class RunRequest(WithInventory):
         for name in self.extra_vars.keys() & self.secret_vars.keys():
             raise Invalid(f"secret_vars.{name}", "This variable is in `extra_vars` too.")
         return self
+
+    def _check_tree(self, given: set[str]) -> None:
+        if self.tree is None:
+            _refuse(given, ("tree_directory", "tree_base"), "`tree`")
+        elif self.template:
+            raise Invalid("tree", "A template runs its own files. Give `playbook` in its place.")
+        elif self.ref:
+            raise Invalid("ref", "A tree takes the place of the project's files, so it has no ref.")
+        elif isinstance(self.tree, int):
+            _refuse(given, ("tree_base",), "an uploaded `tree`")
 
 
 def _refuse(given: set[str], fields: tuple[str, ...], goes_with: str) -> None:

@@ -17,6 +17,8 @@ from webapp.runs.models import Kind, Run, RunDetails, StepStatus, Trigger
 from webapp.runs.outputs import OUTPUT_COLUMNS
 from webapp.runs.recap import add_up, recap_of
 from webapp.runs.steps import message_of, outputs_of_steps, steps_of
+from webapp.runs.trees.schema import TreeOut
+from webapp.runs.trees.storing import about_trees
 
 
 class HostRecap(Out):
@@ -93,6 +95,7 @@ class RunOut(Out):
     project: str | None = Field(description="The project whose files it uses.")
     playbook: str | None = Field(description="The project's playbook that it runs.")
     commit: str | None = Field(description="The commit of the project, if that is in git.")
+    tree: TreeOut | None = Field(None, description="The folder that was sent with it to run in.")
     ansible_version: str | None = Field(description="The ansible-core that ran it.")
     queue: str | None = Field(
         description="The queue of the node that runs it. Null for the server."
@@ -184,6 +187,10 @@ def _with_details(fields: dict[int, dict[str, Any]]) -> list[RunOut]:
     columns = RunDetails.run_id, RunDetails.request, RunDetails.recap, *OUTPUT_COLUMNS
     rows = db.session.execute(sa.select(*columns).where(RunDetails.run_id.in_(fields)))
     stored = {row[0]: dict(zip(row._fields[1:], row[1:], strict=True)) for row in rows}
+    for run_id, about in about_trees(
+        [k for k, v in stored.items() if "tree" in v["request"]]
+    ).items():
+        stored[run_id]["tree"] = about
     # A run that has just been deleted is shown as it was listed.
     gone: dict[str, Any] = {"request": {}, "recap": {}}
     return [RunOut(**stored.get(run_id, gone) | each) for run_id, each in fields.items()]

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field
 
+from webapp.common.project_files import is_collection_playbook
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import words
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.inventories.building import ResolvedInventory
 from webapp.resources.projects.folders import DEFAULT
-from webapp.resources.projects.resolve import check_path, resolve_project
+from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
 from webapp.resources.projects.schema import Strategy
 from webapp.rundir.job import Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT
 from webapp.runs.request import RunRequest
+from webapp.runs.trees.source import check_in_tree, resolve_tree
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Sources:
     """Both by path under the run's directory."""
     access: ResolvedCredential = field(default_factory=ResolvedCredential)
     strategy: Strategy | None = None
+    notes: list[str] = field(default_factory=list)
 
     def path_of(self, name: str) -> str:
         """For a file in Ansible's own folder: its path from the top of the run's project."""
@@ -30,30 +33,40 @@ class Sources:
 
 
 def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources:
-    """A run with no project of its own takes its inventory's, with its settings and plugins."""
-    name = request.project or (DEFAULT if request.playbook else None)
-    name = name or (inventory.project.source.name if inventory.project else None)
-    if name is None:
+    if (own := _own_project(request, inventory)) is None:
         if request.ref:
             raise Invalid("ref", "This goes only with a git project.")
         for each in ("inventory_paths", "vars_files"):
             if getattr(request, each):
                 raise Invalid(each, "These are paths in a project. Say which, in `project`.")
         return Sources()
-    own = resolve_project(name, request.ref)
 
     def checked(paths: list[str], field: str, kind: str) -> list[str]:
         for path in paths:
             check_path(own.source, path, field, kind)
+            if request.tree and not (kind == "playbook" and is_collection_playbook(path)):
+                check_in_tree(request.tree, own.source.path_of(path), field, kind)
         return [own.source.path_of(path, PROJECT) for path in paths]
 
     checked(words(request.playbook), "playbook", "playbook")
     sources = Sources(own.source, access=own.access, strategy=own.strategy)
     if other := inventory.project:
-        part = PROJECT if other.source.name == name else INVENTORY_PROJECT
-        sources.inventories = [other.source.path_of(path, part) for path in inventory.paths]
+        name = other.source.name
+        holder, part = (own, PROJECT) if name == own.source.name else (other, INVENTORY_PROJECT)
+        sources.inventories = [holder.source.path_of(path, part) for path in inventory.paths]
         if part == INVENTORY_PROJECT:
             sources.inventory_project, sources.access = other.source, other.access | own.access
+            if request.tree:
+                sources.notes.append(f"The inventory is that of project {name}, not the tree's.")
     sources.inventories += checked(words(request.inventory_paths), "inventory_paths", "inventory")
     sources.vars_files = checked(words(request.vars_files), "vars_files", "file of variables")
     return sources
+
+
+def _own_project(request: RunRequest, inventory: ResolvedInventory) -> ResolvedProject | None:
+    """A run with no files of its own takes its inventory's, with its settings and plugins."""
+    if request.tree:
+        return resolve_tree(request.tree, request.project, request.tree_directory)
+    name = request.project or (DEFAULT if request.playbook else None)
+    name = name or (inventory.project.source.name if inventory.project else None)
+    return resolve_project(name, request.ref) if name else None

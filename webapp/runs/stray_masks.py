@@ -8,8 +8,9 @@ from webapp.common.masking import MASK
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import join
 from webapp.runs.models import Run, Trigger
+from webapp.runs.request import SSH_ARGUMENTS
 
-FREE_TEXT = ("args", "tasks", "plays", "vars_text", "extra_vars")
+FREE_TEXT = ("args", "tasks", "plays", "vars_text", "extra_vars", *SSH_ARGUMENTS)
 """The fields of a shown request in which a secret is masked wherever it stands."""
 
 # Perhaps beside a wildcard. A longer row of them is a banner.

@@ -36,8 +36,8 @@ def mask_event(event: Event, masker: Masker) -> Event:
             masked[field] = masker.name(keep_only_colours(name), written.get(field))
     if question := event.get("question"):
         masked["question"] = masker.text(keep_only_colours(question))
-    if "tasks" in event:
-        masked["tasks"] = [masker.name(each) for each in event["tasks"]]
+    for field in event.keys() & {"tasks", "tags"}:
+        masked[field] = [masker.name(each) for each in event[field]]
     shows_variables = str(event.get("action")).rpartition(".")[2] in _SHOWING_VARIABLES
     if "result" in event:
         masked["result"] = masker.value(event["result"], shows_variables)

@@ -14,7 +14,7 @@ from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
-from webapp.worker import ssh
+from webapp.worker import ssh, ssh_arguments
 from webapp.worker.ansible_config import config_file, malformed_line, setting
 from webapp.worker.confinement import confine, own_folders
 from webapp.worker.environment import (
@@ -150,7 +150,7 @@ class Execution:
         if (file := config_file(self.env)) and (line := malformed_line(file)):
             message = f"Line {line} of {file.name} is neither a [section] nor a setting in one."
             raise CannotRun(Reason.BAD_PROJECT, message)
-        for note in (*job.notes, *notes):
+        for note in (*job.notes, *notes, *ssh_arguments.notes_on(job.options)):
             self._recorder.record({"type": EventType.OUTPUT, "text": f"{note}\n"})
         paths = search_paths(self._directory, job, self.env)
         caches, self._caches = keep_caches(self._directory, job, self.env)

@@ -29,7 +29,7 @@ class MissingLibrary:
 
     def advice(self) -> str:
         start = "Ansible lacks a Python library."
-        if self._project is None:
+        if self._project is None or (self._project.tree and not self._project.python_requirements):
             return f"{start} Run this in a project whose `python_requirements` lists it."
         if file := self._project.python_requirements:
             return f"{start} Add it to {file}."

@@ -19,6 +19,7 @@ from webapp.worker.projects import (
     installations,
     linked_folder,
     runtime,
+    sent_tree,
     tidy_config,
 )
 from webapp.worker.projects.basis import Basis
@@ -93,10 +94,12 @@ class Workspace:
                 yield programs
         except (ProjectTrouble, OSError) as trouble:
             if not source.offline:
-                raise CannotRun(Reason.BAD_PROJECT, f"Project {source.name}: {trouble}") from None
+                owner = "The tree" if source.tree else f"Project {source.name}"
+                raise CannotRun(Reason.BAD_PROJECT, f"{owner}: {trouble}") from None
             _remove(self._directory.path / part)
         # The job goes on to Ansible's process, which has no use for the way into the repository.
         source.login, source.env, source.secrets, source.deferred = Login(), {}, [], {}
+        source.archive = ""
 
     def _open_bundle(self) -> None:
         bundle.unpack(self._directory)
@@ -109,7 +112,10 @@ class Workspace:
         job, target = self._job, self._directory.path / part
         root = Path(source.folder or target)
         files = self._originals[part] = ProjectFiles(root, root / source.directory)
-        if not source.folder:
+        if source.tree:
+            sent_tree.unpack(source, target)
+            files.check_directory()
+        elif not source.folder:
             self._check_out(source, files, part, programs)
         elif source.in_place and self._needs_no_folder_of_its_own(part, files):
             files.check_directory()
@@ -177,14 +183,15 @@ class Workspace:
             part, _, path = name.partition("/")
             root, folder = self._originals.get(part, 2 * (self._directory.path / part,))
             shown = os.path.relpath(root / path, folder)
+            owner = "tree" if part == PROJECT and job.project and job.project.tree else "project"
             if not is_inside(root, path):
-                raise CannotRun(reason, f"The {kind} {shown} leads outside its project.")
+                raise CannotRun(reason, f"The {kind} {shown} leads outside its {owner}.")
             is_there = os.path.exists if kind == "inventory" else os.path.isfile
             if not is_there(root / path):
                 found = find_contents(folder)
                 known = {"playbook": found.playbooks, "inventory": found.inventories}.get(kind)
                 hint = f" It has {', '.join(known[:10])}." if known else ""
-                raise CannotRun(reason, f"The project has no {kind} {shown}.{hint}")
+                raise CannotRun(reason, f"The {owner} has no {kind} {shown}.{hint}")
 
 
 def _remove(path: Path) -> None:

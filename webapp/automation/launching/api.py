@@ -15,6 +15,7 @@ api = Api("launching")
 class PreviewOut(Out):
     hosts: list[str]
     tasks: list[str]
+    tags: list[str]
 
 
 @api.post("/runs", section="runs")
@@ -31,9 +32,9 @@ def start(query: LaunchQuery, body: RunRequest) -> Response:
 @api.post("/runs/preview", section="runs")
 @requires(Permission.LAUNCH_TEMPLATES)
 def preview(body: RunRequest) -> PreviewOut:
-    """List the hosts and tasks of a run request, without running it."""
+    """List the hosts, tasks and tags of a run request, without running it."""
     found = preview_request(body, current_actor())
-    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks)
+    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks, tags=found.tags)
 
 
 @api.post("/runs/<int:run_id>/rerun", section="runs")

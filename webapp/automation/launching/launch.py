@@ -16,6 +16,7 @@ from webapp.automation.launching.rules import (
     PlannedLaunch,
     first_status,
     plan_launch,
+    with_tree,
 )
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
@@ -49,6 +50,7 @@ def launch(
     `adjust` may change the plan, or refuse it.
     """
     require_launch(request.template, origin.by)
+    request = with_tree(request, origin.by)
     if earlier := repeated_run(request, origin):
         return earlier
     inherited = inherited or InheritedInput()

@@ -44,7 +44,7 @@ _FIELDS = RequestFields(
         *("name", "credential", "limit", "tags", "skip_tags", "start_at_task", "check", "diff"),
         *("become", "become_user", "forks", "verbosity", "timeout", "exclusive", "strategy"),
         *("queue", "project", "ref", "force_handlers", "flush_cache", "inventory_paths"),
-        *("vars_files", "vars_text", "extra_vars", "secret_vars", "keep_files"),
+        *("vars_files", "vars_text", "extra_vars", "secret_vars", "keep_files", "tree"),
     ),
 )
 _INVENTORY = ("inventory", "inventory_text")
@@ -165,6 +165,8 @@ def _inventory(form: Form) -> dict[str, Any]:
 def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
     apart = (*_INVENTORY, "secret_vars", "not_before")
     fields = _FIELDS.fill({k: v for k, v in past.items() if k not in apart})
+    if "tree" in past:  # Its playbook is not one of the default project's.
+        fields["project"] = past.get("project", "")
     if (time := past.get("not_before")) and datetime.fromisoformat(time) > now():
         fields |= moment_fields("not_before", time)
     if isinstance(inventory := past.get("inventory"), str):

@@ -58,12 +58,15 @@ def rerun(
 
 
 def inherit(run: Run, request: dict[str, Any], commit: str | None, limit: bool) -> InheritedInput:
-    """What a new run takes from this one. With no template, the commit goes into `request`."""
+    """What a new run takes from this one. With no template, that goes into `request`."""
     if run.template:
         # Apart from the request, so that the template's rules judge only what a person chose.
         return InheritedInput(run.project, commit, limit, run.request.get("secret_vars", {}))
     if commit:
         request["ref"] = commit
+    if "tree" in request:
+        request["tree"] = run.id
+        request.pop("tree_base", None)
     return InheritedInput()
 
 

@@ -19,6 +19,7 @@ from webapp.core.web.permissions import Actor, Permission
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest
+from webapp.runs.trees.receiving import receive_tree
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ def first_status(whole: RunRequest, waits_for_approval: bool) -> dict[str, Any]:
         return {"status": Status.WAITING, "reason": Reason.APPROVAL}
     is_early = whole.not_before and whole.not_before > now()
     return {"reason": Reason.SCHEDULED if is_early else None}
+
+
+def with_tree(request: RunRequest, by: Actor) -> RunRequest:
+    """Check its archive, or find the earlier run's. No request with a tree is planned before."""
+    if request.tree is None:
+        return request
+    require_launch(request.template, by)
+    return request.model_copy(update={"tree": receive_tree(request.tree, request.tree_base, by)})
 
 
 def plan_launch(

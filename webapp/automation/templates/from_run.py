@@ -28,6 +28,11 @@ def save_as_template(run: Run, name: str, by: Actor) -> Template:
     if run.kind is Kind.PIPELINE:
         raise Conflict(f"Run {run.id} is a pipeline. Copy its template, {run.template}.")
     request = dict(stored_request(run))
+    if "tree" in request:
+        raise Conflict(
+            f"Run {run.id} ran a working tree, which a template cannot keep. "
+            "Push the files, run them from their project, and save that run."
+        )
     request.pop("not_before", None)
     refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)

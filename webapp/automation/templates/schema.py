@@ -112,6 +112,10 @@ class TemplateIn(ThingIn):
     def _check_run(self, run: RunRequest) -> None:
         if run.template:
             raise Invalid("run.template", "To launch other templates, give `steps` for `run`.")
+        if run.tree is not None:
+            raise Invalid(
+                "run.tree", "A template cannot keep a tree. Push it, and name its project."
+            )
         if run.not_before:
             raise Invalid("run.not_before", "Give this with a launch, or use a schedule.")
         if "inventory" not in self.ask:

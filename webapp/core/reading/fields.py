@@ -38,6 +38,8 @@ class Schema(BaseModel):
 
     uploads: ClassVar[dict[str, str]] = {}
     """For an uploaded file's field name, the field that takes its content."""
+    binary_uploads: ClassVar[tuple[str, ...]] = ()
+    """The fields that take an uploaded file's bytes, and not its text."""
     mostly_text: ClassVar[dict[str, str]] = {}
     """For a form's field that is text even if it reads as JSON, the key that makes it an object."""
     takes_any_body: ClassVar[bool] = False

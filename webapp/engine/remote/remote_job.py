@@ -192,6 +192,7 @@ def for_a_node(source: Source) -> Source:
     kept = replace(
         source, folder=None, git_url=None, login=Login(), env={}, secrets=[], deferred={}
     )
+    kept.archive = ""  # A tree travels in the bundle, as a project does.
     if source.python_requirements:
         kept.env, kept.deferred = source.env, needed_by(source.deferred, source.env)
         kept.secrets = [each for each in source.env.values() if each not in source.deferred]

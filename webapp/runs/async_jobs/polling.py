@@ -13,7 +13,7 @@ from webapp.core.reading.documents import as_data
 from webapp.core.side_jobs import run_side_job
 from webapp.core.storage.database import db, now
 from webapp.rundir.events import Event
-from webapp.rundir.job import Job
+from webapp.rundir.job import SSH_OPTIONS, Job
 from webapp.rundir.layout import PROJECT
 from webapp.rundir.vocabulary import UNENDED, AsyncStatus, EventType
 from webapp.runs.async_jobs.models import AsyncJob
@@ -118,7 +118,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         inventories=[_INVENTORY],
         vars_files=[],
         notes=[],
-        options=[],
+        options=[each for each in original.options if each.startswith((*SSH_OPTIONS, "--timeout"))],
         second_limit=None,
         only_hosts=None,
         basis=None,

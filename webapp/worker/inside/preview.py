@@ -1,4 +1,4 @@
-"""Reporting which hosts and tasks a playbook has, without running it."""
+"""Reporting which hosts, tasks and tags a playbook has, without running it."""
 
 import os
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ def install() -> list[str]:
     def run(original: Any, executor: Any) -> int:
         hosts: dict[str, list[str]] = {}
         tasks: list[str] = []
+        tags: set[str] = set()
         for playbook in original(executor):
             for play in playbook["plays"]:
                 executor._loader.set_basedir(
@@ -28,17 +29,26 @@ def install() -> list[str]:
                     groups = {group.name for group in host.get_groups()} - {"all"}
                     hosts[host.name] = sorted(groups)
                 variables = executor._variable_manager.get_vars(play=play)
-                for block in play.compile():
-                    tasks += _task_names(block.filter_tagged_tasks(variables))
-        terminal.report(Report.PREVIEW, hosts=hosts, tasks=tasks, text="")
+                tasks += (task.get_name() for task in _chosen(play, variables))
+                if set(play.only_tags) == {"all"}:  # As `--list-tags` does.
+                    play.only_tags = {"all", "never"}
+                tags.update(
+                    str(tag) for each in (play, *_chosen(play, variables)) for tag in each.tags
+                )
+        terminal.report(Report.PREVIEW, hosts=hosts, tasks=tasks, tags=sorted(tags), text="")
         return 0
 
     return ["--list-hosts"]
 
 
-def _task_names(block: Any) -> Iterator[str]:
+def _chosen(play: Any, variables: Any) -> Iterator[Any]:
+    for block in play.compile():
+        yield from _tasks(block.filter_tagged_tasks(variables))
+
+
+def _tasks(block: Any) -> Iterator[Any]:
     for task in (*block.block, *block.always):
         if isinstance(task, Block):
-            yield from _task_names(task)
+            yield from _tasks(task)
         elif not task.implicit:
-            yield task.get_name()
+            yield task

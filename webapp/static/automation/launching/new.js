@@ -15,6 +15,7 @@ const CANNOT_CHANGE_THE_HOSTS = [
 let isOutdated = false;
 
 function offerFiles() {
+  if (form.elements.tree) return; // The files are the tree's, whatever the project has.
   if (what.value === "playbook" && !project.value) project.value = "default";
   if (what.value === "playbook") offer(playbook, project, "playbooks");
   if (inventory.value === ":project") offer(paths, project, "inventories");

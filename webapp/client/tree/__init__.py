@@ -1,0 +1,1 @@
+"""`playdeck run --tree`: listing a folder, packing it, and sending it."""
