@@ -28,7 +28,10 @@ def test_a_tree_runs_and_shows_what_its_sender_claims(server):
     assert run.returned("msg") == ["hello"]
     assert (run["project"], run["commit"], run["request"]["tree"]) == (None, None, run["id"])
     assert run["tree"] == {
-        **{"sent_by": "admin", "files": 2, "size": len(SAYS) + 5, "directory": ""},
+        "sent_by": "admin",
+        "files": 2,
+        "size": len(SAYS) + 5,
+        "directory": "",
         "claimed_base": BASE | {"more_changes": 0},
     }
     assert server.get(f"{run.path}/tree").content == tree
@@ -121,8 +124,9 @@ def test_a_project_gives_its_credential_and_settings_but_not_its_caches(
   pre_tasks: [{set_fact: {left: "{{ left | default('') }}%s", cacheable: true}}]
   roles: [shown]
 """
+    facts = f"fact_caching = jsonfile\nfact_caching_connection = {tmp_path}/facts"
     files = {
-        "ops/ansible.cfg": f"[defaults]\nfact_caching=jsonfile\nfact_caching_connection={tmp_path}/f",
+        "ops/ansible.cfg": f"[defaults]\n{facts}",
         "ops/requirements.yml": f"[{{src: 'git+{role.url}', name: shown}}]",
         "ops/group_vars/all.yml": vaulted("secret: 7", "sesame-sesame"),
         "ops/site.yml": play % "R",
