@@ -80,6 +80,7 @@ template: {{}}
     assert server.get(f"/credentials/{n}").status_code == 404
 
 
+@pytest.mark.slow
 def test_ansible_is_asked_about_an_inventory(server):
     n = unique()
     errors = refused(server, {"inventories": {n: {"inventory_text": "[web:nonsense]\na\n"}}})
@@ -116,6 +117,18 @@ def test_things_move_to_another_environment_together(server):
     assert server.sql("SELECT environments FROM templates WHERE name = ?", n)[0][0] == f'["{n}-b"]'
 
 
+@pytest.mark.slow
+def test_an_inventorys_past_runs_follow_it_into_an_environment(server):
+    n = unique()
+    server.save(f"/inventories/{n}", inventory=["a"])
+    run = server.run(**PING, inventory=n)
+
+    inventory = {"inventory": ["a"], "environment": n}
+    applied(server, {"inventories": {n: inventory}, "environments": {n: {}}})
+
+    assert run.refresh()["environment"] == n
+
+
 def test_a_pipeline_and_its_step_change_places(server):
     a, b = unique(), unique()
 
@@ -140,6 +153,7 @@ def test_an_unchanged_entry_must_work_with_the_changed_ones(server):
     assert "warnings" not in expect(post(server, both), 200)
 
 
+@pytest.mark.slow
 def test_the_callers_rights_hold_and_a_partial_export_harms_nothing(server):
     n, hidden = unique(), unique()
     user = new_user(server, "editor")

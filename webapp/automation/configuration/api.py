@@ -4,7 +4,8 @@ from typing import Any, Literal
 from flask import Response, jsonify, request
 from pydantic import Field
 
-from webapp.automation.configuration.applying import apply, plan_for, whole_documents
+from webapp.automation.configuration.applying import apply, plan_for
+from webapp.automation.configuration.document import whole_documents
 from webapp.automation.configuration.export import export
 from webapp.automation.configuration.from_project import rules_of
 from webapp.automation.configuration.plan import Action

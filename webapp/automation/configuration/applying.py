@@ -3,17 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from webapp.automation.configuration.document import Document
+from webapp.automation.configuration.document import Document, whole_documents
 from webapp.automation.configuration.file_rules import FileRules
 from webapp.automation.configuration.plan import Plan
 from webapp.automation.configuration.rehearsal import rehearse
-from webapp.automation.configuration.scratch import state_of_things
 from webapp.core.problems import Problem, Unavailable
 from webapp.core.storage.database import db, lock_for_writing
-from webapp.core.storage.off_loop import Lane
 from webapp.core.web.permissions import Actor
-
-whole_documents = Lane("configuration", 1)
 
 _TRIES = 5
 
@@ -47,7 +43,7 @@ def apply(
         plan = plan_for(document, by, prune, rules)
         try:
             lock_for_writing()
-            if is_current := state_of_things() == plan.state:
+            if is_current := plan.still_holds():
                 on_writing(plan)
                 plan.carry_out(**details)
                 db.session.commit()

@@ -6,6 +6,10 @@ from typing import Any, NamedTuple, Self
 from webapp.automation.configuration.kinds import Store
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.fields import join
+from webapp.core.storage.off_loop import Lane
+
+whole_documents = Lane("configuration", 1)
+"""Reading, trying and exporting one never happen on the loop: a few aliases can mean much work."""
 
 _MOST_TOLD = 200
 

@@ -11,7 +11,7 @@ import yaml
 from yaml.constructor import SafeConstructor
 
 from webapp.automation.configuration import shapes
-from webapp.automation.configuration.document import Document, Entry
+from webapp.automation.configuration.document import Document, Entry, whole_documents
 from webapp.automation.configuration.kinds import STORES
 from webapp.automation.configuration.schema import IGNORED_KEYS, MANAGED_BY, Configuration
 from webapp.common.masking import MASK
@@ -21,7 +21,6 @@ from webapp.core.problems import Invalid, suggestion
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.fields import join
 from webapp.core.reading.text import read_text
-from webapp.core.storage.off_loop import grows_with_input
 
 _STANDARD = "tag:yaml.org,2002:"
 _NULL, _MERGE = f"{_STANDARD}null", f"{_STANDARD}merge"
@@ -29,15 +28,20 @@ _TYPED = {f"{_STANDARD}{each}" for each in ("bool", "int", "float")}
 _TEXT = {f"{_STANDARD}{each}" for each in ("str", "timestamp", "value", "merge")}
 _COLLECTIONS = {f"{_STANDARD}map", f"{_STANDARD}seq"}
 _WITH_EXPONENT = re.compile(r"-?\d+\.\d+[eE][-+]\d+")
+_MOST_ENTRIES = 10_000
+_LONGEST_PATH = 200
 _LINE = re.compile(r"\b[Ll]ine (\d+)")
 _BARE_MASK = re.compile(rf":\s+{re.escape(MASK)}")
 # YAML has no surrogate pairs, and refuses or counts as a line break what JSON leaves unescaped.
 _ONLY_IN_JSON = re.compile(r"(?:\\u[dD][89a-fA-F]\w\w){2}|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
 
-@grows_with_input
 def read_document(data: bytes) -> Document:
     """What is wrong with single values is left among its `faults`, to be told with the rest."""
+    return whole_documents.run(_read, data)
+
+
+def _read(data: bytes) -> Document:
     document, text = Document(), ""
     try:
         text = tidy(read_text(data, ""))
@@ -63,6 +67,8 @@ def read_document(data: bytes) -> Document:
             document.refuse(key, "Give each name, and under it the body that `PUT` takes.")
         elif key not in STORES and not re.match(IGNORED_KEYS, key):
             document.refuse(key, f"Unknown key.{suggestion(key, STORES)}")
+    if len(document.entries) > _MOST_ENTRIES:
+        raise Invalid("", f"A document may have {_MOST_ENTRIES} entries at most. Split it.")
     return document
 
 
@@ -112,17 +118,24 @@ class _Builder:
             return list(self._items(node, field, shapes.of_item(expected)))
         built = {}
         for name, (key, value) in self._pairs(node, field).items():
-            self._document.lines[own := join(field, name)] = key.start_mark.line + 1
+            own = self._note_line(field, name, key)
             built[name] = self.build(value, own, shapes.of_value(expected, name))
         return built
 
     def _items(self, node: yaml.Node, field: str, expected: Any) -> Iterator[Any]:
         for index, item in enumerate(node.value):
-            self._document.lines[own := join(field, index)] = item.start_mark.line + 1
+            own = self._note_line(field, index, item)
             yield (built := self.build(item, own, expected))
             # A secret's path has the name of its step, question or host for the index.
             if isinstance(built, dict) and (name := built.get("name") or built.get("hostname")):
-                self._document.lines.setdefault(join(field, name), item.start_mark.line + 1)
+                self._note_line(field, name if isinstance(name, str) else index, item)
+
+    def _note_line(self, field: str, key: str | int, node: yaml.Node) -> str:
+        """Returns the path of the value, or of its holder if that would be too long to keep."""
+        if len(own := join(field, key)) > _LONGEST_PATH:
+            return field
+        self._document.lines[own] = node.start_mark.line + 1
+        return own
 
     def _pairs(self, node: yaml.Node, field: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         """With what `<<` merges in. An anchor's faults are told once."""

@@ -8,6 +8,7 @@ from webapp.automation.configuration.document import Document, Entry
 from webapp.automation.configuration.export import as_entry, may_read, readable_things
 from webapp.automation.configuration.file_rules import NOT_SUPPLIED, FileRules
 from webapp.automation.configuration.kinds import STORES, rank
+from webapp.automation.configuration.placing import place_all
 from webapp.automation.configuration.plan import Change, Plan, drop_uses
 from webapp.automation.configuration.schema import MANAGED_BY
 from webapp.automation.configuration.scratch import on_a_copy, state_of_things
@@ -60,7 +61,10 @@ class _Rehearsal:
         for change in self._plan.saves:
             with self._attempt(change.entry):
                 self._check_handing_over(change.entry)
-        self._plan.finish(self._attempt)
+        place_all(self._plan, self._attempt)
+        for change in self._plan.deletions:
+            with self._attempt(change.entry):
+                change.entry.store.remove(change.entry.name, self._by)
         self._tidy_faults()
         return self._plan
 
@@ -131,8 +135,8 @@ class _Rehearsal:
         checked.columns[MANAGED_BY] = self._project or entry.managed_by
         old = _Snapshot(before) if before else None
         thing = store.write(entry.name, checked, self._by)
-        checked.changes = _diff(entry, old, thing)
-        change = Change(entry, "replace" if before else "create", checked.changes, checked)
+        diff = _diff(entry, old, thing)
+        change = Change(entry, "replace" if before else "create", diff, checked, thing.id)
         self._plan.saves.append(change)
         self._written.add(entry.path)
 

@@ -36,7 +36,7 @@ def on_a_copy(sight: Sight) -> Iterator[None]:
         with engine.begin() as copy:
             copy.exec_driver_sql("DETACH real")
         with context_seeing(this_app(), sight):
-            db.session.registry.set(Session(engine))  # type: ignore[arg-type]
+            db.session.registry.set(Session(engine, expire_on_commit=False))  # type: ignore[arg-type]
             yield
     finally:
         engine.dispose()

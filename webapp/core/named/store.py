@@ -190,19 +190,23 @@ class NamedThingStore(Generic[Thing, Body]):
         db.session.commit()
         self.clean_up_after(name)
 
-    def remove(self, name: str, by: Actor, **details: Any) -> None:
+    def remove(self, name: str, by: Actor) -> None:
         """The caller has checked the right to, holds the write lock, and commits."""
         if every_user_of(self.path(name)):
             raise InUse(f"{self.singular} {name}", users_of(self.path(name)))
         db.session.execute(sa.delete(self.model).where(self.model.name == name))
         set_uses(self.path(name), [])
-        audit.record(by, audit.Action.DELETE, self.path(name), **details)
+        self.follow_up(name, None)
+        audit.record(by, audit.Action.DELETE, self.path(name))
+
+    def follow_up(self, name: str, shown: dict[str, Any] | None) -> None:
+        """Change what else must change with a replaced thing, or with None a deleted one."""
 
     def clean_up_after(self, name: str) -> None:
         """Remove what a deleted thing has outside the database."""
 
-    def write(self, name: str, checked: CheckResult, by: Actor, **details: Any) -> Thing:
-        """The same caller also places it. `details` are for the audit."""
+    def write(self, name: str, checked: CheckResult, by: Actor) -> Thing:
+        """The caller holds the write lock, places the thing, and commits."""
         saved_at, found = now(), self.find(name)
         thing = found or self.model(name=name, created_at=saved_at)
         for column, value in (checked.columns | {"updated_at": saved_at}).items():
@@ -211,8 +215,10 @@ class NamedThingStore(Generic[Thing, Body]):
         set_uses(self.path(name), checked.uses)
         db.session.flush()
         db.session.expire(thing, ["body"])
+        if found:
+            self.follow_up(name, thing.shown)
         action = audit.Action.REPLACE if found else audit.Action.CREATE
-        audit.record(by, action, self.path(name), checked.changes, **details)
+        audit.record(by, action, self.path(name), checked.changes)
         return thing
 
     def _save(self, name: str, body: Callable[[bool], Body], by: Actor, seen: Seen) -> Saved[Thing]:

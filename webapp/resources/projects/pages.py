@@ -95,11 +95,12 @@ def fetch(name: str) -> ResponseReturnValue:
 @requires(Permission.EDIT_THINGS)
 def sync(name: str) -> ResponseReturnValue:
     try:
-        sync_project(name, current_actor(), reinstall="reinstall" in request.form)
+        project = sync_project(name, current_actor(), reinstall="reinstall" in request.form)
     except (Invalid, TooBusy, Unavailable) as problem:
         message = problem.errors[0].message if problem.errors else problem.detail
         if message != projects.get(name).sync_error:  # The page shows that one anyway.
             flash(message, "error")
     else:
-        flash(f"Synced the project {name}.")
+        if not ConfigState.of(project).errors:  # The page shows those.
+            flash(f"Synced the project {name}.")
     return redirect(url_for(".show", name=name), 303)

@@ -64,17 +64,14 @@ class _ProjectStore(NamedThingStore[Project, ProjectIn]):
     def is_fixed(self, name: str) -> bool:
         return name == DEFAULT
 
-    def write(self, name: str, checked: CheckResult, by: Actor, **details: Any) -> Project:
-        project = super().write(name, checked, by, **details)
-        if not project.shown.get("config"):
-            release_things_of(name)
-        return project
-
-    def remove(self, name: str, by: Actor, **details: Any) -> None:
+    def remove(self, name: str, by: Actor) -> None:
         if self.is_fixed(name):
             raise Conflict(_STAYS)
-        super().remove(name, by, **details)
-        release_things_of(name)
+        super().remove(name, by)
+
+    def follow_up(self, name: str, shown: dict[str, Any] | None) -> None:
+        if not (shown and shown.get("config")):
+            release_things_of(name)
 
     def clean_up_after(self, name: str) -> None:
         off_loop(lambda: shutil.rmtree(cache_folder(name), ignore_errors=True))
