@@ -119,6 +119,8 @@ def _fields(route, hidden, own):
             {"url": own.receiver.url, "on": ["failed"], **more}
             for more in ({"templates": [near]}, {"environment": near}, {})
         ],
+        r"GET /config": [{"format": "yaml"}],
+        r"POST /config": [{"templates": {"walked": {"run": each}}} for each in requests[:6]],
         r"PUT /projects/<name>": [{"git_url": own.receiver.url, "credential": n} for n in names],
     }
     listed = [
