@@ -10,6 +10,8 @@ from tests.support.git import Repository, role_repository, vaulted, write_files
 from tests.support.machine import BIN
 from tests.support.shell import Shell
 from tests.support.trees import SAYS
+from webapp.client.tree.local_tree import LocalTree
+from webapp.client.unsent import warn_of_gaps
 
 slow = pytest.mark.slow
 
@@ -104,6 +106,15 @@ def test_an_ignored_file_is_sent_only_if_it_is_named(server, edited):
     assert re.search("warning: not sent.*: staging/group_vars/web/z.local.yml\n", done.stderr)
 
 
+def test_ignored_variables_of_the_inventory_in_ansible_cfg_are_named(tmp_path, capsys):
+    files = {".gitignore": "host_vars", "ansible.cfg": "[defaults]\ninventory = d/hosts"}
+    root = Repository(tmp_path / "ops", files | {"d/hosts": "a", "d/host_vars/a": ""}).work
+
+    warn_of_gaps(LocalTree(root, None), {})
+
+    assert capsys.readouterr().err.endswith("ops/d/host_vars\n")
+
+
 @slow
 def test_a_playbook_that_is_sent_alone_says_what_stays_behind(server, tmp_path):
     name = unique("staging")
@@ -111,7 +122,9 @@ def test_a_playbook_that_is_sent_alone_says_what_stays_behind(server, tmp_path):
     play = "- {hosts: all, gather_facts: false, tasks: [{include_role: {name: web}, when: false}]}"
     shell = Shell(write_files(tmp_path, {"site.yml": play}), server.url, server.token)
     assert "warning" not in shell("run", "site.yml", "-i", name, "--list-hosts").stderr
-    write_files(tmp_path, dict.fromkeys(("roles/web/x", "ansible.cfg", f"{name}/hosts"), ""))
+    write_files(
+        tmp_path, dict.fromkeys(("roles/web/tasks/main.yml", "ansible.cfg", f"{name}/hosts"), "")
+    )
 
     done = shell("run", "site.yml", "-i", name)
 
@@ -120,6 +133,8 @@ def test_a_playbook_that_is_sent_alone_says_what_stays_behind(server, tmp_path):
         r"only site.yml is sent, and not ansible.cfg, roles/web.*--tree \.", done.stderr
     )
     assert f"{name} means the saved inventory, and not the folder" in done.stderr
+    whole = shell("run", "--tree", ".", "site.yml", "-i", name, "--list-tasks")
+    assert f"{name} means the tree's inventory, and not the saved one" in whole.stderr
 
 
 @slow

@@ -45,7 +45,7 @@ def needed_files(playbook: Path, working: Path) -> list[Path]:
 
 class _Search:
     def __init__(self, working: Path) -> None:
-        self._role_folders = _roles_path(working)
+        self._role_folders = configured_paths(working, "roles_path", ":")
         self._seen: set[str] = set()
 
     def of_playbook(self, playbook: Path) -> Iterator[Path]:
@@ -125,9 +125,10 @@ def _matching(name: str, folder: Path) -> list[Path]:
     return [folder / each for each in sorted(glob.glob(pattern, root_dir=folder))]
 
 
-def _roles_path(working: Path) -> list[Path]:
+def configured_paths(working: Path, option: str, separator: str) -> list[Path]:
+    """Those of an option under [defaults] in this folder's ansible.cfg."""
     settings = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";",))
     with suppress(OSError, ValueError, configparser.Error):
         settings.read_string(tidy(decode((working / "ansible.cfg").read_bytes())))
-    given = settings.get("defaults", "roles_path", fallback="").strip("\"'").split(":")
+    given = settings.get("defaults", option, fallback="").strip("\"'").split(separator)
     return [working / each.strip() for each in given if each.strip()]

@@ -66,7 +66,8 @@ def _request(
         from webapp.client import unsent
 
         if tree:
-            unsent.warn_of_gaps(tree, request.get("playbook"), request.get("inventory_paths", []))
+            unsent.warn_of_gaps(tree, request)
+            unsent.warn_of_namesakes(server, tree, flags["inventory"])
         else:
             unsent.warn_of_lone_playbook(str(target))
     if credentials := [*flags["credential"], *filter(None, [_login(flags)])]:

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import click
 
+from webapp.client.connection import Refused, Server
 from webapp.client.following import printable
-from webapp.client.needed_files import needed_files
+from webapp.client.needed_files import configured_paths, needed_files
 from webapp.client.tree.local_tree import LocalTree
 
 _MOST_NAMED = 8
@@ -22,14 +26,28 @@ def warn_of_lone_playbook(playbook: str) -> None:
         )
 
 
-def warn_of_gaps(tree: LocalTree, playbook: str | None, inventories: list[str]) -> None:
-    """Both are paths from the tree's working folder."""
+def warn_of_gaps(tree: LocalTree, request: dict[str, Any]) -> None:
+    inventories = [tree.working / each for each in request.get("inventory_paths", [])]
+    if not request.keys() & {"inventory", "inventory_text", "inventory_paths"}:
+        inventories = [*filter(Path.exists, configured_paths(tree.working, "inventory", ","))]
+    playbook = request.get("playbook")
     needed = needed_files(tree.working / playbook, tree.working) if playbook else []
-    for inventory in (tree.working / each for each in inventories):
+    for inventory in inventories:
         beside = [inventory.parent / "group_vars", inventory.parent / "host_vars"]
-        needed += [inventory] if inventory.is_dir() else filter(Path.is_dir, beside)
+        needed += [inventory, *([] if inventory.is_dir() else filter(Path.is_dir, beside))]
     if left_out := dict.fromkeys(path for each in needed for path in tree.left_out_of(each)):
         _warn(f"not sent, as ignored by git or outside the tree: {_some(left_out)}")
+
+
+def warn_of_namesakes(server: Server, tree: LocalTree, inventories: Iterable[str]) -> None:
+    for name in inventories:
+        if os.sep not in name and name.strip(".") and tree.find(name):
+            with suppress(Refused):
+                server.call(f"/inventories/{quote(name, safe='', errors='replace')}")
+                _warn(
+                    f"{name} means the tree's inventory, and not the saved one, whose credential "
+                    "and environment do not apply. Name a credential with --credential."
+                )
 
 
 def _some(paths: Iterable[Path]) -> str:

@@ -81,7 +81,9 @@ class Series(Schema):
         if self.playbook:
             in_project = [Run.project == self.project] if self.project else []
             return [Run.playbook == self.playbook, *in_project]
-        return [Run.name == self.name, Run.template.is_(None), Run.playbook.is_(None)]
+        # A working tree's playbook may be of no project.
+        of_no_file = Run.playbook.is_(None) | Run.project.is_(None)
+        return [Run.name == self.name, Run.template.is_(None), of_no_file]
 
 
 def series_of(run: Run) -> Series:
@@ -89,7 +91,7 @@ def series_of(run: Run) -> Series:
     alike: dict[str, Any] = {"check": run.is_check, **place._asdict()}
     if run.template:
         return Series(template=run.template, **alike)
-    if run.playbook:
+    if run.playbook and run.project:
         return Series(playbook=run.playbook, project=run.project, **alike)
     return Series(name=run.name, **alike)
 

@@ -161,6 +161,17 @@ def test_a_saved_inventory_is_the_trees_only_in_its_own_project(server, save_pro
 
 
 @slow
+def test_a_tree_is_not_compared_with_another_projects_playbook(server, save_project, tmp_path):
+    files = {(name := f"{unique('site')}.yml"): SAYS, "word": "x"}
+    server.run(project=save_project(git_url=Repository(tmp_path / "r", files).url), playbook=name)
+
+    first, second = (start_tree(server, archive(files), playbook=name).wait() for _ in range(2))
+
+    assert server.get(f"{first.path}/compare").status_code == 404
+    assert server.get(f"{second.path}/compare").status_code == 200
+
+
+@slow
 def test_an_async_job_of_a_tree_is_polled_after_its_run(server, gate):
     task = {"module": "shell", "args": gate.command, "async": 60, "poll": "0", "hosts": "localhost"}
     run = start_tree(server, saying("x"), playbook=None, **task).wait()
