@@ -41,7 +41,7 @@ def _event_fields(server, folder):
     steps = [{"name": "only", "template": new_template(server)}]
     pipeline = server.run(template=server.save(f"/templates/{project}", steps=steps)["name"])
     seen = {}
-    for event in run.wait().events() + pipeline.events():
+    for event in run.wait().events() + pipeline.events("step"):
         for name, value in event.items():
             seen.setdefault(event["type"], {}).setdefault(name, set()).add(_JSON_TYPES[type(value)])
     return {kind: {name: sorted(each) for name, each in seen[kind].items()} for kind in seen}

@@ -1,9 +1,7 @@
 import codecs
-import functools
 import json
 import sys
 import uuid
-from collections.abc import Callable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from http.client import HTTPException
@@ -15,15 +13,19 @@ from urllib.parse import urlencode
 import click
 from click import option
 
-from webapp.client.connection import Refused, Retries, Server, Unreachable
+from webapp.client.config_commands import config
+from webapp.client.connection import Refused, Retries, Server, Unreachable, Upload
 from webapp.client.downloading import download
 from webapp.client.following import print_log, printable
 from webapp.client.listing import table
+from webapp.client.options import with_server
 from webapp.client.outcome import Following, what_holds
-from webapp.client.run_request import build_request
+from webapp.client.run_request import request_body
 
 _INTERRUPTED = 130
 _RUN_ID = click.IntRange(1)
+_MAY_BE_A_FILE = click.Path(readable=False)  # This checks nothing, and lets a shell complete it.
+_LISTS = ("hosts", "tasks", "tags")
 
 
 def _moment(text: str) -> str:
@@ -40,42 +42,34 @@ _detach = option("-d", "--detach", is_flag=True, help="Print the run's id, and d
 _comment = option("-m", "--comment", help="It is kept with the run, and in the audit.")
 
 
-def _with_server(command: Callable[..., None]) -> Callable[..., None]:
-    @option("--url", envvar="PLAYDECK_URL", help="The server. By default, PLAYDECK_URL.")
-    @option(
-        "--token-file",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="A file with the token. By default, the token is PLAYDECK_TOKEN.",
-    )
-    @option(
-        "--reconnect",
-        type=click.FloatRange(0),
-        default=300,
-        metavar="SECONDS",
-        help="How long to keep trying when the connection drops. By default, 300.",
-    )
-    @functools.wraps(command)
-    def connect(url: str | None, token_file: Path | None, reconnect: float, **rest: Any) -> None:
-        command(Server(url, token_file, reconnect), **rest)
-
-    return connect
-
-
 @click.command()
-@click.argument("target", required=False, metavar="[PLAYBOOK | PATTERN]")
+@click.argument("target", required=False, type=_MAY_BE_A_FILE, metavar="[PLAYBOOK | PATTERN]")
+@option(
+    "--tree",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Send this folder as it is, and run in it.",
+)
 @option("--template", metavar="NAME", help="Launch a saved template.")
 @option("-m", "--module-name", "module", help="Run one module. With -a alone, `command`.")
 @option("-a", "--args", help="The module's arguments.")
 @option("--literal-args", is_flag=True, help="Do not template the arguments.")
 @option("--project", metavar="NAME", help="Take the playbook from this project on the server.")
 @option("--ref", help="A branch, tag or commit of a git project.")
-@option("-i", "--inventory", multiple=True, help="A file, `host1,host2`, or a saved inventory.")
+@option(
+    "-i",
+    "--inventory",
+    type=_MAY_BE_A_FILE,
+    multiple=True,
+    help="A file, `host1,host2`, or a saved inventory.",
+)
 @option("--inventory-path", "inventory_paths", multiple=True, help="An inventory in the project.")
 @option("-l", "--limit", help="Only the hosts that match this pattern.")
 @option("-e", "--extra-vars", multiple=True, help="name=value, JSON, YAML or @file.")
 @option(
     "--vars-file",
     "vars_files",
+    type=_MAY_BE_A_FILE,
     multiple=True,
     help="A file of variables that are templated. With --project, it is the project's.",
 )
@@ -90,17 +84,36 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("-D", "--diff", is_flag=True, help="Show how files change.")
 @option("--list-hosts", is_flag=True, help="List the hosts, and run nothing.")
 @option("--list-tasks", is_flag=True, help="List the tasks, and run nothing.")
+@option("--list-tags", is_flag=True, help="List the tags, and run nothing.")
+@option("--syntax-check", is_flag=True, help="Load the playbook, and run nothing.")
 @option("--credential", multiple=True, metavar="NAME", help="A saved credential.")
 @option("-u", "--user", help="Log in as this user.")
-@option("--private-key", "--key-file", metavar="FILE", help="Send this key, and log in with it.")
+@option(
+    "--private-key",
+    "--key-file",
+    type=_MAY_BE_A_FILE,
+    metavar="FILE",
+    help="Send this key, and log in with it.",
+)
 @option("-k", "--ask-pass", is_flag=True, help="Ask for the password, or the key's passphrase.")
+@option("-c", "--connection", help="Connect in this way, such as `local`.")
+@option("-T", "--timeout", "connect_timeout", type=click.IntRange(1), help="Seconds to connect.")
+@option("--ssh-common-args", help="Arguments for ssh, scp and sftp.")
+@option("--ssh-extra-args", help="Arguments for ssh alone.")
+@option("--scp-extra-args", help="Arguments for scp alone.")
+@option("--sftp-extra-args", help="Arguments for sftp alone.")
 @option("-b", "--become", is_flag=True, help="Run with become.")
 @option("--become-user", help="Become this user.")
 @option("--become-method", help="Become in this way, such as `su`.")
 @option("-K", "--ask-become-pass", is_flag=True, help="Ask for the become password.")
 @option(
-    "--vault-password-file", "--vault-pass-file", multiple=True, help="Send this vault password."
+    "--vault-password-file",
+    "--vault-pass-file",
+    type=_MAY_BE_A_FILE,
+    multiple=True,
+    help="Send this vault password.",
 )
+@option("--vault-id", multiple=True, metavar="[ID@]SOURCE", help="A file, a script or `prompt`.")
 @option(
     "-J", "--ask-vault-pass", "--ask-vault-password", is_flag=True, help="Ask for a vault password."
 )
@@ -120,7 +133,7 @@ def _with_server(command: Callable[..., None]) -> Callable[..., None]:
 @option("--name", help="A label for the history.")
 @_not_before
 @_detach
-@_with_server
+@with_server
 def run(server: Server, target: str | None, **flags: Any) -> None:
     """Run something on a server, and show its log.
 
@@ -128,25 +141,32 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
 
     \b
     playdeck run site.yml -i hosts.ini
+    playdeck run --tree . site.yml -i inventories/staging
     playdeck run web -m ping -i production
     playdeck run --template deploy -e release=1.4
     """
-    request = build_request(server, target, flags)
-    if flags["list_hosts"] or flags["list_tasks"]:
-        found = server.call("/runs/preview", request)
-        hosts = found["hosts"] if flags["list_hosts"] else []
-        tasks = found["tasks"] if flags["list_tasks"] else []
-        for line in hosts + tasks:
+    lists = [each for each in _LISTS if flags[f"list_{each}"]]
+    only_looks = lists or flags["syntax_check"]
+    if flags["syntax_check"] and not lists:
+        flags["limit"] = None  # With one that matches no host, Ansible would not load the playbook.
+    with request_body(server, target, flags) as body:
+        answer = (
+            server.call("/runs/preview", body) if only_looks else _launch(server, "/runs", body)
+        )
+    if not only_looks:
+        _see_through(server, answer, flags["detach"])
+    elif lists:
+        for line in (line for each in lists for line in answer[each]):
             click.echo(printable(line))
-        return
-    _see_through(server, _launch(server, "/runs", request), flags["detach"])
+    else:
+        click.echo(printable(f"playbook: {target or flags['template']}"))
 
 
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_not_before
 @_detach
-@_with_server
+@with_server
 def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> None:
     """Run a successful dry run for real, and show its log.
 
@@ -160,7 +180,7 @@ def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> 
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @option("--failed", is_flag=True, help="Only the failed hosts, or a pipeline from its failed step.")
 @_detach
-@_with_server
+@with_server
 def rerun(server: Server, run_id: int, failed: bool, detach: bool) -> None:
     """Run a past run again, and show its log. It exits as `run` does."""
     started = _launch(server, f"/runs/{run_id}/rerun", {"only": "failed" if failed else None})
@@ -170,7 +190,7 @@ def rerun(server: Server, run_id: int, failed: bool, detach: bool) -> None:
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_comment
-@_with_server
+@with_server
 def approve(server: Server, run_id: int, comment: str | None) -> None:
     """Let a run that waits for approval start."""
     approved = server.call(f"/runs/{run_id}/approve", {"comment": comment})
@@ -181,7 +201,7 @@ def approve(server: Server, run_id: int, comment: str | None) -> None:
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @_comment
-@_with_server
+@with_server
 def reject(server: Server, run_id: int, comment: str | None) -> None:
     """End a run that waits for approval."""
     server.call(f"/runs/{run_id}/reject", {"comment": comment})
@@ -191,7 +211,7 @@ def reject(server: Server, run_id: int, comment: str | None) -> None:
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @option("-f", "--follow", "to_the_end", is_flag=True, help="Go on to the end; exit as `run` does.")
-@_with_server
+@with_server
 def logs(server: Server, run_id: int, to_the_end: bool) -> None:
     """Show the log of a run on a server."""
     if to_the_end:
@@ -213,7 +233,7 @@ def logs(server: Server, run_id: int, to_the_end: bool) -> None:
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @click.argument("name", required=False)
 @option("--host", help="Those that were set for this host.")
-@_with_server
+@with_server
 def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> None:
     """Print a run's outputs as JSON, or the value of one."""
     shown = server.call(f"/runs/{run_id}")
@@ -237,7 +257,7 @@ def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> 
     type=click.Path(file_okay=False, path_type=Path),
     help="Download them into this folder.",
 )
-@_with_server
+@with_server
 def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path | None) -> None:
     """List the files that are kept with a run, or download them."""
     path = f"/runs/{run_id}/files"
@@ -265,7 +285,7 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
 @option("--parent", type=_RUN_ID, metavar="RUN", help="Only the steps of this pipeline.")
 @option("--top-level", is_flag=True, help="Leave out the steps of pipelines.")
 @option("--json", "as_json", is_flag=True, help="Print each run as a line of JSON.")
-@_with_server
+@with_server
 def ls(server: Server, count: int, as_json: bool, **filters: Any) -> None:
     """List the runs on a server, newest first."""
     query = {name: value for name, value in filters.items() if value}
@@ -277,7 +297,7 @@ def ls(server: Server, count: int, as_json: bool, **filters: Any) -> None:
 
 @click.command()
 @click.argument("run_ids", type=_RUN_ID, nargs=-1, required=True, metavar="RUN...")
-@_with_server
+@with_server
 def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
     """Stop runs on a server."""
     refusals = []
@@ -291,7 +311,7 @@ def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
         raise Refused(" ".join(refusals))
 
 
-def _launch(server: Server, path: str, request: dict[str, Any]) -> Any:
+def _launch(server: Server, path: str, request: dict[str, Any] | Upload) -> Any:
     """The key makes it safe to send the request again when the answer was lost."""
     key = {"Idempotency-Key": str(uuid.uuid4())}
     retries = Retries(server.reconnect_seconds)
@@ -329,4 +349,4 @@ def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
         raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, rerun, apply, approve, reject, logs, outputs, files, ls, cancel]
+commands = [run, rerun, apply, approve, reject, logs, outputs, files, ls, cancel, config]

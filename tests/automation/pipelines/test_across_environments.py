@@ -122,3 +122,17 @@ def test_a_schedule_launches_it_and_a_refusal_stays_in_its_environment(server, t
     run = Run(server, {"id": fire()["run_id"]})
     expect(team.prod.approve(run_of(run, MARK, "waiting")), 202)
     assert run.wait()["status"] == "successful"
+
+
+def test_nobody_approves_a_pipeline_of_which_they_see_only_a_part(server, team):
+    path = f"/templates/{team.name}"
+    server.save(path, **server.get(path).json() | {"approval": True})
+    editor = new_user(server, "editor")
+    team.staging.change(members=team.staging.rules["members"] | {editor.name: "viewer"})
+    run = team.prod.dev.start(template=team.name)
+
+    assert "every step" in expect(editor.post(f"{run.path}/approve"), 403)["detail"]
+    assert f"{run.path}/approve" not in editor.get(f"{server.url}{run.path}").text
+    team.prod.change(members=team.prod.rules["members"] | {editor.name: "viewer"})
+    assert f"{run.path}/reject" in editor.get(f"{server.url}{run.path}").text
+    expect(editor.post(f"{run.path}/reject"), 202)

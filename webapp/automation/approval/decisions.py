@@ -59,7 +59,7 @@ def why_not_approvable(run: Run) -> str | None:
 
 
 def approve_run(run: Run, given: DecisionIn, by: Actor) -> Run:
-    by.require(Permission.APPROVE_RUNS, run.environment)
+    _require_decider(run, by)
     if run.user == by.name and run.reason is Reason.APPROVAL:
         other = "approver" if rules_of(run.environment).approvers else "editor or admin"
         raise Forbidden(f"You launched run {run.id}, so another {other} must approve it.")
@@ -75,9 +75,15 @@ def approve_run(run: Run, given: DecisionIn, by: Actor) -> Run:
 
 
 def reject_run(run: Run, given: DecisionIn, by: Actor) -> Run:
-    by.require(Permission.APPROVE_RUNS, run.environment)
+    _require_decider(run, by)
     _decide(run, by, audit.Action.REJECT, given, stop_reason=Reason.REJECTED, stopped_by=by.name)
     return catch_up(run, lambda current: current.status.ended)
+
+
+def _require_decider(run: Run, by: Actor) -> None:
+    by.require(Permission.APPROVE_RUNS, run.environment)
+    if run.is_partly_hidden:
+        raise Forbidden(f"Only someone who may see every step of run {run.id} can decide on it.")
 
 
 def _check_hosts(run: Run, dry_run_id: int) -> None:

@@ -49,7 +49,8 @@ def awaiting(approver: Actor) -> Sequence[Run]:
 
 
 def may_decide(run: Run, by: Actor) -> bool:
-    return by.name != run.user and by.can(Permission.APPROVE_RUNS, run.environment)
+    is_approver = by.can(Permission.APPROVE_RUNS, run.environment) and not run.is_partly_hidden
+    return is_approver and by.name != run.user
 
 
 def apply_of(dry_run: Run) -> Run | None:
