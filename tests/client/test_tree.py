@@ -200,3 +200,4 @@ def test_each_shell_gets_completion(shell):
 
     assert "--syntax-check" in complete("playdeck run --syn")
     assert complete("playdeck run --tree o").startswith("dir")
+    assert complete("playdeck run si").startswith("file")

@@ -70,6 +70,7 @@ def test_a_preview_lists_hosts_and_tasks_and_runs_nothing(server, tmp_path):
 
     preview = server.post("/runs/preview", json=body | {"limit": "!b", "skip_tags": "slow"})
 
-    assert expect(preview, 200) == {"hosts": ["a", "c"], "tasks": ["Touch", "ping", "Tidy"]}
+    found = expect(preview, 200)
+    assert (found["hosts"], found["tasks"]) == (["a", "c"], ["Touch", "ping", "Tidy"])
     assert not (tmp_path / "ran").exists()
     assert "no_such" in server.refusal("/runs/preview", module="no_such", hosts="localhost")[""]

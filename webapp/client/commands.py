@@ -24,7 +24,7 @@ from webapp.client.run_request import request_body
 
 _INTERRUPTED = 130
 _RUN_ID = click.IntRange(1)
-_MAY_BE_A_FILE = click.Path(readable=False)  # This checks nothing, and lets a shell complete it.
+_files = click.Path().shell_complete
 _LISTS = ("hosts", "tasks", "tags")
 
 
@@ -43,7 +43,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 
 
 @click.command()
-@click.argument("target", required=False, type=_MAY_BE_A_FILE, metavar="[PLAYBOOK | PATTERN]")
+@click.argument("target", required=False, shell_complete=_files, metavar="[PLAYBOOK | PATTERN]")
 @option(
     "--tree",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -59,7 +59,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 @option(
     "-i",
     "--inventory",
-    type=_MAY_BE_A_FILE,
+    shell_complete=_files,
     multiple=True,
     help="A file, `host1,host2`, or a saved inventory.",
 )
@@ -69,7 +69,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 @option(
     "--vars-file",
     "vars_files",
-    type=_MAY_BE_A_FILE,
+    shell_complete=_files,
     multiple=True,
     help="A file of variables that are templated. With --project, it is the project's.",
 )
@@ -91,7 +91,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 @option(
     "--private-key",
     "--key-file",
-    type=_MAY_BE_A_FILE,
+    shell_complete=_files,
     metavar="FILE",
     help="Send this key, and log in with it.",
 )
@@ -109,7 +109,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 @option(
     "--vault-password-file",
     "--vault-pass-file",
-    type=_MAY_BE_A_FILE,
+    shell_complete=_files,
     multiple=True,
     help="Send this vault password.",
 )

@@ -167,8 +167,8 @@ def test_a_tree_is_not_compared_with_another_projects_playbook(server, save_proj
 
     first, second = (start_tree(server, archive(files), playbook=name).wait() for _ in range(2))
 
-    assert server.get(f"{first.path}/compare").status_code == 404
-    assert server.get(f"{second.path}/compare").status_code == 200
+    assert server.get(f"{first.path}/compare/last-successful").status_code == 404
+    assert server.get(f"{second.path}/compare/last-successful").status_code == 200
 
 
 @slow
