@@ -127,8 +127,7 @@ def test_a_schedule_launches_it_and_a_refusal_stays_in_its_environment(server, t
 def test_nobody_approves_a_pipeline_of_which_they_see_only_a_part(server, team):
     path = f"/templates/{team.name}"
     server.save(path, **server.get(path).json() | {"approval": True})
-    editor = new_user(server, "editor")
-    team.staging.change(members=team.staging.rules["members"] | {editor.name: "viewer"})
+    editor = team.staging.lead
     run = team.prod.dev.start(template=team.name)
 
     assert "every step" in expect(editor.post(f"{run.path}/approve"), 403)["detail"]

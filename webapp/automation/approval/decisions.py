@@ -80,10 +80,17 @@ def reject_run(run: Run, given: DecisionIn, by: Actor) -> Run:
     return catch_up(run, lambda current: current.status.ended)
 
 
+def is_approver_of(run: Run, by: Actor) -> bool:
+    """A pipeline may be in several environments. One's approver decides, if they see all."""
+    places = run.environments
+    return all(map(by.sees, places)) and any(by.can(Permission.APPROVE_RUNS, e) for e in places)
+
+
 def _require_decider(run: Run, by: Actor) -> None:
-    by.require(Permission.APPROVE_RUNS, run.environment)
     if run.is_partly_hidden:
         raise Forbidden(f"Only someone who may see every step of run {run.id} can decide on it.")
+    if not is_approver_of(run, by):
+        by.require(Permission.APPROVE_RUNS, run.environments[0])
 
 
 def _check_hosts(run: Run, dry_run_id: int) -> None:

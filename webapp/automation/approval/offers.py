@@ -8,7 +8,12 @@ import sqlalchemy as sa
 
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.approval.applying import why_not_applicable
-from webapp.automation.approval.decisions import expiry_of, is_undecided, why_not_approvable
+from webapp.automation.approval.decisions import (
+    expiry_of,
+    is_approver_of,
+    is_undecided,
+    why_not_approvable,
+)
 from webapp.automation.approval.holds import UNDECIDED
 from webapp.automation.launching.retargeting import template_at_launch
 from webapp.core.storage.database import db
@@ -49,8 +54,7 @@ def awaiting(approver: Actor) -> Sequence[Run]:
 
 
 def may_decide(run: Run, by: Actor) -> bool:
-    is_approver = by.can(Permission.APPROVE_RUNS, run.environment) and not run.is_partly_hidden
-    return is_approver and by.name != run.user
+    return by.name != run.user and is_approver_of(run, by)
 
 
 def apply_of(dry_run: Run) -> Run | None:

@@ -8,7 +8,7 @@ from webapp.accounts.environments.store import rules_of
 from webapp.automation.approval import offers
 from webapp.automation.approval.applying import ApplyIn, apply_run
 from webapp.automation.approval.commits import commits_between, last_success_like
-from webapp.automation.approval.decisions import DecisionIn, approve_run, reject_run
+from webapp.automation.approval.decisions import DecisionIn, approve_run, is_approver_of, reject_run
 from webapp.automation.approval.forecast import forecast_of
 from webapp.automation.approval.surprises import by_task, surprises_of
 from webapp.automation.approval.waiting_hosts import waiting_hosts
@@ -26,6 +26,7 @@ from webapp.runs.models import Run, Trigger
 from webapp.runs.page_action import act_on_run
 
 pages = Blueprint("approval", __name__)
+pages.add_app_template_global(is_approver_of)
 pages.add_app_template_global(offers.request_of)
 pages.add_app_template_global(offers.apply_of)
 pages.add_app_template_global(offers.why_no_apply)
