@@ -3,6 +3,7 @@ import pty
 
 import pytest
 
+from tests.support.kept_files import shell as in_files
 from tests.support.pipelines import Works
 from tests.support.shell import Shell, finished
 from tests.support.users import new_user
@@ -20,10 +21,10 @@ def works(server, tmp_path):
     return Works(server, tmp_path)
 
 
-def test_a_pipeline_is_followed_listed_and_gone_on_with(server, shell, works):
-    name = works.pipeline(
-        works.step("a", ["n"], approval=True), works.step("b"), survey=[{"name": "n"}]
-    )
+def test_a_pipeline_is_followed_listed_and_gone_on_with(server, shell, works, tmp_path):
+    a = works.step("a", ["n"], first=[in_files("echo A > note")], approval=True)
+    b = works.step("b", first=[in_files("echo B > note")])
+    name = works.pipeline(a, b, survey=[{"name": "n"}])
     works.spoil("b")
 
     process = shell.start("run", "--template", name, "-e", "n=1")
@@ -41,6 +42,12 @@ def test_a_pipeline_is_followed_listed_and_gone_on_with(server, shell, works):
     works.mend("b")
     assert shell("rerun", run_id, "--failed").returncode == 0
     assert works.done == ["a 1", "b", "b"]
+    again = str(server.all_of("/runs", template=name)[0]["id"])
+    assert shell("files", again, "--to", str(tmp_path / "got")).returncode == 0
+    assert [(tmp_path / "got" / each / "note").read_text() for each in "ab"] == ["A\n", "B\n"]
+    server.delete(f"/runs/{run_id}").raise_for_status()
+    rest = shell("files", again)
+    assert rest.stdout.split() == ["2", "b/note"] and "a/: its run is deleted" in rest.stderr
 
 
 def test_a_steps_questions_are_answered_at_the_terminal(shell, works):

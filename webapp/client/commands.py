@@ -15,7 +15,7 @@ from click import option
 
 from webapp.client.config_commands import config
 from webapp.client.connection import Refused, Retries, Server, Unreachable, Upload
-from webapp.client.downloading import download
+from webapp.client.downloading import download, kept_files
 from webapp.client.following import print_log, printable
 from webapp.client.listing import table
 from webapp.client.options import with_server
@@ -260,10 +260,7 @@ def outputs(server: Server, run_id: int, name: str | None, host: str | None) -> 
 @with_server
 def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path | None) -> None:
     """List the files that are kept with a run, or download them."""
-    path = f"/runs/{run_id}/files"
-    for note in server.call(f"{path}?per_page=1")["left_out"]:
-        click.echo(printable(f"not kept: {note}"), err=True)
-    kept = {each["path"]: each for each in server.items(f"{path}?per_page=1000")}
+    kept = kept_files(server, run_id)
     chosen: dict[str, Any] = {}
     for pattern in patterns:
         found = {k: v for k, v in kept.items() if k == pattern or fnmatchcase(k, pattern)}
@@ -271,7 +268,7 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
             raise Refused(f"Run {run_id} has no file that matches {pattern}.")
         chosen |= found
     for file in (chosen or kept).values():
-        shown = download(server, run_id, file, folder) if folder else file["path"]
+        shown = download(server, file, folder) if folder else file["path"]
         click.echo(printable(f"{file['size']:>10}  {shown}"))
 
 

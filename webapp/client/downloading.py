@@ -1,4 +1,4 @@
-"""Saving a run's files in a folder, and never outside it."""
+"""Finding a run's files, and saving them in a folder, never outside it."""
 
 import os
 import secrets
@@ -8,12 +8,33 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import click
+
 from webapp.client.connection import Refused, Server
 from webapp.client.following import printable
 from webapp.common.project_files import is_inside
 
 
-def download(server: Server, run_id: int, file: dict[str, Any], folder: Path) -> Path:
+def kept_files(server: Server, run_id: int, prefix: str = "") -> dict[str, dict[str, Any]]:
+    """By path. A pipeline's are those of its steps, each under the step's name."""
+    found = {}
+    if server.call(f"/runs/{run_id}")["kind"] == "pipeline":
+        for step in server.items(f"/runs/{run_id}/steps"):
+            if step["started_at"]:
+                found |= kept_files(server, step["run_id"], f"{step['name']}/")
+            elif step["kept"]:
+                click.echo(printable(f"not kept: {step['name']}/: its run is deleted"), err=True)
+        return found
+    files = f"/runs/{run_id}/files"
+    for note in server.call(f"{files}?per_page=1")["left_out"]:
+        click.echo(printable(f"not kept: {prefix}{note}"), err=True)
+    for each in server.items(f"{files}?per_page=1000"):
+        path = prefix + each["path"]
+        found[path] = each | {"path": path, "address": f"{files}/{quote(each['path'])}"}
+    return found
+
+
+def download(server: Server, file: dict[str, Any], folder: Path) -> Path:
     """A file of the same name is replaced, once the new one is whole."""
     target: Path = folder / file["path"]
     if not (is_inside(folder, file["path"]) and is_inside(folder, target.parent.absolute())):
@@ -21,8 +42,7 @@ def download(server: Server, run_id: int, file: dict[str, Any], folder: Path) ->
     draft = target.parent / f".playdeck-{secrets.token_hex(4)}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        address = f"/runs/{run_id}/files/{quote(file['path'])}"
-        with server.open(address) as response, draft.open("xb") as saved:
+        with server.open(file["address"]) as response, draft.open("xb") as saved:
             shutil.copyfileobj(response, saved)
         if draft.stat().st_size != file["size"]:
             raise ConnectionError("the download broke off")

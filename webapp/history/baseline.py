@@ -8,6 +8,7 @@ from webapp.history.series import series_of, task_selections
 from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.find import get_run
 from webapp.runs.models import Result, Run, RunHost
+from webapp.runs.steps import refuse_pipeline
 
 _CANDIDATES = 50
 
@@ -17,6 +18,7 @@ def last_successful(run: Run) -> Run:
 
     What counts most is that it has the hosts that failed, then its mode, then its tasks.
     """
+    refuse_pipeline(run)
     hosts = _failed_hosts(run)
     if db.session.scalar(hosts.limit(1)) is None:
         hosts = _hosts(run.id)

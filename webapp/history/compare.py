@@ -21,6 +21,7 @@ from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import unified
 from webapp.runs.models import Result, Run
 from webapp.runs.results import PAGE_BYTES, ResultOut
+from webapp.runs.steps import refuse_pipeline
 
 _QUICK_BYTES = 20_000
 _FAILURES = (ResultStatus.FAILED, ResultStatus.UNREACHABLE)
@@ -59,6 +60,8 @@ class ComparisonOut(Page[DifferenceOut]):
 
 
 def compare(before: Run, after: Run, page: AfterKey) -> ComparisonOut:
+    refuse_pipeline(after)
+    refuse_pipeline(before)
     old, new = _results(before), _results(after)
     keys = [*new, *(key for key in old if key not in new)]
     keys.sort(key=lambda key: _rank(old.get(key), new.get(key)))

@@ -18,6 +18,7 @@ from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import diff_of
 from webapp.runs.models import Run, RunHost
 from webapp.runs.results import PAGE_BYTES, read_result
+from webapp.runs.steps import refuse_pipeline
 
 _MESSAGE_CHARACTERS = 1000
 
@@ -72,6 +73,7 @@ class DriftOut(Page[HostDriftOut]):
 
 def host_checks(run: Run) -> dict[str, HostCheck]:
     """For every host that the dry run targets, in order of name."""
+    refuse_pipeline(run)
     if not run.is_check:
         raise Conflict(f"Run {run.id} is not a dry run. Run it in check mode to see drift.")
     found = findings_of(run)

@@ -15,8 +15,9 @@ from webapp.history.summary import summary_of
 from webapp.rundir.vocabulary import Reason, ResultStatus, Status
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import shortened
-from webapp.runs.models import Result, Run
+from webapp.runs.models import Kind, Result, Run
 from webapp.runs.results import ResultOut, read_result
+from webapp.runs.steps import steps_of
 
 _ELEMENTS = {
     ResultStatus.FAILED: "failure",
@@ -30,25 +31,35 @@ _LONGEST_MESSAGE = 300
 
 
 def junit_xml(app: Flask, run: Run) -> Iterator[str]:
-    mine = sa.select(Result.host, Result.seq, Result.status, Result.duration)
+    """Call it within the request, which knows the steps that the reader may see."""
+    if run.kind is not Kind.PIPELINE:
+        return _report(app, run, {run.id: ""})
+    steps = steps_of(run.id)
+    return _report(app, run, {step.run_id: f"{step.name}." for step in steps if step.run_id})
+
+
+def _report(app: Flask, run: Run, prefixes: dict[int, str]) -> Iterator[str]:
+    """`prefixes` has the runs whose results it holds, each with what comes before its hosts."""
+    mine = sa.select(Result.run_id, Result.host, Result.seq, Result.status, Result.duration)
     with context_seeing(app, None):
-        rows = sorted(db.session.execute(mine.where(Result.run_id == run.id)))
+        rows = sorted(db.session.execute(mine.where(Result.run_id.in_(prefixes))))
     trouble = _trouble(run, {row.status for row in rows})
     statuses = [row.status for row in rows]
     if trouble:
         statuses.append(ResultStatus.UNREACHABLE)  # Its case counts as an error.
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield f"<testsuites{_totals(run.name, statuses, sum(row.duration for row in rows))}>\n"
-    reader = LineReader(run.id, app)
-    for host, of_host in groupby(rows, key=lambda row: row.host):
-        _, numbers, verdicts, seconds = zip(*of_host, strict=True)
-        yield f"<testsuite{_totals(host, list(verdicts), sum(seconds))}>\n"
-        times: Counter[str] = Counter()
-        for seq in numbers:
-            result = read_result(reader, seq)
-            times[result.task] += 1
-            yield _case(result, times[result.task])
-        yield "</testsuite>\n"
+    for run_id, of_run in groupby(rows, key=lambda row: row.run_id):
+        reader, prefix = LineReader(run_id, app), prefixes[run_id]
+        for host, of_host in groupby(of_run, key=lambda row: row.host):
+            _, _, numbers, verdicts, seconds = zip(*of_host, strict=True)
+            yield f"<testsuite{_totals(prefix + host, list(verdicts), sum(seconds))}>\n"
+            times: Counter[str] = Counter()
+            for seq in numbers:
+                result = read_result(reader, seq)
+                times[result.task] += 1
+                yield _case(result, times[result.task], prefix)
+            yield "</testsuite>\n"
     if trouble:
         yield (
             f"<testsuite{_totals('playdeck', [ResultStatus.UNREACHABLE], 0)}>\n"
@@ -69,11 +80,11 @@ def _trouble(run: Run, statuses: set[ResultStatus]) -> str | None:
     return run.message or f"Run {run.id} ended as {run.status}."
 
 
-def _case(result: ResultOut, turn: int) -> str:
+def _case(result: ResultOut, turn: int, prefix: str) -> str:
     # CI systems keep only one of several cases with the same name.
     name = result.task if turn == 1 else f"{result.task} ({turn})"
     # Jenkins would split the host's name at its last dot, into a package and a class.
-    classname = result.host.replace(".", "_")
+    classname = prefix + result.host.replace(".", "_")
     head = _attributes(classname=classname, name=name, time=f"{result.duration:.3f}")
     output = shortened(summary_of(result.result), _LONGEST_OUTPUT)
     text = escape(_NOT_XML.sub("\ufffd", output))

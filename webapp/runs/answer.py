@@ -16,6 +16,7 @@ from webapp.rundir.vocabulary import Status
 from webapp.runs.control import catch_up, require_control
 from webapp.runs.find import get_run
 from webapp.runs.models import Run, RunSecrets
+from webapp.runs.steps import refuse_pipeline
 
 
 class AnswerIn(Schema):
@@ -27,6 +28,7 @@ class AnswerIn(Schema):
 
 def answer_prompt(run: Run, given: AnswerIn, by: Actor) -> Run:
     require_control(run, by)
+    refuse_pipeline(run)
     # A prompt's id is its event's number, and a viewer may see that event before the database.
     catch_up(run, lambda now: now.status is not Status.RUNNING or now.last_seq > given.id)
     asking = sa.update(Run).where(

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.rundir.vocabulary import Reason
 from webapp.runs.models import Kind, Run, Step, StepStatus
@@ -31,6 +32,13 @@ def runs_behind(run: Run) -> Sequence[Run]:
     theirs = sa.select(Run).join(Step, Step.run_id == Run.id)
     own = theirs.where(Step.pipeline_id == run.id, ~Step.is_kept).order_by(Run.id)
     return db.session.scalars(own.execution_options(populate_existing=True)).all()
+
+
+def refuse_pipeline(run: Run) -> None:
+    """It has no results or prompts of its own, and an empty answer would read as "all is well"."""
+    if run.kind is Kind.PIPELINE:
+        theirs = ", ".join(str(each.id) for each in runs_behind(run)) or "none so far"
+        raise Conflict(f"Run {run.id} is a pipeline. Use one of its steps' runs: {theirs}.")
 
 
 def outputs_of_steps(pipeline_id: int) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import json
+from xml.etree import ElementTree
 
 import pytest
 
@@ -58,6 +59,11 @@ def test_after_a_rollback_it_has_failed_and_can_go_on(server, works):
     assert list(statuses(failed).values()) == [
         *("successful", "failed", "successful", "skipped", "successful")
     ]
+    report = ElementTree.fromstring(server.get(f"{failed.path}/junit.xml").text)
+    assert {suite.get("name"): suite.get("failures") for suite in report} == {
+        **dict.fromkeys(("build.localhost", "undo.localhost", "tidy.localhost", "playdeck"), "0"),
+        "prod.localhost": "1",
+    }
     assert "limit" in server.refusal(f"{failed.path}/rerun", only="failed", limit="a")
     works.mend("prod")
     again = failed.rerun(only="failed")
@@ -184,14 +190,45 @@ def test_a_pipeline_can_itself_wait_and_is_started_once_for_one_key(server, work
 
 
 def test_a_dry_run_is_one_for_every_step_and_its_log_can_be_followed(server, works):
-    name = works.pipeline(*(works.step(each, ask=["check"]) for each in "ab"), ask=["check"])
+    cannot_check = [{"raw": "true"}, {"meta": "end_play"}]
+    steps = works.step("a", ask=["check"]), works.step("b", first=cannot_check, ask=["check"])
+    name = works.pipeline(*steps, ask=["check"])
+    with Receiver() as receiver:
+        server.save(f"/notifications/{name}", templates=[name], url=receiver.url, on=["successful"])
 
-    answer = server.post("/runs?follow=log", json={"template": name, "check": True})
+        answer = server.post("/runs?follow=log", json={"template": name, "check": True})
 
+        assert receiver.wait_for(1).json["run"]["unchecked_hosts"] == ["localhost"]
+    expect(server.delete(f"/notifications/{name}"), 204)
     run = Run(server, server.get(server.base_url.join(answer.headers["Location"])).json())
     assert answer.text == f"{run.log()}run {run['id']}: successful\n"
     assert [each["check"] for each in (run, run_of(run, "a"), run_of(run, "b"))] == [True] * 3
     assert "is a pipeline" in expect(run.post("apply"), 409)["detail"]
+    a, b = (step["run_id"] for step in run["steps"])
+    refusals = [
+        *(server.get(f"{run.path}/{part}") for part in ("drift", "compare/last-successful")),
+        server.get(f"{run.path}/compare/{a}"),
+        server.get(f"/runs/{a}/compare/{run['id']}"),
+        run.post("answer", id=1),
+    ]
+    assert all(f"steps' runs: {a}, {b}." in expect(each, 409)["detail"] for each in refusals)
+    assert "Hosts: 1 ok" in server.get(f"{server.url}{run.path}").text
+
+
+def test_a_launchs_ref_leaves_no_step_on_another_commit(server, works, save_project, tmp_path):
+    repository = Repository(tmp_path / "repository", {"site.yml": "[]"})
+    older, newer = repository.commit, repository.push({"site.yml": "[] # newer"})
+    site = {"project": save_project(git_url=repository.url), "playbook": "site.yml"}
+    test = {"name": "test", "template": new_template(server, site, ask=["ref"])}
+
+    def launch(ref, run):
+        deploy = {"name": "deploy", "template": new_template(server, run)}
+        name = works.pipeline(test, deploy, ask=["ref"], approval=True)
+        return server.post("/runs", json={"template": name, "ref": ref})
+
+    assert "Step deploy would run another commit" in expect(launch(older, site), 422)["detail"]
+    for accepted in (launch(newer, site), launch(older, site | {"ref": newer})):
+        expect(Run(server, expect(accepted, 202)).post("cancel"), 202)
 
 
 def test_one_commit_holds_to_the_end_and_for_going_on(server, works, save_project, tmp_path):

@@ -30,7 +30,7 @@ from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import secret_names
 from webapp.common.masking import MASK
 from webapp.core.named.placement import environment_of
-from webapp.core.problems import FieldError, Forbidden, Problem
+from webapp.core.problems import FieldError, Forbidden, Invalid, Problem
 from webapp.core.reading.secrets import texts_of
 from webapp.core.storage.database import db
 from webapp.core.storage.encryption import seal
@@ -74,6 +74,8 @@ class _PipelineLaunch:
         for step in to_run:
             with _refusals_of(step):
                 self._pin(self._planned[step.name].plan.job)
+        if ref := self._plan.fields.get("ref"):
+            self._require_one_commit(ref)
         rows = [self._row(*each) for each in enumerate(self._plan.steps)]
         sealed = seal(self._plan.model_dump(mode="json", exclude_unset=True))
 
@@ -135,6 +137,28 @@ class _PipelineLaunch:
                 commits[pin] = pushed.commit
             else:
                 commits[pin] = resolve_commit(source)
+
+    def _require_one_commit(self, ref: str) -> None:
+        """Or a release would test the launch's ref, and deploy the project's own."""
+        sources = {
+            name: source
+            for name, planned in self._planned.items()
+            if (source := planned.plan.job.project) and source.git_url
+        }
+        commits = self._plan.commits
+        chosen = {
+            source.name: commits[pin_of(source)]
+            for name, source in sources.items()
+            if self._planned[name].whole.ref == ref
+        }
+        for name, source in sources.items():
+            commit = commits[pin_of(source)]
+            if not self._planned[name].whole.ref and chosen.get(source.name, commit) != commit:
+                raise Invalid(
+                    "ref",
+                    f"Step {name} would run another commit of {source.name} than the steps that "
+                    "take this ref. Its template must ask for `ref` too, or name its own.",
+                )
 
     def _row(self, position: int, step: StepIn) -> dict[str, Any]:
         row = step.model_dump(include={"name", "template", "inventory", "when", "approval"})

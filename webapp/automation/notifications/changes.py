@@ -25,8 +25,9 @@ def newly_drifted_hosts(run: Run) -> list[str]:
 
 
 def unchecked_hosts(run: Run) -> list[str]:
-    checks = host_checks(run) if run.is_check and run.status.ended else {}
-    return [host for host, each in checks.items() if each.state is State.UNKNOWN]
+    dry_runs = [each for each in runs_behind(run) if each.is_check and each.status.ended]
+    checks = (item for each in dry_runs for item in host_checks(each).items())
+    return sorted({host for host, check in checks if check.state is State.UNKNOWN})
 
 
 def _last_dry_run(run: Run) -> Run | None:
