@@ -17,7 +17,7 @@ from webapp.common.project_files import is_inside
 
 def kept_files(server: Server, run_id: int, prefix: str = "") -> dict[str, dict[str, Any]]:
     """By path. A pipeline's are those of its steps, each under the step's name."""
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     if server.call(f"/runs/{run_id}")["kind"] == "pipeline":
         for step in server.items(f"/runs/{run_id}/steps"):
             if step["started_at"]:
