@@ -150,8 +150,12 @@ class Run(Model):
         shown: dict[str, Any] | None = db.session.scalar(mine)
         if shown is None:
             raise NotFound(f"There is no run {self.id}.")
-        # The answers may be meant for a hidden step.
-        return {"template": self.template} if self.is_partly_hidden else shown
+        return self.bare_request if self.is_partly_hidden else shown
+
+    @property
+    def bare_request(self) -> dict[str, Any]:
+        """Without the answers, which may be meant for a hidden step."""
+        return {"template": self.template}
 
 
 class Step(Model):

@@ -179,7 +179,9 @@ def _of_pipeline(run: Run, brief: bool) -> dict[str, Any]:
     steps = [StepOut.model_validate(each, from_attributes=True) for each in steps_of(run.id)]
     fields: dict[str, Any] = {"steps": steps, "message": message_of(run)}
     if not brief:
-        fields |= {"request": run.request, "outputs": outputs_of_steps(run.id)}
+        fields["outputs"] = outputs_of_steps(run.id)
+        if run.is_partly_hidden:
+            fields["request"] = run.bare_request
     return fields
 
 
