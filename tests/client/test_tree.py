@@ -168,6 +168,7 @@ def test_syntax_check_and_list_tags_agree_with_the_terminal(server, tmp_path):
     assert f"TASK TAGS: [{', '.join(tags)}]" in local
     assert (good.returncode, good.stdout) == (0, "playbook: site.yml\n")
     assert (bad.returncode, "'host'" in bad.stderr, "bad.yml" in bad.stderr) == (2, True, True)
+    assert shell("run", "bad.yml", "--list-tags").returncode == 2
 
 
 @slow

@@ -10,7 +10,6 @@ import click
 from click import option
 
 from webapp.client.connection import Refused, Server, server_address
-from webapp.client.first_config import FILE_NAME, first_config, next_steps
 from webapp.client.following import printable
 from webapp.client.options import with_server
 
@@ -84,6 +83,9 @@ def sync(server: Server, project: str) -> None:
 )
 def init(folder: Path, project: str | None, url: str | None) -> None:
     """Write a first playdeck.yml from the playbooks and inventories in FOLDER."""
+    # It loads YAML, for which no other command should wait.
+    from webapp.client.first_config import FILE_NAME, first_config, next_steps
+
     first, target = first_config(folder, project, server_address(url)), folder / FILE_NAME
     try:
         with target.open("x", encoding="utf-8") as file:
