@@ -80,6 +80,21 @@ template: {{}}
     assert server.get(f"/credentials/{n}").status_code == 404
 
 
+def test_nothing_is_blamed_for_the_old_version_of_a_template_at_fault(server):
+    n = unique()
+    server.save(f"/templates/{n}", run=PING)
+    launch = {"template": n, "extra_vars": {"v": "1"}}
+    steps = [{"name": "a"} | launch, {"name": "b", "template": unique()}]
+    templates = {n: {"run": PING, "survey": [{"name": "v"}], "typo": 1}, f"{n}p": {"steps": steps}}
+    schedules = {n: launch | {"cron": "@yearly"}, f"{n}s": launch | {"cron": "61 * * * *"}}
+
+    assert refused(server, {"templates": templates, "schedules": schedules}).keys() == {
+        f"templates.{n}.typo",
+        f"templates.{n}p.steps.1.template",
+        f"schedules.{n}s.cron",
+    }
+
+
 @pytest.mark.slow
 def test_ansible_is_asked_about_an_inventory(server):
     n = unique()

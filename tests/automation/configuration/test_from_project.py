@@ -53,6 +53,28 @@ def test_the_file_makes_changes_and_removes_things_that_nothing_else_may_edit(se
     assert server.get(f"/templates/{n}").json()["managed_by"] is None
 
 
+def test_a_project_that_is_out_of_sight_is_not_named_by_its_things(new_server, tmp_path):
+    server = new_server().up()
+    n, outsider = unique(), new_user(server, "editor")
+    server.save(f"/environments/{n}")
+    server.save(f"/credentials/{n}", username="git", environment=n)
+    project = Configured(server, tmp_path, described(n, "one"), credential=n)
+    assert project.sync() is None
+    expect(outsider.get(project.path), 404)
+
+    saved, export = outsider.get(f"/templates/{n}").json(), exported(outsider)
+    refusals = [
+        expect(outsider.put(f"/templates/{n}", json=saved), 409),
+        expect(outsider.delete(f"/templates/{n}"), 409),
+        refused(outsider, described(n, "one", managed_by=project.name), 409),
+    ]
+
+    assert saved["managed_by"] == MASK
+    assert project.name not in json.dumps([refusals, export, outsider.all_of("/templates")])
+    assert applied(outsider, export) == {}
+    assert applied(outsider, described(n, "one", managed_by=MASK)) == {}
+
+
 def test_a_bad_file_leaves_the_last_good_set_up(server, tmp_path):
     n = unique()
     project = Configured(server, tmp_path, described(n, "good"))

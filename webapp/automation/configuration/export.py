@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from webapp.automation.configuration.kinds import STORES, Store
 from webapp.automation.configuration.schema import MANAGED_BY
 from webapp.automation.configuration.shapes import without_defaults
+from webapp.common.masking import MASK
 from webapp.core.named.models import NamedThing
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor, Permission
@@ -17,12 +18,16 @@ _READ_WITH = {"environments": Permission.READ_ENVIRONMENTS, "templates": Permiss
 def export(by: Actor) -> dict[str, Any]:
     return {
         plural: {
-            thing.name: ({MANAGED_BY: thing.managed_by} if thing.managed_by else {})
-            | as_entry(store, thing.seen)
+            thing.name: _manager(thing) | as_entry(store, thing.seen)
             for thing in readable_things(store, by)
         }
         for plural, store in STORES.items()
     }
+
+
+def _manager(thing: NamedThing) -> dict[str, str]:
+    manager = thing.seen_manager
+    return {MANAGED_BY: manager} if manager and manager != MASK else {}
 
 
 def readable_things(store: Store, by: Actor) -> list[NamedThing]:

@@ -65,6 +65,8 @@ def _read(data: bytes) -> Document:
                 _add_entry(document, key, name, body)
         elif key in STORES and named is not None:
             document.refuse(key, "Give each name, and under it the body that `PUT` takes.")
+        elif key.startswith("\xa0"):
+            document.refuse(key, "This is indented with no-break spaces. Use plain ones.")
         elif key not in STORES and not re.match(IGNORED_KEYS, key):
             document.refuse(key, f"Unknown key.{suggestion(key, STORES)}")
     if len(document.entries) > _MOST_ENTRIES:

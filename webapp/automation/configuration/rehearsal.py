@@ -18,7 +18,7 @@ from webapp.core.named.models import NamedThing
 from webapp.core.named.schema import check_name
 from webapp.core.named.uses import uses_of
 from webapp.core.problems import Forbidden, Invalid, Problem
-from webapp.core.reading.fields import Schema, validate
+from webapp.core.reading.fields import Schema, join, validate
 from webapp.core.reading.secrets import NONE_STORED
 from webapp.core.web.permissions import Actor
 from webapp.resources.projects.store import projects
@@ -38,6 +38,7 @@ class _Rehearsal:
         self._given: dict[str, Schema] = {}
         """By path, for the entries that differ from what is saved."""
         self._written: set[str] = set()
+        self._failed: set[str] = set()
 
     def run(self, prune: bool) -> Plan:
         entries = sorted(self._document.entries, key=_order)
@@ -54,7 +55,7 @@ class _Rehearsal:
         drop_uses([*changing, *(each.entry for each in self._plan.deletions)])
         for entry in entries:
             if not entry.has_failed:
-                with self._attempt(entry):
+                with self._unless_by_a_failed_template(entry), self._attempt(entry):
                     (self._save if entry.path in self._given else self._check_again)(entry)
             with self._attempt(entry):
                 self._refuse_clear_secrets(entry)
@@ -74,7 +75,27 @@ class _Rehearsal:
             yield
         except Problem as problem:
             entry.has_failed = True
+            self._failed.add(entry.path)
             self._document.add_problem(entry.field, problem)
+
+    @contextmanager
+    def _unless_by_a_failed_template(self, entry: Entry) -> Iterator[None]:
+        """Launches of it are checked against its old version, so their faults may be none."""
+        given = self._given.get(entry.path)
+        body = given.as_given() if given and self._failed else {}
+        steps = enumerate(body.get("steps") or [])
+        launches = {entry.field: body} | {
+            join(entry.field, "steps", index): step for index, step in steps
+        }
+        unsure = tuple(
+            f"{field}."
+            for field, launch in launches.items()
+            if f"templates/{launch.get('template')}" in self._failed
+        )
+        faults = self._document.faults
+        told = len(faults)
+        yield
+        faults[told:] = [each for each in faults[told:] if not f"{each.field}.".startswith(unsure)]
 
     def _compare(self, entry: Entry) -> None:
         store, by = entry.store, self._by
@@ -82,8 +103,7 @@ class _Rehearsal:
         if self._rules:
             self._rules.check_entry(entry)
         thing = store.find(entry.name)
-        manager = self._project or entry.managed_by
-        is_comparable = thing and may_read(thing, by) and manager in (None, thing.managed_by)
+        is_comparable = thing and may_read(thing, by) and self._keeps_manager(entry, thing)
         # What is partly hidden may not be valid as it is seen.
         if thing and is_comparable and not self._rules and _is_as(entry, entry.body, thing.seen):
             return
@@ -98,6 +118,12 @@ class _Rehearsal:
         else:
             by.require_somewhere(store.edited_with)
         self._given[entry.path] = given
+
+    def _keeps_manager(self, entry: Entry, thing: NamedThing) -> bool:
+        if self._project:
+            return self._project == thing.managed_by
+        # As it is seen, or the answer would confirm a guess at a project's name.
+        return entry.managed_by is None or entry.managed_by == thing.seen_manager
 
     def _is_unchanged(self, entry: Entry, given: Schema, thing: NamedThing) -> bool:
         if _is_as(entry, given.as_given(), thing.seen):

@@ -5,9 +5,10 @@ import sqlalchemy as sa
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from webapp.core.storage.database import Model, now
+from webapp.common.masking import MASK
+from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
-from webapp.core.storage.sight import OUTSIDE, restrict
+from webapp.core.storage.sight import OUTSIDE, current_sight, restrict
 from webapp.core.web.versions import version_of
 
 KINDS: dict[str, type["NamedThing"]] = {}
@@ -55,6 +56,14 @@ class NamedThing(Model):
     def seen(self) -> dict[str, Any]:
         """`shown`, without the names of things that the reader may not see."""
         return self.shown
+
+    @property
+    def seen_manager(self) -> str | None:
+        """`managed_by`, masked if the reader may not see that project."""
+        if self.managed_by is None or current_sight() is None:
+            return self.managed_by
+        name = KINDS["projects"].name
+        return db.session.scalar(sa.select(name).where(name == self.managed_by)) or MASK
 
     @property
     def version(self) -> str:

@@ -42,7 +42,9 @@ class ThingOut(Out):
     name: str
     created_at: Time
     updated_at: Time
-    managed_by: str | None = Field(None, description="The project whose `config` file has it.")
+    managed_by: str | None = Field(
+        None, description="The project whose `config` file has it, masked if you cannot see it."
+    )
 
 
 class SavedOut(ThingOut):
@@ -55,5 +57,5 @@ class SavedOut(ThingOut):
 
 def show_thing(thing: NamedThing) -> ThingOut:
     times = {"created_at": thing.created_at, "updated_at": thing.updated_at}
-    about = {"name": thing.name, "managed_by": thing.managed_by}
+    about = {"name": thing.name, "managed_by": thing.seen_manager}
     return ThingOut.model_validate(about | thing.seen | times)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
+from webapp.common.masking import MASK
 from webapp.core import audit
 from webapp.core.changes import changes_between
 from webapp.core.named.models import NamedThing, version_at
@@ -101,10 +102,13 @@ class NamedThingStore(Generic[Thing, Body]):
         """`project` is the one whose `config` file makes the change."""
         if thing.managed_by == project:
             return
-        if thing.managed_by:
+        if manager := thing.seen_manager:
+            source = (
+                "a project that you cannot see" if manager == MASK else f"the project {manager}"
+            )
             raise Conflict(
-                f"The {self.singular} {thing.name} comes from the `config` file of the project "
-                f"{thing.managed_by}. Change it there."
+                f"The {self.singular} {thing.name} comes from the `config` file of {source}. "
+                "Change it there."
             )
         raise Conflict(
             f"The {self.singular} {thing.name} exists, and this file does not manage it. Choose "

@@ -76,12 +76,16 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     message = f"This is not valid YAML at line {mark.line + 1}, column {mark.column + 1}: {cause}."
     line = "".join(text.split("\n")[mark.line : mark.line + 1])
     indentation = line[: len(line) - len(line.lstrip())]
-    if "\t" in indentation:
+    if re.search("^<{7} ", text, re.MULTILINE):
+        message += " The text has the marks of a merge conflict, from <<<<<<< on. Resolve it."
+    elif "\t" in indentation:
         message += " Indent with spaces, not tabs."
     elif "\xa0" in line:
         message += " The line has a no-break space, as text copied from a web page does."
     elif re.search(r":\s+\{\{", line):
         message += ' Put quotes around a value that starts with {{, as in "{{ name }}".'
+    elif "alias" in cause:
+        message += " Put quotes around a value that starts with *, unless it names an anchor."
     return message
 
 
