@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests.support.machine import files_under, program
 
@@ -38,6 +39,15 @@ def vaulted(text, password):
     from ansible.parsing.vault import VaultLib, VaultSecret
 
     return VaultLib().encrypt(text, VaultSecret(password.encode())).decode()
+
+
+def redirect_git(server, shown_url, real_url):
+    """Let a project have an example address, which the server's git replaces before it connects."""
+    settings = f'[url "{real_url}"]\ninsteadOf = {shown_url}\n'
+    (Path(server.env["HOME"]) / ".gitconfig").write_text(settings)
+    command = [program("git"), "ls-remote", "--get-url", shown_url]
+    used = subprocess.check_output(command, env=server.env, cwd=server.folder, text=True)
+    assert used.strip() == real_url
 
 
 class Repository:

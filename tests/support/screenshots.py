@@ -1,7 +1,6 @@
 """Remakes docs/images, by following docs/getting-started.md in Chromium against a real server."""
 
 import re
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -10,11 +9,13 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.browser import PASSWORD, Visit, chromium, field, open_run, press
-from tests.support.demo import deployment
-from tests.support.git import Repository
-from tests.support.machine import ROOT, program
+from tests.support.demo import deployment, save_release
+from tests.support.git import Repository, redirect_git
+from tests.support.machine import ROOT
+from tests.support.pipelines import run_of
 from tests.support.server import Server
 from tests.support.sshd import USER, Sshd
+from tests.support.users import new_token
 from tests.support.waiting import wait_for
 
 GUIDE = ROOT / "docs" / "getting-started.md"
@@ -31,9 +32,10 @@ def main():
         server = Server(folder / "server")
         stack.callback(server.destroy)
         repository = Repository(folder / "ops", {"site.yml": _block_of_guide("yaml")})
-        _redirect_git(server, f"ssh://127.0.0.1:{sshd.port}{repository.bare}")
+        redirect_git(server, GIT_URL, f"ssh://127.0.0.1:{sshd.port}{repository.bare}")
         server.up()
-        visit = Visit(stack.enter_context(chromium()), server.url, device_scale_factor=1.5)
+        browser = stack.enter_context(chromium())
+        visit = Visit(browser, server.url, device_scale_factor=1.5)
 
         choose_password(visit.page, server)
         ping_the_server(visit.page)
@@ -44,6 +46,10 @@ def main():
         launch_template(visit.page)
         show_failed_run(visit.page, server, folder)
         visit.close()
+
+        approver = Visit(browser, server.url, device_scale_factor=1.5)
+        show_release(approver, server, folder)
+        approver.close()
 
 
 def choose_password(page, server):
@@ -118,22 +124,30 @@ def launch_template(page):
 def show_failed_run(page, server, folder):
     """The README's picture, which is not a step of the guide."""
     run = server.run(**deployment(folder))
-    page.set_viewport_size({"width": 1280, "height": 680})
     open_run(page, run["id"])
-    page.screenshot(path=IMAGES / "failed-run.png")
+    _shoot(page, "failed-run", {"width": 1280, "height": 680})
+
+
+def show_release(visit, server, folder):
+    """A pipeline that waits at production, as its approver sees it."""
+    repository = save_release(server, folder)
+    ana, page = new_token(server, "ana"), visit.sign_in(server, "ben").page
+    for title in ("Add a page for returns", "Raise the limit on uploads"):
+        repository.push({}, message=title)
+    pipeline = ana.start(template="release")
+    waiting = run_of(pipeline, "production", "waiting")
+
+    page.goto(f"runs/{pipeline['id']}")
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_visible()
+    _shoot(page, "pipeline", {"width": 1280, "height": 520})
+    page.goto(f"runs/{waiting['id']}")
+    expect(page.get_by_text("What could not be checked")).to_be_visible()
+    expect(page.get_by_text("Raise the limit on uploads")).to_be_visible()
+    _shoot(page, "approval", part=page.locator(".review"))
 
 
 def _block_of_guide(language):
     return re.search(rf"```{language}\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
-
-
-def _redirect_git(server, real_url):
-    """Let the pages show an example address, which the server's git replaces before it connects."""
-    settings = f'[url "{real_url}"]\ninsteadOf = {GIT_URL}\n'
-    (Path(server.env["HOME"]) / ".gitconfig").write_text(settings)
-    command = [program("git"), "ls-remote", "--get-url", GIT_URL]
-    used = subprocess.check_output(command, env=server.env, cwd=server.folder, text=True)
-    assert used.strip() == real_url
 
 
 def _follow(page, *links):
@@ -157,11 +171,12 @@ def _wait_for_success(page):
     expect(page.locator(".badge[data-status=successful]").first).to_be_visible()
 
 
-def _shoot(page, name):
-    page.set_viewport_size(SMALL_SCREEN)
+def _shoot(page, name, screen=SMALL_SCREEN, part=None):
+    page.set_viewport_size(screen)
     page.mouse.move(0, 0)
-    assert tempfile.gettempdir() not in page.inner_text("body"), f"{name} shows a temporary path"
-    page.screenshot(path=IMAGES / f"{name}.png")
+    for path in (tempfile.gettempdir(), str(ROOT)):
+        assert path not in page.inner_text("body"), f"{name} shows a path in {path}"
+    (part or page).screenshot(path=IMAGES / f"{name}.png")
 
 
 if __name__ == "__main__":
