@@ -133,6 +133,7 @@ def test_a_playbook_that_is_sent_alone_says_what_stays_behind(server, tmp_path):
         r"only site.yml is sent, and not ansible.cfg, roles/web.*--tree \.", done.stderr
     )
     assert f"{name} means the saved inventory, and not the folder" in done.stderr
+    assert "give --tree one that holds it" in done.stderr
     whole = shell("run", "--tree", ".", "site.yml", "-i", name, "--list-tasks")
     assert f"{name} means the tree's inventory, and not the saved one" in whole.stderr
 

@@ -156,7 +156,7 @@ def _inventory(given: Sequence[str], template: str | None) -> dict[str, Any]:
         hosts = "".join(f"{host.strip()}\n" for host in source.split(",") if host.strip())
         return {"inventory_text": hosts}
     if os.path.isdir(source):
-        way_out = "A folder is sent only as a part of --tree, as with `--tree .`."
+        way_out = "To send a folder, give --tree one that holds it and the playbook."
         if os.sep in source or source == ".":
             raise click.UsageError(f"{source} is a folder. {way_out}")
         note = f"warning: {source} means the saved inventory, and not the folder here. {way_out}"

@@ -249,7 +249,8 @@ def test_an_export_rebuilds_an_empty_server_and_pruning_empties_it(new_server, t
     expect(second.post("/projects/shop/sync"), 200)
     (cache,) = second.instance.rglob("*.git")
     nothing = {kind: {} for kind in document}
-    assert "in use" in refused(second, {"projects": {}}, 409, prune=True)["projects.shop"]
+    held = refused(second, {"projects": {}}, 409, prune=True)["projects.shop"]
+    assert "would be deleted. The project shop is in use" in held
     assert len(applied(second, nothing, prune=True, dry_run=True)) == 8
     run = second.start(tasks=[gate.task], hosts="localhost", credential="shop")
     assert f"runs/{run['id']}" in refused(second, nothing, 409, prune=True)["credentials.shop"]

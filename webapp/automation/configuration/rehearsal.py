@@ -16,8 +16,8 @@ from webapp.automation.configuration.shapes import are_the_same
 from webapp.core.changes import changes_between
 from webapp.core.named.models import NamedThing
 from webapp.core.named.schema import check_name
-from webapp.core.named.uses import uses_of
-from webapp.core.problems import Forbidden, Invalid, Problem
+from webapp.core.named.uses import InUse, uses_of
+from webapp.core.problems import Conflict, Forbidden, Invalid, Problem
 from webapp.core.reading.fields import Schema, join, validate
 from webapp.core.reading.secrets import NONE_STORED
 from webapp.core.web.permissions import Actor
@@ -65,7 +65,7 @@ class _Rehearsal:
         place_all(self._plan, self._attempt)
         for change in self._plan.deletions:
             with self._attempt(change.entry):
-                change.entry.store.remove(change.entry.name, self._by)
+                self._remove(change.entry)
         self._tidy_faults()
         return self._plan
 
@@ -165,6 +165,12 @@ class _Rehearsal:
         change = Change(entry, "replace" if before else "create", diff, checked, thing.id)
         self._plan.saves.append(change)
         self._written.add(entry.path)
+
+    def _remove(self, entry: Entry) -> None:
+        try:
+            entry.store.remove(entry.name, self._by)
+        except InUse as problem:
+            raise Conflict(f"It is left out, so it would be deleted. {problem.detail}") from None
 
     def _check_again(self, entry: Entry) -> None:
         """An entry that stays as it is must still work with what the document changes."""
