@@ -8,7 +8,7 @@ import pytest
 from tests.support.client import Run, expect
 from tests.support.git import GitOverHttps, Repository
 from tests.support.machine import ROOT
-from tests.support.release import released_commits, server_from, unpack_release
+from tests.support.release import as_cases, released_commits, server_from, unpack_release
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
 
@@ -17,7 +17,7 @@ SAY = {"debug": {"msg": "{{ word }} {{ word | reverse }}"}}
 SAID = "******** very-secret"
 
 
-@pytest.mark.parametrize("commit", released_commits())
+@pytest.mark.parametrize("commit", as_cases(released_commits()))
 def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
     code = unpack_release(commit, tmp_path / "code")
     repository = Repository(tmp_path / "site", {"README": "A project"})

@@ -6,16 +6,24 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.support.contract import CONTRACTS, read_contract
 from tests.support.machine import ROOT, lacking, program
 from tests.support.server import Server
 from tests.support.stored_instance import FOLDER, store_instance
 
 _SERVE = [sys.executable, "-P", "-c", "from webapp.cli import main; main()", "serve"]
+FIRST_STORED = ("0005", "1deffd7")
 
 
 def released_commits():
     return sorted(path.stem for path in CONTRACTS.glob("*.json"))
+
+
+def as_cases(names):
+    """Parameters for a test of each release. The later ones would overfill `scripts/test`."""
+    return [pytest.param(n, marks=[] if n in FIRST_STORED else [pytest.mark.slow]) for n in names]
 
 
 def unpack_release(commit, folder):
@@ -39,7 +47,7 @@ def record(ref):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         code = unpack_release(commit, folder / "code")
-        store_instance(server_from(code, folder / "stored", max_runs=1), commit)
+        store_instance(server_from(code, folder / "stored", max_runs=2), commit)
         server = server_from(code, folder / "server")
         try:
             contract = read_contract(server.up(), folder)

@@ -4,7 +4,12 @@ import json
 import tarfile
 
 from tests.support.client import expect
+from tests.support.configuration import as_text
+from tests.support.git import Repository, redirect_git
 from tests.support.machine import ROOT, is_alive
+from tests.support.pipelines import run_of
+from tests.support.trees import BASE, saying, start_tree
+from tests.support.users import new_token
 from tests.support.waiting import wait_for
 from webapp.rundir.layout import RunDir
 
@@ -19,7 +24,7 @@ THINGS = {
     "/inventories/fleet": {"inventory": HOSTS, "credential": "deploy"},
     "/projects/site": {"git_url": "https://git.example.com/site.git"},
     "/templates/check": {
-        "run": ON_FLEET | {"tasks": [SHOW_SECRET]},
+        "run": ON_FLEET | {"tasks": [SHOW_SECRET], "exclusive": True},
         "survey": [{"name": "release", "type": "text", "default": "007"}],
     },
     "/templates/guarded": {"run": ON_FLEET | {"tasks": [SHOW_SECRET]}, "approval": True},
@@ -27,6 +32,74 @@ THINGS = {
     "/notifications/chat": {"url": "https://hooks.example.com/runs", "on": ["timeout"]},
     "/users/viewer": {"role": "viewer", "password": "a good password"},
 }
+
+BUILD = [
+    {"set_stats": {"data": {"release": "2.0", "header": "Bearer {{ token }}"}}},
+    {"raw": "echo 已建成 > {{ playdeck_files }}/report.txt"},
+]
+TOKEN = {"name": "token", "type": "secret"}
+LATER_THINGS = {
+    "/users/ana": {"role": "viewer", "groups": ["devs"]},
+    "/users/ben": {"role": "viewer"},
+    "/environments/production": {
+        "members": {"@devs": "operator"},
+        "approvers": ["ben"],
+        "dry_run_first": True,
+    },
+    "/inventories/shop": {"inventory": HOSTS, "credential": "deploy", "environment": "production"},
+    "/templates/deploy": {
+        "run": {"hosts": "all", "inventory": "shop", "tasks": [SHOW_SECRET]},
+        "ask": ["check"],
+    },
+    "/templates/build": {"run": {"hosts": "localhost", "tasks": BUILD}, "survey": [TOKEN]},
+    "/templates/publish": {
+        "run": {"hosts": "localhost", "tasks": [{"debug": {"msg": "{{ header | reverse }}"}}]},
+        "survey": [{"name": "header", "required": True}],
+    },
+    # In no environment, where a request never expires.
+    "/templates/release": {
+        "steps": [
+            {"name": "build", "template": "build"},
+            {"name": "publish", "template": "publish", "approval": True},
+        ],
+        "survey": [TOKEN],
+    },
+}
+DRY_RUN, TREE_RUN, PIPELINE, BUILD_RUN = 5, 6, 7, 8
+CONFIG_URL = "file:///srv/git/ops.git"
+
+
+def offer_config(server, description):
+    """Put a repository at CONFIG_URL, whose file has the template `managed`."""
+    template = {"description": description, "run": {"module": "ping", "hosts": "localhost"}}
+    files = {"playdeck.yml": as_text({"templates": {"managed": template}})}
+    redirect_git(server, CONFIG_URL, Repository(server.folder / "ops", files).url)
+
+
+def _answers(server, paths):
+    return {path: expect(server.get(path), 200) for path in paths}
+
+
+def _fill_later(server):
+    """What the first releases did not have."""
+    for path, body in LATER_THINGS.items():
+        server.save(path, **body)
+    offer_config(server, "As stored")
+    server.save("/projects/ops", git_url=CONFIG_URL, config="playdeck.yml")
+    wait_for(lambda: server.get("/templates/managed").is_success, "the file to be applied")
+    assert expect(server.post("/projects/ops/sync"), 200)["config_error"] is None
+
+    with new_token(server, "ana") as member:
+        dry = member.run(template="deploy", check=True)
+    tree = start_tree(server, saying("from the tree"), tree_base=BASE).wait()
+    pipeline = server.start(template="release", extra_vars={"token": "nekot-terces"})
+    run_of(pipeline, "publish", "waiting")
+    build = run_of(pipeline, "build")
+    assert [run["id"] for run in (dry, tree, pipeline, build)] == [*range(DRY_RUN, BUILD_RUN + 1)]
+    assert {run["status"] for run in (dry, tree, build)} == {"successful"}
+
+    paths = [*LATER_THINGS, "/projects/ops", "/templates/managed", dry.path, tree.path, build.path]
+    return _answers(server, [*paths, f"{build.path}/files", f"{pipeline.path}/steps"])
 
 
 def fill(server):
@@ -36,12 +109,15 @@ def fill(server):
     failing = {"fail": {"msg": "磁盘已满"}, "when": "inventory_hostname == 'web1'"}
     ended = server.run(**ON_FLEET, tasks=[SHOW_SECRET, failing])
     paths = [*THINGS, *(ended.path + part for part in ("", "/events", "/results"))]
-    answers = {path: expect(server.get(path), 200) for path in paths}
+    answers = _answers(server, paths)
 
-    in_flight = server.start(hosts="localhost", tasks=[{"pause": None}, {"debug": None}])
+    # It holds up run 3 by a host, which leaves the other slot for the later runs.
+    pausing = [{"pause": None}, {"debug": None}]
+    in_flight = server.start(**ON_FLEET, limit="web1", exclusive=True, tasks=pausing)
     in_flight.wait_for(status="waiting")
-    server.start(template="check").wait_for(reason="no_slot")
+    server.start(template="check").wait_for(reason="hosts_busy")
     server.start(template="guarded")
+    answers |= _fill_later(server)
     worker = server.worker_of(in_flight)
     server.down()
     RunDir(server.instance / "runs" / str(in_flight["id"])).answer(in_flight["prompt"]["id"], "")
@@ -55,7 +131,7 @@ def _anonymous(member):
 
 
 def store_instance(server, name):
-    """`server` has one slot. Run 1 has ended, 2 is in flight, 3 queued and 4 unapproved."""
+    """`server` has two slots. Run 1 has ended, 2 is in flight, 3 queued and 4 unapproved."""
     try:
         answers = fill(server.up())
     finally:
