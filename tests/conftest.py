@@ -54,8 +54,19 @@ def server(tmp_path_factory):
     shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8)
     try:
         yield shared.up()
+        assert not shared.sql("SELECT name FROM environments"), "Use `module_server` for these."
     finally:
         shared.destroy()
+
+
+@pytest.fixture(scope="module")
+def module_server(tmp_path_factory):
+    """For a file whose tests would change what the shared one shows, as an environment does."""
+    own = LightServer(tmp_path_factory.mktemp("server"), max_runs=8)
+    try:
+        yield own.up()
+    finally:
+        own.destroy()
 
 
 @pytest.fixture

@@ -13,6 +13,11 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
+def server(module_server):
+    return module_server
+
+
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     own = LightServer(tmp_path_factory.mktemp("server"), max_runs=0)
     try:

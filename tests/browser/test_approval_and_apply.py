@@ -18,7 +18,6 @@ from tests.support.browser import (
 )
 from tests.support.client import Run
 from tests.support.git import Repository
-from tests.support.light_server import LightServer
 from tests.support.team import WRITE_VERSION, Stage, waiting_apply
 
 pytestmark = pytest.mark.slow
@@ -28,12 +27,8 @@ SITE = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [*WRITE_VERS
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    own = LightServer(tmp_path_factory.mktemp("server"))
-    try:
-        yield own.up()
-    finally:
-        own.destroy()
+def server(module_server):
+    return module_server
 
 
 @pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])

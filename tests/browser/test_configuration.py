@@ -7,6 +7,11 @@ from tests.support.configuration import MASK, PING, Configured, unique
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(scope="module")
+def server(module_server):
+    return module_server
+
+
 def test_from_a_url_to_managed_things_and_a_bad_file(any_page, server, tmp_path):
     page, n = any_page, unique()
     document = {

@@ -1,3 +1,5 @@
+import pytest
+
 """The history, the home page and the API reference."""
 
 from datetime import datetime
@@ -38,6 +40,7 @@ def test_the_history_keeps_its_filters_and_fills_in_live(new_visit, server):
     expect(page.locator(f"#run-{run['id']}")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_api_reference_has_every_route_with_its_fields(new_visit, server):
     paths = server.get(f"{server.url}/openapi.json").json()["paths"]
     page = new_visit(server.url).page

@@ -1,3 +1,5 @@
+import pytest
+
 """Watching and steering a run that goes on."""
 
 from playwright.sync_api import expect
@@ -6,6 +8,7 @@ from tests.support.browser import check_accessibility, field, press
 from tests.support.requests import Gate
 
 
+@pytest.mark.slow
 def test_ten_tabs_all_follow_a_run_which_one_of_them_cancels(visit, server, gate):
     first = {"name": "First", "debug": {"msg": "hello"}}
     run = server.start(hosts="localhost", tasks=[first, gate.task])

@@ -11,6 +11,11 @@ pytestmark = pytest.mark.slow
 MARKUP = "roles/<img src=x onerror=alert(1)>/templates/" + "a-long-name-" * 6 + ".j2"
 
 
+@pytest.fixture(scope="module")
+def server(module_server):
+    return module_server
+
+
 def test_an_approver_sees_that_it_is_a_tree_and_what_is_only_claimed(any_page, server, tmp_path):
     page, stage, tree = any_page, Stage(server, tmp_path, approval=True), saying("hello")
     changes = [*BASE["changes"], {"path": MARKUP, "status": "added"}]

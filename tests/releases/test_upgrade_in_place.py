@@ -59,6 +59,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
             assert len(run.events("play")) == 1
 
 
+@pytest.mark.slow
 def test_what_a_secret_question_fell_back_on_is_hidden_and_kept(tmp_path, new_server):
     old = server_from(unpack_release("1deffd7", tmp_path / "code"), tmp_path / "old", max_runs=0)
     saved = {"hosts": "localhost", "tasks": [SAY], "extra_vars": SECRET["secret_vars"] | {"a": 1}}

@@ -193,6 +193,7 @@ def test_when_one_dies_its_runs_go_on_and_new_ones_start_cold(new_server, gate):
     wait_for(lambda: len(fork_servers(server)) == 1, "its fork server to be replaced")
 
 
+@pytest.mark.slow
 def test_changed_code_is_loaded_anew(new_server, tmp_path):
     shutil.copytree(ROOT / "webapp", tmp_path / "code/webapp")
     (tmp_path / "code/templates").symlink_to(ROOT / "templates")

@@ -1,17 +1,11 @@
 import pytest
 
-from tests.support.light_server import LightServer
 from tests.support.team import Stage
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """Of its own, since an environment changes what the shared one shows to other users."""
-    own = LightServer(tmp_path_factory.mktemp("server"), max_runs=8)
-    try:
-        yield own.up()
-    finally:
-        own.destroy()
+def server(module_server):
+    return module_server
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.client import Run, expect
-from tests.support.light_server import LightServer
 from tests.support.pipelines import Works, run_of, statuses
 from tests.support.receiver import Receiver
 from tests.support.team import Stage
@@ -16,12 +15,8 @@ MARK = "xyzzy"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    own = LightServer(tmp_path_factory.mktemp("server"))
-    try:
-        yield own.up()
-    finally:
-        own.destroy()
+def server(module_server):
+    return module_server
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from tests.support.pipelines import run_of, statuses
 from tests.support.receiver import Receiver
 from tests.support.users import new_token, new_user
 
-pytestmark = pytest.mark.slow
 RELEASE = {"name": "release", "required": True}
 
 
@@ -42,6 +41,7 @@ def test_outputs_and_answers_reach_only_the_steps_that_ask(server, works):
     assert run["id"] in [each["id"] for each in top] and not any(each["parent"] for each in top)
 
 
+@pytest.mark.slow
 def test_after_a_rollback_it_has_failed_and_can_go_on(server, works):
     name = works.pipeline(
         works.step("build", puts_out={"release": "2.0"}),
@@ -80,6 +80,7 @@ def test_after_a_rollback_it_has_failed_and_can_go_on(server, works):
     assert server.all_of(f"{again.path}/steps")[0]["outputs"] == {"release": "2.0"}
 
 
+@pytest.mark.slow
 def test_going_on_refuses_a_pipeline_whose_finished_step_is_another_now(server, works):
     build, prod = works.step("build"), works.step("prod")
     name = works.pipeline(build, prod)
@@ -99,6 +100,7 @@ def test_going_on_refuses_a_pipeline_whose_finished_step_is_another_now(server, 
         ({"release": "{{ '1' * 3000000 }}x"}, "`release`, which was too large"),
     ],
 )
+@pytest.mark.slow
 def test_a_refused_output_fails_its_step_and_nothing_is_undone(server, works, outputs, cause):
     name = works.pipeline(
         works.step("build", puts_out=outputs),
@@ -113,6 +115,7 @@ def test_a_refused_output_fails_its_step_and_nothing_is_undone(server, works, ou
     assert cause in run["message"] and cause in run.log()
 
 
+@pytest.mark.slow
 def test_a_secret_that_is_passed_on_stays_secret(server, works):
     secret = unique("s3cret")
     name = works.pipeline(
@@ -131,6 +134,7 @@ def test_a_secret_that_is_passed_on_stays_secret(server, works):
     assert name.encode() in stored and secret.encode() not in stored
 
 
+@pytest.mark.slow
 def test_steps_run_side_by_side_and_a_cancel_stops_them_all(server, works, gate):
     name = works.pipeline(
         works.step("left", first=[gate.task]),
@@ -150,6 +154,7 @@ def test_steps_run_side_by_side_and_a_cancel_stops_them_all(server, works, gate)
 
 
 @pytest.mark.parametrize("decision", ["approve", "reject"])
+@pytest.mark.slow
 def test_a_step_waits_for_a_second_person(server, works, decision):
     name = works.pipeline(works.step("prod", approval=True), works.step("undo", when="failure"))
     robot = new_token(server, "admin", templates=[name])
@@ -175,6 +180,7 @@ def test_a_step_waits_for_a_second_person(server, works, decision):
     assert (events[-1]["status"], works.done) == wanted
 
 
+@pytest.mark.slow
 def test_a_pipeline_can_itself_wait_and_is_started_once_for_one_key(server, works):
     name = works.pipeline(works.step("build"), approval=True)
     key = {"Idempotency-Key": unique("key")}
@@ -189,6 +195,7 @@ def test_a_pipeline_can_itself_wait_and_is_started_once_for_one_key(server, work
     assert statuses(other.wait()) == {"build": "skipped"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_is_one_for_every_step_and_its_log_can_be_followed(server, works):
     cannot_check = [{"raw": "true"}, {"meta": "end_play"}]
     steps = works.step("a", ask=["check"]), works.step("b", first=cannot_check, ask=["check"])
@@ -215,6 +222,7 @@ def test_a_dry_run_is_one_for_every_step_and_its_log_can_be_followed(server, wor
     assert "Hosts: 1 ok" in server.get(f"{server.url}{run.path}").text
 
 
+@pytest.mark.slow
 def test_a_launchs_ref_leaves_no_step_on_another_commit(server, works, save_project, tmp_path):
     repository = Repository(tmp_path / "repository", {"site.yml": "[]"})
     older, newer = repository.commit, repository.push({"site.yml": "[] # newer"})
@@ -231,6 +239,7 @@ def test_a_launchs_ref_leaves_no_step_on_another_commit(server, works, save_proj
         expect(Run(server, expect(accepted, 202)).post("cancel"), 202)
 
 
+@pytest.mark.slow
 def test_one_commit_holds_to_the_end_and_for_going_on(server, works, save_project, tmp_path):
     def playbook(word):
         fail = {"fail": None, "when": f"'{works.folder}/prod' is exists and last | default(false)"}

@@ -147,6 +147,7 @@ def test_the_server_does_not_start_with_such_settings(new_server):
     assert "playdeck cannot start: PLAYDECK_BROKER_URL needs" in server.log_text()
 
 
+@pytest.mark.slow
 def test_a_node_needs_a_folder_of_its_own(cluster):
     def refusal(folder):
         env = cluster.node.env | {"PLAYDECK_INSTANCE": str(folder)}

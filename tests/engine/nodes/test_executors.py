@@ -161,6 +161,7 @@ def test_a_killed_worker_is_lost(cluster, start, queue, gate):
     assert run.events("task")
 
 
+@pytest.mark.slow
 def test_a_subfolder_a_runtime_the_history_and_a_fact_cache(cluster, start, queue, index, tmp_path):
     index.add("on_nodes", code="WORD = 'built'")
     config = "[defaults]\nfact_caching = jsonfile\nfact_caching_connection = .facts\n"
@@ -214,6 +215,7 @@ def test_a_required_collection_that_only_the_server_has_is_there(cluster, start,
     assert run.returned("msg") == ["found"], run.log()
 
 
+@pytest.mark.slow
 def test_a_node_gets_no_large_history(cluster, tmp_path):
     repository = Repository(tmp_path / "r", {"large": os.urandom(33 << 20)})
     repository.push({"large": None, "README": ""})

@@ -49,6 +49,7 @@ def test_each_poll_of_an_attended_job_is_in_the_stream(server, gate):
     assert (polls[0], polls[-1]) == ("running", "finished")
 
 
+@pytest.mark.slow
 def test_jobs_that_fail_overrun_or_vanish_fail_the_wait(server, gate, tmp_path):
     detached = {"async": 90, "poll": 0}
     forget = {"async_status": {"jid": "{{ gone.ansible_job_id }}", "mode": "cleanup"}}

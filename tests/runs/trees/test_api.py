@@ -16,6 +16,11 @@ from tests.support.waiting import wait_for
 slow = pytest.mark.slow
 
 
+@pytest.fixture(scope="module")
+def server(module_server):
+    return module_server
+
+
 def refusal(response):
     return {each["field"]: each["message"] for each in expect(response, 422)["errors"]}
 
