@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.support.buttons import DO_NOTHING, unique
-from tests.support.light_server import LightServer
 from tests.support.users import PASSWORD, new_user
 from tests.support.visitor import Visitor
 
@@ -15,15 +14,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def server(module_server):
     return module_server
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    own = LightServer(tmp_path_factory.mktemp("server"), max_runs=0)
-    try:
-        yield own.up()
-    finally:
-        own.destroy()
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.buttons import unique
 from tests.support.client import expect
-from tests.support.light_server import LightServer
 from tests.support.receiver import Receiver
 from tests.support.team import Stage, conflict
 from tests.support.users import new_token, new_user
@@ -16,12 +15,8 @@ PING = {"module": "ping", "hosts": "all"}
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    own = LightServer(tmp_path_factory.mktemp("server"), max_runs=4)
-    try:
-        yield own.up()
-    finally:
-        own.destroy()
+def server(module_server):
+    return module_server
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,9 @@
-import pytest
-
 """The history, the home page and the API reference."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, field, press

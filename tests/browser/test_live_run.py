@@ -1,7 +1,6 @@
-import pytest
-
 """Watching and steering a run that goes on."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, field, press
