@@ -1,3 +1,4 @@
+import csv
 import platform
 import uuid
 
@@ -150,3 +151,5 @@ def test_hosts_that_a_run_left_unfinished_are_not_shown_as_ok(server, mishaps, g
     hosts = server.all_of("/hosts", q="left-")
     assert [each["unfinished"] for each in hosts] == [False, True, True]
     assert server.get(f"{server.url}/hosts?q=left-").text.count(">unfinished<") == 2
+    rows = csv.DictReader(server.get("/hosts.csv?q=left-").text.splitlines())
+    assert [row["unfinished"] for row in rows] == ["false", "true", "true"]

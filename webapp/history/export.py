@@ -28,7 +28,10 @@ _COLUMNS = (
     *("id", "name", "kind", "status", "reason", "message", "rc", "user", "trigger"),
     *("template", "project", "playbook", "commit", "created_at", "started_at", "finished_at"),
 )
-_HOST_COLUMNS = ("name", "status", "failing", "run_id", "last_seen_at", "last_reached_at")
+_HOST_COLUMNS = (
+    *("name", "status", "failing", "unfinished"),
+    *("run_id", "last_seen_at", "last_reached_at"),
+)
 _RUNS_AT_ONCE = 200
 _HOSTS_AT_ONCE = 500
 _BYTE_ORDER_MARK = "\ufeff"
