@@ -85,11 +85,20 @@ def test_an_output_past_the_limit_is_left_out_whole_and_named(server):
 
 
 @pytest.mark.slow
-def test_a_canceled_run_has_no_outputs(server):
-    run = server.start(hosts="localhost", tasks=[stats({"early": 1}), {"pause": None}])
+def test_a_canceled_run_has_the_outputs_that_were_set_by_then(server):
+    tasks = [
+        stats({"count": 1}),
+        stats({"count": 2}),
+        stats({"mine": "a"}, per_host=True),
+        stats({"quiet": "SHUT"}, no_log=True),
+        {"pause": None},
+        stats({"late": 1}),
+    ]
+    run = server.start(hosts="localhost", tasks=tasks)
     run.wait_for(status="waiting")
 
     run.post("cancel")
 
     for place in (run.wait(), run.events("end")[0]):
-        assert (place["status"], place["outputs"], place["host_outputs"]) == ("canceled", {}, {})
+        assert (place["status"], place["outputs"]) == ("canceled", {"count": 3, "quiet": "*" * 8})
+        assert place["host_outputs"] == {"localhost": {"mine": "a"}}

@@ -124,6 +124,8 @@ def _apply(run: Run, event: Event) -> None:
             asked = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
             run.prompt = asked | {"note": event.get("note")}
         case EventType.STATUS | EventType.END:
+            if run.totals is None:  # No recap has brought them.
+                store_outputs(run, event)
             _set_status(run, event)
     if commit := event.get("commit"):
         run.commit = commit

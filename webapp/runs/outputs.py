@@ -1,4 +1,4 @@
-"""A run's outputs, which come with its recap."""
+"""A run's outputs, which come with its recap, or else with its end."""
 
 from typing import Any
 

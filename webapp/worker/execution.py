@@ -70,7 +70,6 @@ class Execution:
     ) -> None:
         self.verdict = Verdict()
         self.under_way = UnderWay()
-        self.outputs = Outputs()
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
@@ -87,7 +86,8 @@ class Execution:
         self._stores = SecretStores(job, scratch, recorder.masker)
         self._caches: list[Path] = []
         self._results_as_yaml = False
-        self._stats: list[dict[str, Any]] = []
+        self._stats: dict[tuple[str | None, str], dict[str, Any]] = {}
+        self._outputs: Outputs | None = None
         self._written: WrittenFiles | None = None
         self._agent: subprocess.Popen[bytes] | None = None
 
@@ -130,6 +130,10 @@ class Execution:
         if self._written and (notes := self._written.pack(self._recorder.masker)):
             text = "".join(f"[playdeck: not kept: {note}]\n" for note in notes)
             self._recorder.record({"type": EventType.OUTPUT, "text": text})
+
+    def final_outputs(self) -> Event:
+        """With no recap, those that were set before the run stopped."""
+        return self._outputs.as_fields() if self._outputs else self._take_outputs()
 
     def _prepare_projects(self) -> None:
         for source in filter(None, (self._job.project, self._job.inventory_project)):
@@ -220,7 +224,8 @@ class Execution:
             case Report.START:
                 self.under_way.begin(data["host"], data["task_id"])
             case Report.STATS:
-                self._stats = data_of(runner_event)["totals"]
+                totals = data_of(runner_event)["totals"]
+                self._stats |= {(each["host"], each["name"]): each for each in totals}
             case Report.FATAL:
                 self.verdict.fail(Reason(data["reason"]), self._recorder.masker.text(data["error"]))
             case Report.EXIT:
@@ -255,12 +260,12 @@ class Execution:
             self._on_prompt(recorded)
 
     def _take_outputs(self) -> Event:
-        self.outputs = outputs_from(self._stats, self._recorder.masker)
-        if self.outputs.left_out:
-            self._recorder.record({"type": EventType.OUTPUT, "text": self.outputs.warning()})
-        fields = self.outputs.as_fields()
-        if self._job.seals_outputs and self.outputs.unmasked:
-            fields["sealed_outputs"] = self._seal(self.outputs.unmasked)
+        outputs = self._outputs = outputs_from([*self._stats.values()], self._recorder.masker)
+        if outputs.left_out:
+            self._recorder.record({"type": EventType.OUTPUT, "text": outputs.warning()})
+        fields = outputs.as_fields()
+        if self._job.seals_outputs and outputs.unmasked:
+            fields["sealed_outputs"] = self._seal(outputs.unmasked)
         return fields
 
     def _seal(self, value: dict[str, Any]) -> str | None:

@@ -74,7 +74,7 @@ class Supervisor:
         self._execution.keep_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
         interrupted = {"interrupted": self._execution.under_way.listed()}
-        self._recorder.record(end | interrupted | self._execution.outputs.as_fields())
+        self._recorder.record(end | interrupted | self._execution.final_outputs())
 
     def _supervise(self) -> None:
         listener = socket.socket(socket.AF_UNIX)

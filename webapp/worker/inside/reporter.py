@@ -179,6 +179,7 @@ class Reporter(CallbackBase):
             report(Report.FATAL, reason=Reason.SYNTAX, error=error)
 
     def _announce(self, task: Any, handler: bool) -> None:
+        self._stats.report_news(self.manager._stats)
         fields = self._task_fields(task) | {"handler": handler}
         due, self.due = self.due, []
         if due and task.run_once is True:

@@ -1,6 +1,6 @@
 """Following `set_stats`, whose totals Ansible keeps without a note of which task set them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from webapp.worker.inside.changes import Change
@@ -14,6 +14,7 @@ _WHOLE_RUN = "_run"
 class Stats:
     def __init__(self) -> None:
         self._just_set: set[tuple[str, str]] = set()
+        self._unreported: set[tuple[str, str]] = set()
         self._hidden: set[tuple[str, str]] = set()
 
         def note(original: Any, stats: Any, which: Any, what: Any, host: Any = None) -> None:
@@ -29,18 +30,26 @@ class Stats:
         parts = [result, *(items if self._just_set and isinstance(items, list) else [])]
         if any(isinstance(part, Mapping) and "censored" in part for part in parts):
             self._hidden |= self._just_set
+        self._unreported |= self._just_set
         self._just_set.clear()
 
+    def report_news(self, stats: Any) -> None:
+        """Before each task, since a run that is stopped never comes to its recap."""
+        self._report(stats, self._unreported)
+        self._unreported.clear()
+
     def report_totals(self, stats: Any) -> None:
+        self._report(stats, [(host, name) for host, own in stats.custom.items() for name in own])
+
+    def _report(self, stats: Any, which: Iterable[tuple[str, str]]) -> None:
         totals = [
             {
                 "host": None if host == _WHOLE_RUN else host,
                 "name": str(name),
-                "value": value,
+                "value": stats.custom[host][name],
                 "no_log": (host, name) in self._hidden,
             }
-            for host, values in stats.custom.items()
-            for name, value in values.items()
+            for host, name in which
         ]
         if totals:
             report(Report.STATS, totals=totals)
