@@ -9,6 +9,7 @@ from tests.support.buttons import unique
 from tests.support.git import Repository, role_repository, vaulted, write_files
 from tests.support.machine import BIN
 from tests.support.shell import Shell
+from tests.support.team import Stage
 from tests.support.trees import SAYS
 from webapp.client.tree.local_tree import LocalTree
 from webapp.client.unsent import warn_of_gaps
@@ -92,6 +93,20 @@ def test_paths_start_where_the_user_stands_or_in_the_tree(server, tmp_path):
     assert "outside the tree" in run(tmp_path, "ops", "outside.yml").stderr
     assert "d/site.yml" in run(root, ".", "d/sight.yml").stderr
     assert "<here>" in run(root, ".", "localhost", "-a", "cat d/word").stdout
+
+
+@slow
+def test_an_editor_of_one_environment_sends_a_tree_for_a_project(new_server, tmp_path):
+    server = new_server().up()
+    stage = Stage(server, tmp_path)
+    repository = Repository(tmp_path / "all", {"ops/site.yml": SAYS, "ops/word": "<in ops>"})
+    server.save("/projects/shop", git_url=repository.url, directory="ops")
+    shell = Shell(repository.work, server.url, stage.lead.token)
+
+    done = shell("run", "--tree", ".", "--project", "shop", "site.yml", "-i", stage.name)
+
+    assert done.returncode == 0, done.stderr
+    assert newest(server)["tree"]["directory"] == "ops"
 
 
 @slow

@@ -36,9 +36,9 @@ def request_body(
         return
     if flags["template"] or flags["ref"]:
         raise click.UsageError("--template and --ref run the server's files, and --tree yours.")
-    limits = server.call("/tree-limits")
-    project = server.call(f"/projects/{quote(name, safe='')}") if (name := flags["project"]) else {}
-    tree = LocalTree(flags["tree"], project.get("directory"))
+    query = f"?project={quote(name, safe='')}" if (name := flags["project"]) else ""
+    limits = server.call(f"/tree-limits{query}")
+    tree = LocalTree(flags["tree"], limits["directory"])
     with upload_of(tree, _request(server, target, flags, tree), limits) as upload:
         yield upload
 

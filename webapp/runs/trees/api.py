@@ -2,9 +2,11 @@ from flask import Response
 from pydantic import Field
 
 from webapp.core.problems import Forbidden
+from webapp.core.reading.fields import Line, Schema
 from webapp.core.settings import settings
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.permissions import Permission, current_actor, requires
+from webapp.resources.projects.store import projects
 from webapp.runs.find import get_run
 from webapp.runs.trees.storing import archive_of, may_download
 
@@ -17,17 +19,23 @@ class TreeLimitsOut(Out):
     body_bytes: int = Field(description="For the whole request, with the archive in it.")
     unpacked_bytes: int = Field(description="For the tree's files together.")
     entries: int = Field(description="For its files, folders and links together.")
+    directory: str | None = Field(description="That of the `project`, if one was named.")
+
+
+class TreeLimitsQuery(Schema):
+    project: Line | None = None
 
 
 @api.get("/tree-limits", section="runs")
 @requires(Permission.RUN_ANYTHING)
-def tree_limits() -> TreeLimitsOut:
-    """Say how large a run's `tree` may be."""
+def tree_limits(query: TreeLimitsQuery) -> TreeLimitsOut:
+    """Say how large a run's `tree` may be, and in which of its folders a project's runs start."""
     config = settings()
     return TreeLimitsOut(
         body_bytes=config.max_body_bytes,
         unpacked_bytes=config.max_tree_bytes,
         entries=config.max_tree_files,
+        directory=projects.body_of(query.project, "project").directory if query.project else None,
     )
 
 
