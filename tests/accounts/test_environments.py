@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.buttons import unique
 from tests.support.client import expect
+from tests.support.git import write_files
 from tests.support.receiver import Receiver
 from tests.support.team import Stage, conflict
 from tests.support.users import new_token, new_user
@@ -217,3 +218,22 @@ def test_the_audit_says_what_changed_and_with_which_token(server):
     }
     assert replaced["token"]["name"] == "admin.token"
     assert "first secret" not in str(created)
+
+
+def test_an_environments_inventory_is_not_reached_by_naming_its_files(server, tmp_path):
+    prod, outsider = Stage(server, tmp_path), new_user(server, "editor")
+    files = {"site.yml": "[]", "inv/prod/hosts": "p1", "inv/test/hosts": "t1", "inv/all.yml": "{}"}
+    project = server.save(f"/projects/{prod.name}", path=str(write_files(tmp_path / "ops", files)))
+    saved = {"project": project["name"], "environment": prod.name}
+    server.save(f"/inventories/{prod.name}", **saved, path=["inv/all.yml", "inv/prod"])
+    server.save(f"/credentials/{prod.name}", username="deploy", environment=prod.name)
+    asked = {"project": project["name"], "playbook": "site.yml"}
+
+    for paths in (["inv/prod/", "./inv/all.yml"], ["inv/all.yml", "inv/prod/hosts"], "inv"):
+        told = server.refusal(**asked, inventory_paths=paths)["inventory_paths"]
+        assert f"saved inventory {prod.name}" in told
+    told = outsider.refusal(**asked, inventory_paths="inv")["inventory_paths"]
+    assert "not in" in told and prod.name not in told
+    assert not outsider.start(**asked, inventory_paths=["inv/all.yml", "inv/test"])["environment"]
+    inside = server.start(**asked, inventory_paths="inv", credential=prod.name)
+    assert inside["environment"] == prod.name

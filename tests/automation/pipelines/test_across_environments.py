@@ -26,12 +26,16 @@ def team(server, tmp_path):
     staging = Stage(server, tmp_path, hosts=["test1"])
     prod = Stage(server, tmp_path, approval=True, hosts=[f"{MARK}1"])
     staging.change(members=staging.rules["members"] | {prod.dev.name: "operator"})
-    first = works.step("staging", run={"inventory": staging.name, "hosts": "all"})
+    first = on(staging, works, "staging")
     on_prod = {"inventory": prod.name, "hosts": "all"}
     last = works.step(MARK, ["note"], {"found": MARK}, run=on_prod, ask=["check"])
     undo = works.step(f"undo {MARK}", run=on_prod, when="failure")
     name = works.pipeline(first, last, undo, survey=[{"name": "note"}])
     return SimpleNamespace(works=works, staging=staging, prod=prod, name=name)
+
+
+def on(stage, works, name):
+    return works.step(name, run={"inventory": stage.name, "hosts": "all"})
 
 
 def test_a_viewer_gets_only_the_steps_that_they_may_see(server, team):
@@ -83,6 +87,56 @@ def test_a_step_has_the_rights_that_the_launcher_has_by_then(server, team):
     expect(team.staging.approve(step), 202)
 
     assert "needs the operator role" in run.wait()["message"] and team.works.done == ["staging"]
+
+
+def test_a_refusal_names_the_step_that_is_outside_of_the_launchers_environments(team):
+    name = team.works.pipeline(team.works.step("build"), on(team.staging, team.works, "deploy"))
+
+    refused = expect(team.staging.dev.post("/runs", json={"template": name}), 403)["detail"]
+
+    assert refused.startswith("Step build runs outside of all environments. This needs")
+
+
+def test_a_step_whose_inventory_has_come_into_an_environment_says_so(server, team):
+    path, hosts = f"/inventories/{team.name}", ["late1"]
+    server.save(path, inventory=hosts)
+    late = team.works.step("late", run={"inventory": team.name, "hosts": "all"})
+    run = server.start(template=team.works.pipeline(on(team.prod, team.works, "first"), late))
+    first = run_of(run, "first", "waiting")
+
+    server.save(path, inventory=hosts, environment=team.staging.name)
+    expect(team.prod.approve(first), 202)
+
+    assert "late failed: It has come into another environment" in run.wait()["message"]
+    assert run.rerun(only="failed")["status"] == "successful"
+
+
+def test_the_approver_hears_what_could_keep_the_rollback_from_running(server, team):
+    run = Run(server, team.prod.dev.start(template=team.name))
+    step, boss = run_of(run, MARK, "waiting"), team.prod.boss
+    graph, review = (server.url + each.path for each in (run, step))
+    assert f"{step.path}/approve" in boss.get(graph).text
+    assert "has been changed" not in boss.get(review).text
+
+    undo = f"/templates/{server.all_of(f'{run.path}/steps')[-1]['template']}"
+    server.save(undo, **server.get(undo).json() | {"description": "Edited"})
+    assert f"changed since the launch: undo {MARK}." in boss.get(review).text
+    assert f"{step.path}/approve" not in boss.get(graph).text
+
+    team.prod.change(members={})
+    assert "not even a rollback" in expect(team.prod.approve(step), 409)["detail"]
+    expect(boss.post(f"{step.path}/reject"), 202)
+
+
+def test_steps_keep_their_order_on_the_page_when_one_between_them_is_hidden(server, team):
+    steps = team.works.step("build"), on(team.staging, team.works, "test")
+    run = server.start(template=team.works.pipeline(*steps, on(team.prod, team.works, "ship")))
+    step = run_of(run, "ship", "waiting")
+
+    page = team.prod.boss.get(server.url + run.path).text
+
+    assert page.partition('id="graph"')[2].partition("</section>")[0].count("<ul>") == 2
+    step.post("cancel")
 
 
 def test_a_step_goes_through_its_dry_run_and_waits_out_a_freeze(team):

@@ -81,6 +81,28 @@ def test_after_a_rollback_it_has_failed_and_can_go_on(server, works):
 
 
 @pytest.mark.slow
+def test_going_on_warns_of_a_kept_step_that_the_rollback_may_have_undone(server, works):
+    change = [{"debug": None, "changed_when": True}]
+    name = works.pipeline(
+        works.step("build", first=change, run={"hosts": "builder", "inventory": ["builder"]}),
+        works.step("deploy", first=change),
+        works.step("smoke"),
+        works.step("undo", first=change, when="failure"),
+    )
+    works.spoil("smoke")
+    failed = server.run(template=name)
+    works.mend("smoke")
+
+    again = failed.rerun(only="failed")
+
+    assert "Go on without repeating deploy?" in server.get(server.url + failed.path).text
+    build, deploy, *_ = server.all_of(f"{again.path}/steps")
+    assert build["kept"] and not build["message"]
+    assert "Step undo has changed its hosts" in deploy["message"]
+    assert deploy["message"] in again.log()
+
+
+@pytest.mark.slow
 def test_going_on_refuses_a_pipeline_whose_finished_step_is_another_now(server, works):
     build, prod = works.step("build"), works.step("prod")
     name = works.pipeline(build, prod)
@@ -135,6 +157,23 @@ def test_a_secret_that_is_passed_on_stays_secret(server, works):
 
 
 @pytest.mark.slow
+def test_a_step_that_is_stopped_gives_its_rollback_what_it_had_put_out(server, works, gate):
+    noted = {"set_stats": {"data": {"previous": "1.3", "url": "{{ token }}@db"}}}
+    name = works.pipeline(
+        works.step("prod", ["token"], first=[noted, gate.task]),
+        works.step("undo", ["previous", "url"], when="failure"),
+        survey=[{"name": "token", "type": "secret"}],
+    )
+    run = server.start(template=name, extra_vars={"token": "s3cret-of-prod"})
+    gate.wait_until_reached()
+
+    run_of(run, "prod").post("cancel")
+
+    assert statuses(run.wait()) == {"prod": "canceled", "undo": "successful"}
+    assert works.done == ["undo 1.3 s3cret-of-prod@db"] and "s3cret" not in json.dumps(run)
+
+
+@pytest.mark.slow
 def test_steps_run_side_by_side_and_a_cancel_stops_them_all(server, works, gate):
     name = works.pipeline(
         works.step("left", first=[gate.task]),
@@ -178,6 +217,24 @@ def test_a_step_waits_for_a_second_person(server, works, decision):
     assert [each["id"] for each in robot.all_of("/runs")] == [step["id"], run["id"]]
     wanted = {"approve": ("successful", ["prod"]), "reject": ("failed", [])}[decision]
     assert (events[-1]["status"], works.done) == wanted
+
+
+@pytest.mark.parametrize("where", ["step", "pipeline"])
+@pytest.mark.slow
+def test_a_steps_apply_and_reruns_wait_for_approval_too(server, works, where):
+    step = works.step("prod", ask=["check"], approval=where == "step")
+    name = works.pipeline(step, ask=["check"], approval=where == "pipeline")
+    second, run = new_user(server, "editor"), server.start(template=name, check=True)
+    waiting = run_of(run, "prod", "waiting") if where == "step" else run
+    expect(second.post(f"{waiting.path}/approve"), 202)
+    dry = run_of(run.wait(), "prod")
+
+    applying = Run(server, expect(dry.post("apply"), 202))
+    expect(second.post(f"{applying.path}/reject"), 202)
+    again = Run(server, expect(applying.post("rerun"), 202))
+
+    assert (again["status"], again["reason"]) == ("waiting", "approval")
+    again.post("cancel")
 
 
 @pytest.mark.slow

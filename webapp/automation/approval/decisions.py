@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.approval.holds import UNDECIDED, reason_to_hold, stop_unstarted
+from webapp.automation.approval.later_steps import why_none_could_follow
 from webapp.automation.approval.same_hosts import check_same_hosts
 from webapp.automation.approval.staleness import why_stale
 from webapp.core import audit
@@ -55,7 +56,7 @@ def why_not_approvable(run: Run) -> str | None:
         )
     if (expiry := expiry_of(run)) and expiry <= now():
         return f"Run {run.id} has waited too long for approval. Launch it again."
-    return why_stale(run.applies) if run.applies else None
+    return why_none_could_follow(run) or (why_stale(run.applies) if run.applies else None)
 
 
 def approve_run(run: Run, given: DecisionIn, by: Actor) -> Run:

@@ -15,6 +15,7 @@ from webapp.automation.approval.decisions import (
     why_not_approvable,
 )
 from webapp.automation.approval.holds import UNDECIDED
+from webapp.automation.approval.later_steps import changed_later_steps
 from webapp.automation.launching.retargeting import template_at_launch
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor, Permission
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     frozen: str | None
     has_approvers: bool
     dry_run: Run | None
+    changed_steps: list[str]
 
 
 def request_of(run: Run) -> Request | None:
@@ -42,6 +44,7 @@ def request_of(run: Run) -> Request | None:
         None if run.is_check else rules.why_frozen(run.environment),
         bool(rules.approvers),
         db.session.get(Run, run.applies) if run.applies else None,
+        changed_later_steps(run),
     )
 
 

@@ -4,7 +4,9 @@ from typing import Any
 
 from webapp.automation.templates.steps import StepIn, needs_of, steps_before
 from webapp.core.problems import Conflict
-from webapp.runs.models import StepStatus
+from webapp.core.storage.database import db
+from webapp.runs.models import Run, Step, StepStatus
+from webapp.runs.recap import recap_of
 from webapp.runs.steps import steps_of
 
 _KEPT = (
@@ -29,4 +31,31 @@ def kept_steps(earlier_id: int, steps: list[StepIn]) -> dict[str, dict[str, Any]
                 "in its place now. Run the whole pipeline again."
             )
         kept[name] = {column: getattr(step, column) for column in _KEPT} | {"is_kept": True}
+    for name, warning in maybe_undone(earlier_id).items():
+        if name in kept:
+            kept[name]["message"] = warning
     return kept
+
+
+def maybe_undone(pipeline_id: int) -> dict[str, str]:
+    """A warning for each step that succeeded, but whose hosts a later rollback has changed."""
+    steps = {each.name: each for each in steps_of(pipeline_id)}
+    needs = {name: [n for n in each.needs if n in steps] for name, each in steps.items()}
+    warnings = {}
+    for rollback in steps.values():
+        if rollback.when != "failure" or not (hosts := _changed_hosts(rollback)):
+            continue
+        for step in map(steps.__getitem__, steps_before(rollback.name, needs)):
+            is_there = step.environment == rollback.environment
+            if is_there and step.status is StepStatus.SUCCESSFUL and hosts & _changed_hosts(step):
+                warnings[step.name] = (
+                    f"Step {rollback.name} has changed its hosts since, in run {rollback.run_id}. "
+                    "If that undid this step, run the whole pipeline again."
+                )
+    return warnings
+
+
+def _changed_hosts(step: Step) -> set[str]:
+    run = db.session.get(Run, step.run_id or 0)
+    recap = recap_of(run) if run and not run.is_check else {}
+    return {host for host, counts in recap.items() if counts["changed"]}

@@ -46,10 +46,17 @@ from webapp.runs.request import RunRequest
 def launch_pipeline(
     saved: Template, request: RunRequest, origin: Origin, inherited: InheritedInput
 ) -> Run:
+    if not all(map(origin.by.sees, saved.environments)):
+        raise Forbidden("This pipeline has a step in an environment that you are not in.")
     for environment in saved.environments:
-        if not origin.by.sees(environment):
-            raise Forbidden("This pipeline has a step in an environment that you are not in.")
-        origin.by.require(Permission.LAUNCH_TEMPLATES, environment)
+        try:
+            origin.by.require(Permission.LAUNCH_TEMPLATES, environment)
+        except Forbidden as problem:
+            there = [
+                s["name"] for s in saved.shown["steps"] if environment_of_step(s) == environment
+            ]
+            where = f"in {environment}" if environment else "outside of all environments"
+            raise Forbidden(f"Step {', '.join(there)} runs {where}. {problem.detail}") from None
     return _PipelineLaunch(saved, request, origin, inherited).enqueue()
 
 

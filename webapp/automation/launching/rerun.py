@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
+import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.automation.launching.launch import launch
@@ -11,11 +12,12 @@ from webapp.automation.launching.pipeline_plan import PipelinePlan
 from webapp.automation.launching.rules import InheritedInput, PlannedLaunch
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import Line, Schema, validate
+from webapp.core.storage.database import db
 from webapp.resources.credentials.schema import Word
 from webapp.rundir.vocabulary import Status
 from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin, stored_request
-from webapp.runs.models import Kind, Run
+from webapp.runs.models import Kind, Run, Step
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.runs.retry import hosts_to_retry
 from webapp.runs.stray_masks import refuse_stored_masks
@@ -61,13 +63,24 @@ def inherit(run: Run, request: dict[str, Any], commit: str | None, limit: bool) 
     """What a new run takes from this one. With no template, that goes into `request`."""
     if run.template:
         # Apart from the request, so that the template's rules judge only what a person chose.
-        return InheritedInput(run.project, commit, limit, run.request.get("secret_vars", {}))
+        secret, waits = run.request.get("secret_vars", {}), _comes_of_an_approval_step(run)
+        return InheritedInput(run.project, commit, limit, secret, step_needs_approval=waits)
     if commit:
         request["ref"] = commit
     if "tree" in request:
         request["tree"] = run.id
         request.pop("tree_base", None)
     return InheritedInput()
+
+
+def _comes_of_an_approval_step(run: Run | None) -> bool:
+    """Or a rerun would do at once what was rejected, or what was approved only as a dry run."""
+    while run and not run.parent:
+        run = db.session.get(Run, run.rerun_of or run.applies or 0)
+    if run is None:
+        return False
+    waited = sa.select(Step.approval).filter_by(pipeline_id=run.parent, run_id=run.id)
+    return bool(db.session.scalar(waited) or db.session.get_one(Run, run.parent).decisions)
 
 
 def _of_pipeline(run: Run, changes: RerunIn) -> InheritedInput:

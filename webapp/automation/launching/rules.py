@@ -14,8 +14,11 @@ from webapp.automation.templates.store import templates
 from webapp.common.git_urls import is_special_ref
 from webapp.core.named.placement import environment_of
 from webapp.core.problems import Conflict, Invalid
+from webapp.core.reading.fields import words
 from webapp.core.storage.database import now
+from webapp.core.storage.sight import OUTSIDE
 from webapp.core.web.permissions import Actor, Permission
+from webapp.resources.inventories.placed_files import refuse_placed_files
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import Plan, plan_run
 from webapp.runs.request import RunRequest
@@ -41,6 +44,8 @@ class InheritedInput:
     """For a pipeline, those of an earlier one."""
     goes_on_from: int | None = None
     """The earlier pipeline whose successful steps it keeps."""
+    step_needs_approval: bool = False
+    """For a rerun or an apply of a step that needed approval."""
 
 
 @dataclass
@@ -100,9 +105,12 @@ def plan_launch(
         planned = PlannedLaunch(None, whole, plan_run(whole))
     environment = environment_of(planned.plan.uses) or None
     by.require(permission_to_launch(request.template), environment)
+    if (project := planned.plan.project) and (paths := words(planned.whole.inventory_paths)):
+        refuse_placed_files(project, paths, environment or OUTSIDE)
     planned.environment = planned.plan.job.environment = environment
     planned.plan.job.user = by.name  # For a preview, which has no run to take it from.
     planned.rules = rules_of(environment)
+    planned.step_needs_approval = inherited.step_needs_approval
     source = planned.plan.job.project
     if not (source and planned.template):
         return planned

@@ -65,7 +65,7 @@ class PipelineLog:
             step.logged_run_id, step.logged_seq = step.run_id, 0
         else:
             step.is_logged = True
-            kept = f"Step {step.name} is kept from run {step.run_id}."
+            kept = f"Step {step.name} is kept from run {step.run_id}. {step.message or ''}".strip()
             yield _text(step, f"\n{kept if step.is_kept else how_it_ended(step)}\n")
 
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from webapp.automation.launching.launch import launch
 from webapp.automation.launching.pipeline_plan import Answers, PipelinePlan, git_sources, pin_of
 from webapp.automation.launching.rules import InheritedInput, PlannedLaunch
+from webapp.automation.templates.models import environment_of_step
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.steps import needs_of, steps_before
 from webapp.automation.templates.store import templates
@@ -65,6 +66,8 @@ class _StepLaunch:
         origin = Origin(
             by, self._trigger, parent=self._pipeline_id, name=self._run_name, on_stored=self._link
         )
+        if environment_of_step(self._step.as_given()) not in (OUTSIDE, self._environment):
+            raise Conflict("It has come into another environment since the pipeline's launch.")
         if not by.sees(self._environment):
             raise Conflict(f"{by.name}, who launched the pipeline, is no longer a member here.")
         # A refusal is read in the step's environment, so it may name nothing of another.
