@@ -116,7 +116,7 @@ def provider(tmp_path_factory):
         process.wait()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def save_project(server):
     """Saves a project under a new name, and returns that."""
 
