@@ -13,6 +13,7 @@ from webapp.history.models import HostVisit
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs.models import Run
+from webapp.runs.steps import runs_behind
 
 _LATEST_WINS = ("reached_at", "worked_at", "failed_at", "facts_at", "facts_seq")
 _FIRST_WINS = ("failed_seq", "unreachable_seq", "missed_seq")
@@ -28,6 +29,13 @@ def note_visits(run: Run, events: list[Event]) -> None:
             _note(visit, event, run.is_check)
     if visits:
         db.session.execute(_upsert(), list(visits.values()))
+
+
+def changed_hosts(run: Run) -> list[str]:
+    """For a dry run, those that it would change."""
+    theirs = HostVisit.run_id.in_([each.id for each in runs_behind(run)])
+    changed = sa.select(HostVisit.host).where(theirs, HostVisit.changed).distinct()
+    return list(db.session.scalars(changed.order_by(HostVisit.host)))
 
 
 def _note(visit: dict[str, Any], event: Event, run_is_check: bool) -> None:

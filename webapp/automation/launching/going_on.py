@@ -5,8 +5,8 @@ from typing import Any
 from webapp.automation.templates.steps import StepIn, needs_of, steps_before
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
+from webapp.history.visits import changed_hosts
 from webapp.runs.models import Run, Step, StepStatus
-from webapp.runs.recap import recap_of
 from webapp.runs.steps import steps_of
 
 _KEPT = (
@@ -43,11 +43,11 @@ def maybe_undone(pipeline_id: int) -> dict[str, str]:
     needs = {name: [n for n in each.needs if n in steps] for name, each in steps.items()}
     warnings = {}
     for rollback in steps.values():
-        if rollback.when != "failure" or not (hosts := _changed_hosts(rollback)):
+        if rollback.when != "failure" or not (hosts := _changed_by(rollback)):
             continue
         for step in map(steps.__getitem__, steps_before(rollback.name, needs)):
             is_there = step.environment == rollback.environment
-            if is_there and step.status is StepStatus.SUCCESSFUL and hosts & _changed_hosts(step):
+            if is_there and step.status is StepStatus.SUCCESSFUL and hosts & _changed_by(step):
                 warnings[step.name] = (
                     f"Step {rollback.name} has changed its hosts since, in run {rollback.run_id}. "
                     "If that undid this step, run the whole pipeline again."
@@ -55,7 +55,6 @@ def maybe_undone(pipeline_id: int) -> dict[str, str]:
     return warnings
 
 
-def _changed_hosts(step: Step) -> set[str]:
+def _changed_by(step: Step) -> set[str]:
     run = db.session.get(Run, step.run_id or 0)
-    recap = recap_of(run) if run and not run.is_check else {}
-    return {host for host, counts in recap.items() if counts["changed"]}
+    return set(changed_hosts(run) if run and not run.is_check else ())

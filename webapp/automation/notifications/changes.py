@@ -1,20 +1,12 @@
-"""Which hosts a run changed, where a dry run is the first to find drift, or could not tell."""
+"""Where a dry run is the first to find drift, or could not tell."""
 
 import sqlalchemy as sa
 
 from webapp.core.storage.database import db
 from webapp.history.drift import State, drifted_hosts, host_checks
-from webapp.history.models import HostVisit
 from webapp.history.series import series_of
 from webapp.runs.models import Result, Run
 from webapp.runs.steps import runs_behind
-
-
-def changed_hosts(run: Run) -> list[str]:
-    """For a dry run, those that it would change."""
-    theirs = HostVisit.run_id.in_([each.id for each in runs_behind(run)])
-    changed = sa.select(HostVisit.host).where(theirs, HostVisit.changed).distinct()
-    return list(db.session.scalars(changed.order_by(HostVisit.host)))
 
 
 def newly_drifted_hosts(run: Run) -> list[str]:

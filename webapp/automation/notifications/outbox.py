@@ -6,12 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.notifications.audience import tells_of
-from webapp.automation.notifications.changes import changed_hosts, newly_drifted_hosts
+from webapp.automation.notifications.changes import newly_drifted_hosts
 from webapp.automation.notifications.message import Message, about_refusal, about_run
 from webapp.automation.notifications.models import Notification, NotificationDelivery
 from webapp.automation.notifications.schema import BAD_ENDS
 from webapp.core.storage.database import db, now
 from webapp.core.storage.sight import seeing
+from webapp.history.visits import changed_hosts
 from webapp.rundir.vocabulary import Status
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Kind, Run
