@@ -12,8 +12,10 @@ from webapp.runs.models import Run, Step, StepStatus
 
 def why_none_could_follow(run: Run) -> str | None:
     """Later steps are launched with the launcher's rights, which may have gone meanwhile."""
+    if not run.parent:
+        return None
     here = _pending(run).where(Step.environment.is_not_distinct_from(run.environment))
-    if not run.parent or db.session.scalar(here.limit(1)) is None:
+    if db.session.scalar(here.limit(1)) is None:
         return None
     try:
         launcher = PipelinePlan.of(run.parent).launcher.as_now()

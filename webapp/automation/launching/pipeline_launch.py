@@ -128,9 +128,10 @@ class _PipelineLaunch:
         request, secret = self._plan.launch_of(step, template, passed_on)
         # A token for the pipeline is one for its steps.
         by = replace(self._origin.by, templates=None)
-        inherited = InheritedInput(secret_answers=secret, answers_follow=is_later)
+        inherited = InheritedInput(
+            secret_answers=secret, answers_follow=is_later, step_needs_approval=step.approval
+        )
         planned = plan_launch(request, by, inherited)
-        planned.step_needs_approval = step.approval
         planned.refuse_if_frozen()
         return planned
 

@@ -45,7 +45,7 @@ class InheritedInput:
     goes_on_from: int | None = None
     """The earlier pipeline whose successful steps it keeps."""
     step_needs_approval: bool = False
-    """For a rerun or an apply of a step that needed approval."""
+    """For a step, and for a rerun or an apply of its run."""
 
 
 @dataclass

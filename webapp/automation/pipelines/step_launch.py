@@ -76,7 +76,9 @@ class _StepLaunch:
             self._refuse_left_out(template)
             passed_on = self._plan.answers | self._outputs
             request, secret = self._plan.launch_of(self._step, template, passed_on)
-            launch(request, origin, InheritedInput(secret_answers=secret), self._adjust)
+            waits = self._step.approval
+            inherited = InheritedInput(secret_answers=secret, step_needs_approval=waits)
+            launch(request, origin, inherited, self._pin)
 
     def fail(self, problem: Problem) -> None:
         causes = [self._cause(*each) for each in problem.errors if isinstance(problem, Invalid)]
@@ -90,8 +92,7 @@ class _StepLaunch:
             if question.name in self._too_large - self._step.extra_vars.keys():
                 raise Conflict(f"It asks for the output `{question.name}`, which was too large.")
 
-    def _adjust(self, planned: PlannedLaunch) -> None:
-        planned.step_needs_approval = self._step.approval
+    def _pin(self, planned: PlannedLaunch) -> None:
         job = planned.plan.job
         for source in git_sources(job):
             if (commit := self._plan.commits.get(pin_of(source))) is None:
