@@ -27,8 +27,32 @@ def main():
         without_project(server, host)
         from_git_project(server, host, index)
     with running_server(sandbox=1) as server:
-        stock = partial(terminal_for(server), "ansible", "-m", "ping", "localhost")
-        compare(server, rounds(11), stock, {"ping localhost, in the sandbox": PING})
+        in_the_sandbox(server)
+
+
+def in_the_sandbox(server):
+    stock = partial(terminal_for(server), "ansible", "-m", "ping", "localhost")
+    compare(server, rounds(11), stock, {"ping localhost, in the sandbox": PING})
+
+    repository = Repository(
+        server.folder / "ops", {"ansible.cfg": CONFIG, "hosts.ini": "", "r.txt": ""}
+    )
+    index = PackageIndex(server.folder / "index")
+    server.save("/projects/plain", git_url=repository.url)
+    server.save(
+        "/projects/own",
+        git_url=repository.url,
+        python_requirements="r.txt",
+        credential=index.credential,
+    )
+    ours = {
+        "the same, from a git project": PING | {"project": "plain"},
+        "the same, with the project's own runtime": PING | {"project": "own"},
+    }
+    try:
+        compare(server, rounds(11), stock, ours)
+    finally:
+        index.stop()
 
 
 def without_project(server, host):

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 
 from tests.support.client import expect
 from tests.support.light_server import LightServer
-from tests.support.machine import ROOT, free_port, is_listening
+from tests.support.machine import ROOT, free_port, is_listening, lacking, why_no_sandbox
 from tests.support.packages import PackageIndex
 from tests.support.requests import Gate
 from tests.support.server import Server
@@ -48,10 +49,29 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def sandbox_settings(tmp_path_factory):
+    """The tests' hosts are folders, which a sandboxed run must be able to write to."""
+    LightServer.usual_settings = {"sandbox_writable": tmp_path_factory.getbasetemp()}
+    if os.environ.get("TEST_IN_SANDBOX"):
+        LightServer.usual_settings["sandbox"] = True
+    elif why_no_sandbox():
+        LightServer.usual_settings["sandbox"] = False
+
+
+@pytest.fixture
+def sandbox():
+    """For a test that needs the sandbox to work."""
+    if cause := why_no_sandbox():
+        lacking(cause)
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A server that tests share, so none may count on being alone in it."""
-    shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8)
+    # With `auto`, it would depend on whether an earlier test has made an editor.
+    is_sandboxed = bool(os.environ.get("TEST_IN_SANDBOX"))
+    shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8, sandbox=is_sandboxed)
     try:
         yield shared.up()
         assert not shared.sql("SELECT name FROM environments"), "Use `module_server` for these."

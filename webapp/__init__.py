@@ -1,3 +1,3 @@
 """playdeck: a small Ansible server."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

@@ -7,9 +7,11 @@ from werkzeug.routing import IntegerConverter
 
 from webapp import features
 from webapp.accounts.guard import init_guard
+from webapp.accounts.sandbox_need import sandbox_is_on, why_needed
 from webapp.accounts.users import create_first_admin, first_admin_setup_link
 from webapp.admin.navigation import init_navigation
 from webapp.automation.templates.direct_uses import drop_indirect_uses
+from webapp.common.sandbox_trial import why_sandbox_fails
 from webapp.core.bootstrap import configure_logging, create_base_app, prepare_instance
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings, load_settings, settings
@@ -74,6 +76,8 @@ def _first_steps() -> None:
 
 def _greet() -> None:
     lines = [f"playdeck is at {settings().public_url}, with its data in {settings().paths.root}"]
+    if sandbox_is_on() and (cause := why_sandbox_fails(settings().machines_sandbox())):
+        lines.append(f"Runs need the sandbox, because {why_needed()}. None can start: {cause}")
     if link := first_admin_setup_link():
         lines.append(f"An API token for the user admin is in {settings().paths.admin_token}")
         lines.append(f"Choose admin's password at {link}")

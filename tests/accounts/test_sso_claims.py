@@ -1,13 +1,16 @@
 """Claims in shapes that other providers send, given as if they had been verified."""
 
+from datetime import timedelta
+
 import pytest
+import sqlalchemy as sa
 
 from tests.support.client import expect
 from tests.support.in_process import InProcess
+from webapp.accounts.models import User
 from webapp.accounts.sso import sign_in_with
-from webapp.accounts.sso_rules import sso_warning
+from webapp.core.instance import StartupError
 from webapp.core.problems import Conflict, Forbidden
-from webapp.core.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -78,5 +81,27 @@ def test_only_the_listed_domains_get_the_default_role(tmp_path, issuer, admitted
         sign_in(own, sub="insider", preferred_username="insider", **claims)
 
     assert [each["name"] for each in own.all_of("/users")] == ["admin", "insider"]
-    assert bool(sso_warning(Settings(**settings))) == (issuer == GOOGLE)
     own.stop()
+
+
+def test_a_default_role_for_every_google_account_is_refused(tmp_path):
+    settings = {"oidc_issuer": GOOGLE, "oidc_client_id": "a", "oidc_default_role": "viewer"}
+
+    with pytest.raises(StartupError, match="every Google account"):
+        InProcess(tmp_path, **settings)
+
+
+def test_tokens_stop_after_30_days_without_a_sign_in_and_go_on_after_one(client):
+    sign_in(client, sub="away", preferred_username="away")
+    token = expect(client.post("/users/away/tokens", json={"name": "ci"}), 201)["token"]
+
+    def answer_after(days):
+        with client.inside() as session:
+            user = session.scalar(sa.select(User).filter_by(name="away"))
+            user.signed_in_at -= timedelta(days=days)
+        return client.get("/runs", headers={"Authorization": f"Bearer {token}"})
+
+    expect(answer_after(29), 200)
+    assert "has not signed in for 30 days" in expect(answer_after(1), 401)["detail"]
+    sign_in(client, sub="away", preferred_username="away")
+    expect(answer_after(0), 200)

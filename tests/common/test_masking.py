@@ -1,12 +1,17 @@
+import base64
+import html
 import json
 import shlex
+from urllib.parse import quote, quote_plus
+from xml.sax import saxutils
 
+import markupsafe
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from webapp.common.masker import Masker
-from webapp.common.masking import Reach, reach_of
+from webapp.common.masking import MASK, Reach, reach_of
 from webapp.worker.cutting import cut_result
 
 letters = st.sampled_from("ab \"'\\\n$é密{")
@@ -112,3 +117,37 @@ def test_a_secret_that_yaml_output_has_folded_is_masked():
     masked = Masker(["correct horse battery staple"]).text(text)
 
     assert masked == "a:\n  msg: ********, then\n  more"
+
+
+@pytest.mark.parametrize("before", range(60))
+def test_base64_hides_a_secret_at_any_alignment_and_across_its_lines(before):
+    content = b"-" * before + b"hunter2?>>secret~" + b"\xff" * 30
+    masker = Masker(["hunter2?>>secret~"])
+
+    for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes):
+        text = encode(content).decode()
+        for printed in (text, json.dumps(text)):
+            start, _, end = masker.text(printed).partition(MASK)
+            assert printed.startswith(start) and end and printed.endswith(end)
+            assert len(printed) - len(start + end) >= 21
+
+
+@pytest.mark.parametrize(
+    "encode", [quote, quote_plus, html.escape, markupsafe.escape, saxutils.escape]
+)
+def test_a_secret_is_hidden_in_a_url_and_in_xml(encode):
+    secret = "pä ss/<w&o'r\"d>"
+
+    assert Masker([secret]).text(f"a={encode(secret)};") == f"a={MASK};"
+
+
+def test_a_short_secret_in_base64_is_hidden_only_as_a_whole_value():
+    assert Masker(["abc"]).value(["YWJj", "YWJjCg==", "xYWJjx"]) == [MASK, MASK, "xYWJjx"]
+
+
+def test_a_variable_of_the_server_is_hidden_only_beside_its_name():
+    (masker := Masker()).add_variables({"OFFICE": "Lisbon"})
+
+    shown = masker.value({"OFFICE": "Lisbon", "city": "Lisbon", "out": "A=1\nOFFICE=Lisbon\n"})
+
+    assert shown == {"OFFICE": MASK, "city": "Lisbon", "out": f"A=1\n{MASK}\n"}

@@ -28,7 +28,8 @@ def test_a_killed_worker_ends_its_run_and_leaves_nothing_behind(server, sshd, ga
     assert seen == run.events()
     assert run.returned("ping") == ["pong"]
     assert run["recap"]["web1"]["ok"] == 1
-    assert [command_line(each) for each in family if is_alive(each)] == []
+    # A sandbox's first process, which has no command line by then, goes when the kernel is done.
+    assert [line for each in family if is_alive(each) and (line := command_line(each))] == []
     assert not scratch.exists()
 
 

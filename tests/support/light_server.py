@@ -3,6 +3,7 @@
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import ClassVar
 
 from tests.support.server import Server
 from webapp.core.instance import Instance, write_private
@@ -12,6 +13,11 @@ from webapp.core.storage.schema import migrate
 
 class LightServer(Server):
     """It begins with a migrated database."""
+
+    usual_settings: ClassVar[dict] = {}
+
+    def __init__(self, folder, **settings):
+        super().__init__(folder, **self.usual_settings | settings)
 
     def launch(self, *arguments):
         give_empty_database(self.instance)

@@ -6,11 +6,15 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import psutil
 import pytest
+
+from webapp.common.sandbox import Sandbox
+from webapp.common.sandbox_trial import why_sandbox_fails
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "samples"
@@ -29,6 +33,11 @@ def lacking(reason):
 def program(name):
     path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
     return path or lacking(f"{name} is not installed")
+
+
+@cache
+def why_no_sandbox():
+    return why_sandbox_fails(Sandbox())
 
 
 def free_port():

@@ -9,6 +9,7 @@ import psutil
 import redis
 
 from tests.support.family import Family
+from tests.support.light_server import LightServer
 from tests.support.machine import (
     BIN,
     clean_environment,
@@ -68,8 +69,11 @@ class Node:
         self.instance = folder / "instance"
         self.command = [BIN / "playdeck", "node", f"--name={self.name}"]
         self.command += [f"--queue={queue}" for queue in queues]
-        chosen = broker.settings | {"instance": self.instance} | settings
+        chosen = (
+            LightServer.usual_settings | broker.settings | {"instance": self.instance} | settings
+        )
         self.env = clean_environment() | {"HOME": str(folder), "NODE_NAME": self.name} | (env or {})
+        chosen["sandbox_variables"] = "NODE_NAME"
         self.env |= {f"PLAYDECK_{name.upper()}": str(value) for name, value in chosen.items()}
         self.process = None
         self._family = Family()

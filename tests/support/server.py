@@ -31,7 +31,11 @@ class Server(Client):
         self.log_file = folder / "server.log"
         self.command = command or [BIN / "playdeck", "serve"]
         # For the last two, Ansible would use the account's real home whatever HOME says.
-        homes = {"HOME": "", "ANSIBLE_ASYNC_DIR": "async", "ANSIBLE_REMOTE_TMP": "tmp"}
+        homes = {
+            "HOME": "",
+            "ANSIBLE_ASYNC_DIR": ".ansible_async",
+            "ANSIBLE_REMOTE_TMP": ".ansible/tmp",
+        }
         self.env = clean_environment() | {name: str(folder / each) for name, each in homes.items()}
         self.env |= env or {}
         self.process = None

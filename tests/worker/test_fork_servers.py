@@ -12,6 +12,7 @@ from tests.support.client import expect
 from tests.support.git import Repository, vaulted, write_files
 from tests.support.machine import ROOT, is_alive
 from tests.support.waiting import wait_for
+from webapp.rundir.job import Job
 from webapp.worker.forking.specification import SECTIONS, specify
 
 IS_FORKED = "{{ lookup('file', '/proc/self/cmdline') is search('fork_server') }}"
@@ -125,7 +126,7 @@ def test_a_fork_server_is_told_no_secret(tmp_path):
     env = {"ANSIBLE_CONFIG": str(write_files(tmp_path, {"ansible.cfg": text}) / "ansible.cfg")}
 
     def wanted(**of_credential):
-        return specify("python", env | of_credential, of_credential, [tmp_path])
+        return specify("python", env | of_credential, Job("", env=of_credential), [tmp_path])
 
     assert wanted().config == "[defaults]\nforks = 3\n[tags]\nrun = a\n"
     assert wanted(API_TOKEN="a-token") == wanted()

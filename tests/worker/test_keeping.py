@@ -19,7 +19,7 @@ SECRET = "s3cret-v4lue"
 
 
 def masked(data):
-    return b"".join(masked_parts(io.BytesIO(data), len(data), Masker([SECRET])))
+    return b"".join(masked_parts(io.BytesIO(data), len(data), Masker([SECRET]))[0])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

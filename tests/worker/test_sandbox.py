@@ -64,7 +64,7 @@ def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
 
     assert run.wait().outcome == ("canceled", "user")
     assert [each["status"] for each in run.results()] == ["ok", "ok"]
-    assert not any(map(is_alive, family))
+    wait_for(lambda: not any(map(is_alive, family)), "its processes to end")
     assert f":{sshd.port}" in (server.instance / "known_hosts").read_text()
 
 
@@ -81,7 +81,7 @@ def test_a_server_whose_sandbox_cannot_work_refuses_to_start(new_server):
     server = new_server(sandbox=True, env={"PATH": "/nowhere"})
 
     assert server.launch().process.wait(90) != 0
-    assert "PLAYDECK_SANDBOX is on, but bwrap is not on the PATH" in server.log_text()
+    assert "PLAYDECK_SANDBOX is on, but bubblewrap is not installed" in server.log_text()
 
 
 @pytest.mark.slow

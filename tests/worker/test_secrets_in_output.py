@@ -182,3 +182,22 @@ def test_no_error_quotes_a_line_that_may_hold_a_secret(server, project, files, r
     assert run.outcome == ("error", reason)
     assert place in run["message"]
     assert "Kx7" not in all_shown(run)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "request_field"),
+    [
+        ("hosts.json", '{"all":{"hosts":{"a":{"ansible_password":"unkn0wn"}}}', "inventory_paths"),
+        ("hosts", '{\n"all":{"vars":\n{"db":"unkn0wn"},\n}\n}\n,', "inventory_paths"),
+        ("users.yml", "- name: ana\n  pin: unkn0wn\n  a: b: c\n", "vars_files"),
+        ("group_vars/all.yml", "---\n- db: unkn0wn\n", None),
+    ],
+)
+def test_a_broken_file_that_passes_for_another_kind_shows_nothing(
+    server, project, name, text, request_field
+):
+    given = {request_field: [name]} if request_field else {}
+
+    run = server.run(module="debug", hosts="all,localhost", project=project({name: text}), **given)
+
+    assert run["status"] == "error" and "unkn0wn" not in all_shown(run)

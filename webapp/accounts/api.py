@@ -42,6 +42,10 @@ class UserOut(Out):
         )
 
 
+class SavedUserOut(UserOut):
+    warnings: list[str] = Field([], description="What the first editor changes for runs.")
+
+
 class LinkOut(Out):
     link: str
 
@@ -58,6 +62,7 @@ class TokenOut(Out):
 
 class NewTokenOut(TokenOut):
     token: str
+    warnings: list[str] = Field(description="What the first editor's token changes for runs.")
 
 
 class AuditEntryOut(Out):
@@ -92,11 +97,13 @@ def read(name: str) -> Response:
 
 @api.put("/users/<name>")
 @requires(Permission.MANAGE_USERS)
-@answers({200: UserOut, 201: UserOut, 412: ProblemOut})
+@answers({200: SavedUserOut, 201: SavedUserOut, 412: ProblemOut})
 def save(name: str, body: UserIn) -> Response:
     """Create or change a user."""
-    user, is_new = save_user(name, body, current_actor(), seen_in_header())
-    return json_response(UserOut.of(user), 201 if is_new else 200, ETag=as_etag(user.version))
+    user, is_new, warnings = save_user(name, body, current_actor(), seen_in_header())
+    shown = UserOut.of(user)
+    shown = SavedUserOut(**dict(shown), warnings=warnings) if warnings else shown
+    return json_response(shown, 201 if is_new else 200, ETag=as_etag(user.version))
 
 
 @api.delete("/users/<name>")
@@ -135,8 +142,8 @@ def tokens(name: str, query: AfterKey) -> Page[TokenOut]:
 @answers({201: NewTokenOut})
 def new_token(name: str, body: TokenIn) -> tuple[NewTokenOut, int]:
     """Make a token. It is shown only in this answer."""
-    token, secret = create_token(get_user(name, current_actor()), body, current_actor())
-    return NewTokenOut(**dict(TokenOut.model_validate(token)), token=secret), 201
+    token, secret, warnings = create_token(get_user(name, current_actor()), body, current_actor())
+    return NewTokenOut(**dict(TokenOut.model_validate(token)), token=secret, warnings=warnings), 201
 
 
 @api.delete("/users/<name>/tokens/<int:token_id>")

@@ -45,7 +45,9 @@ def show_users() -> None:
 @in_instance
 def add(name: str, role: str, groups: tuple[str, ...], password_stdin: bool) -> None:
     """Create a user, and print a one-time link with which they choose a password."""
-    user = add_user(name, _fields(password_stdin, role=role, groups=list(groups)), COMMAND_LINE)
+    fields = _fields(password_stdin, role=role, groups=list(groups))
+    user, _, warnings = add_user(name, fields, COMMAND_LINE)
+    _warn(warnings)
     click.echo(f"Created {name}." if password_stdin else issue_setup_link(user, COMMAND_LINE))
 
 
@@ -66,7 +68,8 @@ def change(
     """Change a user's role, groups or password, or disable them. --group '' leaves no group."""
     named = [each for each in groups if each] if groups else None
     fields = _fields(password_stdin, role=role, disabled=disabled, groups=named)
-    user, _ = save_user(get_user(name, COMMAND_LINE).name, fields, COMMAND_LINE)
+    user, _, warnings = save_user(get_user(name, COMMAND_LINE).name, fields, COMMAND_LINE)
+    _warn(warnings)
     click.echo(f"{name} has the role {user.role}{', and is disabled' if user.disabled else ''}.")
 
 
@@ -119,7 +122,9 @@ def create(user: str, name: str, days: int | None, role: str | None, template: l
     """Make a token for USER and print it. It cannot be shown again."""
     fields = {"name": name, "role": role, "templates": list(template) or None}
     wanted = validate(TokenIn, fields | {"expires_at": days and now() + timedelta(days=days)})
-    click.echo(create_token(get_user(user, COMMAND_LINE), wanted, COMMAND_LINE)[1])
+    _, secret, warnings = create_token(get_user(user, COMMAND_LINE), wanted, COMMAND_LINE)
+    _warn(warnings)
+    click.echo(secret)
 
 
 @tokens.command()
@@ -135,6 +140,11 @@ def revoke(user: str, token_id: int) -> None:
 def _fields(password_stdin: bool, **fields: object) -> UserIn:
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     return validate(UserIn, fields | {"password": password})
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(warning, err=True)
 
 
 def _time(moment: datetime | None) -> str | None:

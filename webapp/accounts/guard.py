@@ -9,11 +9,13 @@ from flask.sessions import SecureCookieSessionInterface
 from flask_wtf.csrf import generate_csrf, validate_csrf
 from wtforms import ValidationError
 
-from webapp.accounts.models import BrowserSession, Token
+from webapp.accounts.models import BrowserSession, Token, User
+from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.accounts.sessions import COOKIE_KEY, LIFETIME
 from webapp.accounts.standings import actor_of, is_the_same_person
 from webapp.accounts.tokens import digest_of
 from webapp.core.problems import Forbidden, NotSignedIn, StaleForm
+from webapp.core.settings import settings
 from webapp.core.storage.database import db, now
 from webapp.core.storage.sight import see_nothing_by_default
 from webapp.core.web.api_blueprint import PREFIX
@@ -39,7 +41,9 @@ def init_guard(app: Flask) -> None:
     app.session_interface = _Cookies()
     see_nothing_by_default(app)
     app.before_request(_guard)
-    app.jinja_env.globals.update(csrf_token=generate_csrf, Permission=Permission)
+    app.jinja_env.globals.update(
+        csrf_token=generate_csrf, Permission=Permission, sandbox_is_on=sandbox_is_on
+    )
     app.context_processor(lambda: {"actor": g.get("actor")})
 
 
@@ -65,7 +69,7 @@ def _guard() -> None:
     if permission is not Permission.PUBLIC:
         if actor is None:
             raise NotSignedIn(
-                "The token is wrong, expired or revoked."
+                g.get("why_not_signed_in", "The token is wrong, expired or revoked.")
                 if "Authorization" in request.headers
                 else "Send a token as `Authorization: Bearer TOKEN`, or sign in."
             )
@@ -86,6 +90,11 @@ def _identify() -> Actor | None:
         token = db.session.scalar(sa.select(Token).where(Token.digest == digest_of(secret.strip())))
         if (actor := _actor_of_token(token)) and token:
             _note_use(token)
+        elif token and _has_stayed_away(token.user):
+            g.why_not_signed_in = (
+                f"This token has stopped, because {token.user.name} has not signed in for "
+                f"{settings().oidc_token_days} days. It works again once they do."
+            )
         return actor
     if cookie := session.get(COOKIE_KEY):
         mine = sa.select(BrowserSession).where(BrowserSession.digest == digest_of(cookie))
@@ -96,6 +105,8 @@ def _identify() -> Actor | None:
 def _actor_of_token(token: Token | None) -> Actor | None:
     if token is None or token.user.disabled or (token.expires_at and token.expires_at <= now()):
         return None
+    if _has_stayed_away(token.user):
+        return None
     ceiling = token.role or (Role.ADMIN if token.templates is None else Role.OPERATOR)
     return replace(
         actor_of(token.user, ceiling),
@@ -103,6 +114,12 @@ def _actor_of_token(token: Token | None) -> Actor | None:
         token_name=token.name,
         templates=None if token.templates is None else tuple(token.templates),
     )
+
+
+def _has_stayed_away(user: User) -> bool:
+    """We hear that the provider has removed somebody only when they try to sign in."""
+    days, last = settings().oidc_token_days, user.signed_in_at
+    return bool(days and last and user.oidc_identity and (now() - last).days >= days)
 
 
 def _actor_of_session(signed_in: BrowserSession | None) -> Actor | None:

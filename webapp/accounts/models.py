@@ -24,6 +24,8 @@ class User(Model):
     setup_expires_at: Mapped[datetime | None]
     oidc_identity: Mapped[str | None] = mapped_column(index=True, unique=True)
     """The issuer and the subject, for a user who signs in through single sign-on."""
+    signed_in_at: Mapped[datetime | None]
+    """When single sign-on last let them in."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     groups: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     """Those that an admin has set."""

@@ -20,7 +20,7 @@ from webapp.core import audit
 from webapp.core.changes import changes_between
 from webapp.core.problems import Conflict, Forbidden, Invalid, Problem
 from webapp.core.settings import settings
-from webapp.core.storage.database import db
+from webapp.core.storage.database import db, now
 from webapp.core.web.permissions import Actor, Role
 
 _PROVIDER = Actor("(single sign-on)", Role.ADMIN)
@@ -68,6 +68,7 @@ def sign_in_with(claims: dict[str, Any]) -> None:
         }
         note_failure(_PROVIDER.name, name_given=name[:100], why=problem.detail, **arrived)
         raise
+    user.signed_in_at = now()
     start_session(user)
 
 

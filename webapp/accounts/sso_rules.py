@@ -1,6 +1,5 @@
 """Who single sign-on lets in, and with which role."""
 
-import logging
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,8 +7,6 @@ from webapp.accounts.provider import check_provider_settings
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings
 from webapp.core.web.permissions import Role
-
-log = logging.getLogger(__name__)
 
 
 def check_sso_settings(config: Settings) -> None:
@@ -21,17 +18,17 @@ def check_sso_settings(config: Settings) -> None:
                 "Nobody could use single sign-on. Set PLAYDECK_OIDC_ROLES, such as "
                 "`ops=editor,devs=operator`, or PLAYDECK_OIDC_DEFAULT_ROLE."
             )
-        if warning := sso_warning(config):
-            log.warning(warning)
+        if _is_google(config) and config.oidc_default_role and not _domains(config):
+            raise StartupError(
+                "PLAYDECK_OIDC_DEFAULT_ROLE would let in every Google account. "
+                "Set PLAYDECK_OIDC_DOMAINS to your own domain."
+            )
 
 
-def sso_warning(config: Settings) -> str | None:
-    if _is_google(config) and config.oidc_default_role and not _domains(config):
-        return (
-            "PLAYDECK_OIDC_DEFAULT_ROLE may let in any Google account. "
-            "Set PLAYDECK_OIDC_DOMAINS to your own domain."
-        )
-    return None
+def can_make_editors(config: Settings) -> bool:
+    if not config.oidc_issuer:
+        return False
+    return Role.EDITOR in (*_roles_by_group(config).values(), _default_role(config))
 
 
 def is_in_domains(claims: dict[str, Any], config: Settings) -> bool:

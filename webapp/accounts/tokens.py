@@ -3,12 +3,13 @@
 import hashlib
 import secrets
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.accounts.models import Token, User
+from webapp.accounts.sandbox_need import admit_to_team, sandbox_is_on
 from webapp.accounts.standings import actor_of
 from webapp.core import audit
 from webapp.core.problems import Forbidden, Invalid, NotFound
@@ -27,14 +28,21 @@ class TokenIn(Schema):
     )
 
 
+class NewToken(NamedTuple):
+    token: Token
+    secret: str
+    warnings: list[str]
+
+
 def digest_of(secret: str) -> str:
     # The secrets are random and long, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_token(user: User, wanted: TokenIn, by: Actor) -> tuple[Token, str]:
+def create_token(user: User, wanted: TokenIn, by: Actor) -> NewToken:
     _check_limits(user, wanted)
     _check_expiry(wanted.expires_at, by)
+    warnings = admit_to_team() if wanted.role is Role.EDITOR and not sandbox_is_on() else []
     secret = f"pd_{secrets.token_urlsafe(32)}"
     token = Token(user=user, digest=digest_of(secret), **wanted.model_dump())
     db.session.add(token)
@@ -42,7 +50,7 @@ def create_token(user: User, wanted: TokenIn, by: Actor) -> tuple[Token, str]:
     path = f"users/{user.name}/tokens/{token.id}"
     audit.record(by, audit.Action.CREATE, path, **wanted.as_given())
     db.session.commit()
-    return token, secret
+    return NewToken(token, secret, warnings)
 
 
 def list_tokens(user: User, after: int = 0, limit: int | None = None) -> list[Token]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -17,6 +17,7 @@ from webapp.accounts.passwords import (
     new_setup_link,
     store_password,
 )
+from webapp.accounts.sandbox_need import admit_to_team
 from webapp.accounts.tokens import TokenIn, create_token
 from webapp.common.masking import MASK
 from webapp.core import audit
@@ -50,6 +51,12 @@ class UserIn(ThingIn):
     )
 
 
+class SavedUser(NamedTuple):
+    user: User
+    is_new: bool
+    warnings: list[str]
+
+
 def check_user_name(name: str) -> None:
     if not _NAME.fullmatch(name) or name != name.strip():
         message = "A name has up to 100 letters, digits, spaces and . _ - @ + ' # | : ,"
@@ -78,8 +85,8 @@ def list_users(query: NameSearch | None = None) -> Sequence[User]:
     return db.session.scalars(users).all()
 
 
-def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[User, bool]:
-    """Create or change a user. Return it, and whether it is new."""
+def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> SavedUser:
+    """Create or change a user."""
     check_user_name(name)
     user = find_user(name)
     is_new = user is None
@@ -87,6 +94,9 @@ def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[U
     if given.password == MASK and not user.password_hash:
         message = f"{MASK} keeps a stored password, but none is stored. Send the password."
         raise Invalid("password", message)
+    # Single sign-on that can make an editor has turned the sandbox on from the start.
+    is_new_editor = given.role is Role.EDITOR and user.role is not Role.EDITOR
+    warnings = admit_to_team() if is_new_editor and by.is_everywhere else []
     typed = given.password
     new_hash = None if typed is None or typed == MASK else hash_password(user, typed)
     if seen is not None:
@@ -116,13 +126,13 @@ def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> tuple[U
         db.session.rollback()
         raise Conflict(f"Another request has just changed the user {name}. Try again.") from None
     db.session.commit()
-    return user, is_new
+    return SavedUser(user, is_new, warnings)
 
 
-def add_user(name: str, given: UserIn, by: Actor) -> User:
+def add_user(name: str, given: UserIn, by: Actor) -> SavedUser:
     if find_user(name):
         raise Invalid("name", f"There is a user named {name} already.")
-    return save_user(name, given, by)[0]
+    return save_user(name, given, by)
 
 
 def delete_user(user: User, by: Actor, seen: Seen = None) -> None:
@@ -140,7 +150,7 @@ def delete_user(user: User, by: Actor, seen: Seen = None) -> None:
 def create_first_admin() -> None:
     if db.session.scalar(sa.select(User.id).limit(1)) is None:
         admin = User(name=FIRST_ADMIN, role=Role.ADMIN)
-        _, secret = create_token(admin, TokenIn(name="admin.token"), COMMAND_LINE)
+        secret = create_token(admin, TokenIn(name="admin.token"), COMMAND_LINE).secret
         write_private(settings().paths.admin_token, secret.encode() + b"\n")
 
 

@@ -267,7 +267,8 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
         if not found:
             raise Refused(f"Run {run_id} has no file that matches {pattern}.")
         chosen |= found
-    for file in (chosen or kept).values():
+    # One that is refused must not keep the others from being saved.
+    for file in sorted((chosen or kept).values(), key=lambda each: bool(each.get("withheld"))):
         shown = download(server, file, folder) if folder else file["path"]
         click.echo(printable(f"{file['size']:>10}  {shown}"))
 

@@ -7,6 +7,8 @@ from typing import Any
 from webapp.common.escapes import keep_only_colours, without_colours
 
 LONGEST_CAUSE = 400
+SANDBOX_ADVICE = "playdeck_advice"
+"""The key under which a result says that the sandbox made its task fail."""
 _LONGEST_LABEL = 60
 _LONGEST_PART = 1000
 _LAST_LINES = 6
@@ -39,6 +41,10 @@ def cause_of(result: dict[str, Any]) -> str:
 
 def cause_in_full(result: dict[str, Any]) -> str:
     """With the last lines of each stream, since a warning in one may hide the error in another."""
+    return f"{_in_full(result)}\n{_text(result, SANDBOX_ADVICE)}".rstrip("\n")
+
+
+def _in_full(result: dict[str, Any]) -> str:
     if failed := _failed_items(result):
         parts = [f"{_label(item)}{cause_in_full(item)}" for item in failed[:_MOST_ITEMS]]
         more = len(failed) - _MOST_ITEMS

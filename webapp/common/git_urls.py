@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 Transport = Literal["https", "http", "ssh", "git", "file"]
 TRANSPORTS: tuple[Transport, ...] = ("https", "http", "ssh", "git", "file")
@@ -27,6 +27,13 @@ def transport_of(url: str) -> Transport | None:
         return None
     known = (each for each in TRANSPORTS if each != "file" and url.startswith(f"{each}://"))
     return next(known, None) if _AUTHORITY.fullmatch(authority) else None
+
+
+def local_path(url: str) -> str | None:
+    """Of a repository on this machine."""
+    if transport_of(url) != "file":
+        return None
+    return url if url.startswith("/") else unquote(url.removeprefix("file://"))
 
 
 def mirror_path(cache: str | Path, url: str) -> Path:

@@ -1,8 +1,9 @@
 """Replacing known secrets in text and in JSON values, by the rule in `masking`."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from webapp.common.escapes import COLOUR
@@ -21,7 +22,11 @@ OUTCOME_FIELDS = frozenset(
 _SHORTEST_NUMBER = 4
 _CONTEXT = 4096
 _COLOURS = re.compile(COLOUR)
+# YAML output breaks a long value at its spaces, and indents what follows.
 _FOLD = re.compile(rf"(?:{COLOUR})?\n(?:{COLOUR})? +")
+# As `base64` and PEM break their lines, also inside JSON.
+_WRAP = re.compile(r"\n(?<=[\w+/]{60}\n) *|\r\n(?<=[\w+/]{60}\r\n)|\\n(?<=[\w+/]{60}\\n)")
+_SHORTEST_IN_BYTES = 4
 
 Span = tuple[int, int]
 
@@ -30,6 +35,7 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.secrets: set[str] = set()
         self._reaches: dict[str, Reach] = {}
+        self._variables: dict[str, str] = {}
         self._index = TextIndex()
         self._has_spaces = False
         self._longest = 0
@@ -48,8 +54,34 @@ class Masker:
             self._longest = max([self._longest, *map(len, unindexed)])
             self.secrets |= new
 
+    def add_variables(self, variables: Mapping[str, str]) -> None:
+        """These are masked only beside their names: in an object, and as a program lists them."""
+        self._variables |= variables
+        written = {
+            each
+            for name, value in variables.items()
+            for each in (
+                *(f"{name}={value}", f"{name}={json.dumps(value)[1:-1]}", f"{name}: {value}"),
+                *(f'{name}="{value}"', f"{name}='{value}'", f"{name}: '{value}'"),
+                *(f'"{name}": {json.dumps(value, ensure_ascii=False)}', f"'{name}': {value!r}"),
+            )
+        }
+        self._reaches |= dict.fromkeys(written, Reach.WHOLE_WORD)
+        self._index.add(written)
+        self._longest = max([self._longest, *map(len, written)])
+
     def may_be_in(self, text: str) -> bool:
         return any(self._index.find(text))
+
+    def is_in(self, pieces: Iterable[str]) -> bool:
+        """For what cannot be masked, as an archive. In that, any few characters occur by chance."""
+        held = ""
+        for piece in pieces:
+            certain, ordinary = self._find(text := held + piece)
+            if certain or any(end - start >= _SHORTEST_IN_BYTES for start, end in ordinary):
+                return True
+            held = text[-2 * self._longest - _CONTEXT :]
+        return False
 
     def text(self, text: str, spared: re.Pattern[str] = _COLOURS, names: Iterable[str] = ()) -> str:
         """An ordinary value stays where it is in a match of `spared`, or in one of the `names`."""
@@ -88,13 +120,15 @@ class Masker:
         Modules return many flags and small numbers of their own, so those are hidden only in what
         `holds_variables`.
         """
-        if not self.secrets:
+        if not self._reaches:
             return value
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
             return {
-                key: self.value(each, holds_variables and key not in OUTCOME_FIELDS)
+                key: MASK
+                if key in self._variables and self._variables[key] == each
+                else self.value(each, holds_variables and key not in OUTCOME_FIELDS)
                 for key, each in value.items()
             }
         if isinstance(value, list):
@@ -106,7 +140,9 @@ class Masker:
 
     def _find(self, text: str) -> tuple[list[Span], list[Span]]:
         """Where the secrets are that count anywhere, and where the ordinary ones stand alone."""
-        certain: list[Span] = list(self._folded(text)) if self._has_spaces else []
+        certain: list[Span] = list(self._broken(text, _FOLD, " ")) if self._has_spaces else []
+        if self.secrets and len(text) > 60:
+            certain += self._broken(text, _WRAP, "")
         ordinary: list[Span] = []
         for start, spelling in self._index.find(text):
             reach, end = self._reaches[spelling], start + len(spelling)
@@ -116,17 +152,17 @@ class Masker:
                 ordinary.append((start, end))
         return certain, ordinary
 
-    def _folded(self, text: str) -> Iterator[Span]:
-        """YAML output breaks a long value at its spaces, and indents what follows."""
+    def _broken(self, text: str, breaks: re.Pattern[str], joint: str) -> Iterator[Span]:
+        """The secrets that are there once each of the line breaks has become `joint` again."""
         starts, shifts = [], [0]
-        for fold in _FOLD.finditer(text):
+        for fold in breaks.finditer(text):
             starts.append(fold.start() - shifts[-1])
-            shifts.append(shifts[-1] + len(fold[0]) - 1)
-        for start, spelling in self._index.find(_FOLD.sub(" ", text)) if starts else ():
-            if " " in spelling and self._reaches[spelling] is Reach.ANYWHERE:
+            shifts.append(shifts[-1] + len(fold[0]) - len(joint))
+        for start, spelling in self._index.find(breaks.sub(joint, text)) if starts else ():
+            if joint in spelling and self._reaches[spelling] is Reach.ANYWHERE:
                 end = start + len(spelling)
                 yield (
-                    start + shifts[bisect_left(starts, start)],
+                    start + shifts[bisect_right(starts, start - len(joint))],
                     end + shifts[bisect_left(starts, end)],
                 )
 

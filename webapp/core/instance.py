@@ -33,6 +33,15 @@ class Instance:
         return self.root / "known_hosts"
 
     @property
+    def host_keys_of_environments(self) -> Path:
+        return self.root / "known_hosts.d"
+
+    @property
+    def backup_places(self) -> Path:
+        """Lists the backups and their folders, which the sandbox hides."""
+        return self.root / "backup-places"
+
+    @property
     def keys(self) -> Path:
         return self.root / "keys"
 

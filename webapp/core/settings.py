@@ -1,16 +1,18 @@
 """Settings, read from `PLAYDECK_*` environment variables. `docs/settings.md` describes each."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from flask import Flask, current_app
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from webapp.common.sandbox import why_sandbox_fails
+from webapp.common.sandbox import Sandbox, temporary_folders
+from webapp.common.sandbox_trial import why_sandbox_fails
 from webapp.core.instance import Instance, StartupError
 
 _CORES = os.cpu_count() or 1
@@ -51,7 +53,10 @@ class Settings(BaseSettings):
 
     git_timeout: PositiveInt = 600
     lookup_timeout: PositiveInt = 60
-    sandbox: bool = False
+    sandbox: bool | Literal["auto"] = "auto"
+    sandbox_readable: Annotated[list[Path], NoDecode] = []
+    sandbox_writable: Annotated[list[Path], NoDecode] = []
+    sandbox_variables: str = ""
 
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
@@ -62,6 +67,7 @@ class Settings(BaseSettings):
     oidc_roles: str = ""
     oidc_default_role: str | None = None
     oidc_domains: str = ""
+    oidc_token_days: NonNegativeInt = 30
     trusted_proxies: NonNegativeInt = 0
 
     broker_url: SecretStr | None = None
@@ -72,10 +78,21 @@ class Settings(BaseSettings):
     retention_days: NonNegativeInt = 0
     retention_runs: NonNegativeInt = 0
 
-    @field_validator("key_dirs", mode="before")
+    @field_validator("key_dirs", "sandbox_readable", "sandbox_writable", mode="before")
     @classmethod
     def _split_folders(cls, value: object) -> object:
         return [each for each in value.split(":") if each] if isinstance(value, str) else value
+
+    @field_validator("sandbox_readable", "sandbox_writable")
+    @classmethod
+    def _check_shared(cls, paths: list[Path]) -> list[Path]:
+        full = [Path(os.path.abspath(os.path.expanduser(each))) for each in paths]
+        for path in full:
+            if not os.path.exists(path):
+                raise ValueError(f"{path} does not exist")
+            if path.resolve() in (Path("/"), *map(Path, temporary_folders())):
+                raise ValueError(f"name a folder in {path}, since other runs have their keys there")
+        return full
 
     @field_validator("url")
     @classmethod
@@ -105,21 +122,20 @@ class Settings(BaseSettings):
         folders = self.key_dirs or [self.paths.keys, Path("~/.ssh")]
         return [Path(os.path.expanduser(folder)).resolve() for folder in folders]
 
-    @property
-    def worker_options(self) -> dict[str, Any]:
-        """The fields of a job that say how this machine confines it, or speeds it up."""
-        if not self.sandbox:
-            return {"cache_dir": str(self.paths.cache)}
-        # No cache: through it, one sandboxed run could put its code into another.
-        return {"hidden_paths": self._private_paths, "async_root": str(self.paths.async_jobs)}
+    def machines_sandbox(self) -> Sandbox:
+        hidden = [str(path) for path in (self.paths.root, *self.key_folders)]
+        with suppress(FileNotFoundError):
+            hidden += self.paths.backup_places.read_text(errors="surrogateescape").splitlines()
+        return Sandbox(
+            hidden,
+            list(map(str, self.sandbox_readable)),
+            list(map(str, self.sandbox_writable)),
+            self.sandbox_variables.replace(",", " ").split(),
+        )
 
     def check_sandbox(self) -> None:
-        if self.sandbox and (cause := why_sandbox_fails(self._private_paths)):
+        if self.sandbox is True and (cause := why_sandbox_fails(self.machines_sandbox())):
             raise StartupError(f"PLAYDECK_SANDBOX is on, but {cause}")
-
-    @property
-    def _private_paths(self) -> list[str]:
-        return [str(path) for path in (self.paths.root, *self.key_folders)]
 
 
 def load_settings() -> Settings:

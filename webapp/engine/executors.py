@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from webapp.common.locks import is_locked, try_lock
+from webapp.common.sandbox_trial import WITHOUT_IT, why_sandbox_fails
+from webapp.core import host_key_files
 from webapp.core.settings import settings
 from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
@@ -43,10 +45,13 @@ def settle_if_lost(executor: Executor, directory: RunDir, message: str) -> None:
 class LocalExecutor:
     """Runs each job in a detached worker on this machine."""
 
-    def __init__(self) -> None:
+    def __init__(self, needs_sandbox: bool | None = None) -> None:
+        """`needs_sandbox` is what most jobs are expected to say."""
         config = settings()
         most = config.most_fork_servers if config.max_runs else 0
-        self._starter = WorkerStarter(most, config.fork_server_idle)
+        usual = _for_this_machine(Job("", needs_sandbox=needs_sandbox))
+        self._starter = WorkerStarter(most, config.fork_server_idle, usual)
+        self._sandbox_works = False
         self._channels: dict[int, socket.socket] = {}
 
     def start(self, directory: RunDir, job: Job) -> None:
@@ -54,10 +59,25 @@ class LocalExecutor:
         if (lock := try_lock(directory.lock)) is None:
             return
         try:
-            channel = self._starter.start(directory, _for_this_machine(job), lock)
+            job = _for_this_machine(job)
+            if refusal := self._why_no_sandbox(job):
+                with closing(EventWriter(directory.events)) as writer:
+                    writer.append(end_event(Status.ERROR, Reason.NO_SANDBOX, refusal))
+                return
+            channel = self._starter.start(directory, job, lock)
             self._channels[channel.fileno()] = channel
         finally:
             os.close(lock)
+
+    def _why_no_sandbox(self, job: Job) -> str | None:
+        """A failure is not remembered, so that the fix takes effect without a restart."""
+        if job.sandbox is None or self._sandbox_works:
+            return None
+        if cause := why_sandbox_fails(job.sandbox):
+            where = f" on node {job.node_name}" if job.node_name else ""
+            return f"This server's runs need the sandbox, but{where} {cause} {WITHOUT_IT}"
+        self._sandbox_works = True
+        return None
 
     def cancel(self, directory: RunDir) -> None:
         directory.cancel()
@@ -90,10 +110,19 @@ class LocalExecutor:
 
 
 def _for_this_machine(job: Job) -> Job:
-    config = settings()
+    config, paths = settings(), settings().paths
+    is_wanted = job.needs_sandbox if config.sandbox == "auto" else config.sandbox
+    sandbox = config.machines_sandbox() if is_wanted and job.needs_sandbox is not False else None
+    if sandbox:
+        sandbox.hidden += job.hidden_paths or []
+    is_apart = sandbox or job.environment
+    known_hosts = host_key_files.prepare_file(paths, job.environment) if is_apart else None
     return replace(
         job,
-        known_hosts=str(config.paths.known_hosts),
+        sandbox=sandbox,
+        known_hosts=str(known_hosts or paths.known_hosts),
         default_forks=min(config.default_forks, config.max_forks),
-        **config.worker_options,
+        cache_dir=str(paths.cache),
+        facts_root=str(paths.project_caches),
+        async_root=str(paths.async_jobs),
     )

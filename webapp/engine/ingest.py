@@ -131,6 +131,8 @@ def _apply(run: Run, event: Event) -> None:
         run.commit = commit
     if version := event.get("ansible_version"):
         run.ansible_version = version
+    if "sandboxed" in event:
+        run.sandboxed = event["sandboxed"]
 
 
 def _set_status(run: Run, event: Event) -> None:

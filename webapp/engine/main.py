@@ -8,6 +8,7 @@ import sys
 import sqlalchemy as sa
 
 from webapp import features
+from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.common import fifo
 from webapp.core.background import caught_up
 from webapp.core.bootstrap import configure_logging, create_base_app
@@ -45,7 +46,7 @@ def main() -> None:
 
 
 def _serve() -> None:
-    local = LocalExecutor()
+    local = LocalExecutor(sandbox_is_on() or None)
     router = Router(local)
     active, side_jobs = ActiveRuns(router), SideJobs(router)
     pipelines = Pipelines()

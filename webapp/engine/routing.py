@@ -4,8 +4,10 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.core.settings import settings
 from webapp.engine.executors import Executor, LocalExecutor
+from webapp.resources.projects.folders import folders_in_environments
 from webapp.rundir.events import EventWriter, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -68,8 +70,11 @@ class Router:
 def _with_our_limits(job: Job) -> Job:
     """These are the server's to set, wherever the job runs."""
     config = settings()
+    if job.needs_sandbox is None and sandbox_is_on():
+        job = replace(job, needs_sandbox=True)
     return replace(
         job,
+        hidden_paths=folders_in_environments() if job.needs_sandbox else None,
         prompt_timeout=config.prompt_timeout,
         lookup_timeout=config.lookup_timeout,
         max_result_bytes=config.max_result_bytes,

@@ -7,7 +7,7 @@ the environment. So credentials are merged as usual, and the worker fills in wha
 import hashlib
 import json
 import re
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 PLACEHOLDER = re.compile(r"playdeck-deferred-[0-9a-f]{32}(?:-public)?")
 
@@ -22,6 +22,8 @@ class Lookup(TypedDict):
     """The credential's own `env`, which has the way into the store. It may hold placeholders."""
     secrets: list[str]
     """Text to mask in what the lookup says."""
+    is_admins: NotRequired[bool]
+    """Whether an admin saved it. The sandbox then shows it the file or variable that it names."""
 
 
 class LockedKey(TypedDict):

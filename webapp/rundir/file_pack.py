@@ -21,6 +21,8 @@ class Entry(NamedTuple):
     number: int
     path: str
     size: int
+    withheld: str | None = None
+    """Why only editors may download it."""
 
 
 class LeftOut(NamedTuple):

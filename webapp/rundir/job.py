@@ -10,6 +10,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from webapp.common.sandbox import Sandbox
 from webapp.rundir.deferred import Deferred
 from webapp.rundir.layout import PROJECT
 
@@ -66,6 +67,10 @@ class Source:
     requirements: Literal["install", "reinstall", "skip"] = "install"
     published_only: bool = False
     """Refuse a commit that no branch or tag reaches, such as one of a stranger's pull request."""
+    line_of: str | None = None
+    """Refuse a commit at which this ref has never stood."""
+    is_admins: bool = False
+    """Whether an admin chose `git_url`, which may then be a path that the sandbox hides."""
     offline: bool = False
     """Take what the cache has of the commit `ref`, and go on without whatever it lacks."""
     tree: str | None = None
@@ -120,7 +125,9 @@ class Job:
     answered: dict[str, Any] | None = None
     """The variables that hold that text, each with the template's own value for it, or None."""
     environment: str | None = None
-    """Its runs keep their cached facts apart from others'."""
+    """Its runs keep their host keys and caches apart from others'."""
+    needs_sandbox: bool | None = None
+    """False if an admin has let the job out. None leaves it to the server's state at its start."""
     basis: dict[str, str] | None = None
     """What the projects must be like: see `worker.projects.basis`. If empty, report that."""
     strategy: str | None = None
@@ -159,8 +166,11 @@ class Job:
 
     known_hosts: str | None = None
     cache_dir: str | None = None
+    facts_root: str | None = None
+    """For the cached facts of a job with no project."""
+    sandbox: Sandbox | None = None
     hidden_paths: list[str] | None = None
-    """With the sandbox on, the folders that Ansible must not see."""
+    """Folders for the sandbox to hide, beside those that it always does."""
     async_root: str | None = None
     default_forks: int = 5
     timeout: float | None = None
@@ -198,4 +208,6 @@ class Job:
         for name in ("project", "inventory_project"):
             if source := fields.get(name):
                 fields[name] = Source(**source | {"login": Login(**source["login"])})
+        if sandbox := fields.get("sandbox"):
+            fields["sandbox"] = Sandbox(**sandbox)
         return cls(**fields)

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     BAD_INVENTORY = "bad_inventory"
     BAD_CREDENTIAL = "bad_credential"
     BAD_PROJECT = "bad_project"
+    NO_SANDBOX = "no_sandbox"
     WORKER_LOST = "worker_lost"
     INTERNAL = "internal"
 

@@ -1,11 +1,10 @@
 from flask import Response
 
-from webapp.core.reading.fields import validate, words
+from webapp.core.reading.fields import words
 from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.paging import AfterName, Page, next_page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.resources.credentials.schema import SavedCredentialIn
 from webapp.resources.credentials.store import credentials
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.cancel import cancel_run
@@ -46,7 +45,8 @@ def hosts(name: str, query: PatternQuery) -> Page[InventoryHostOut]:
 @requires(Permission.EDIT_THINGS)
 def test(name: str, body: CredentialTestIn) -> CredentialTestOut:
     """Ask a credential's secret stores, as a run would. No secret comes back."""
-    return try_credential(name, validate(SavedCredentialIn, credentials.get(name).body), body)
+    saved = credentials.get(name)
+    return try_credential(name, credentials.body_of(name, ""), body, saved.saved_by_admin)
 
 
 @api.get("/runs/<int:run_id>")

@@ -27,12 +27,12 @@ class CredentialTestOut(Out):
 
 
 def try_credential(
-    name: str, credential: CredentialIn, where: CredentialTestIn
+    name: str, credential: CredentialIn, where: CredentialTestIn, is_admins: bool
 ) -> CredentialTestOut:
     """No host is contacted, and no secret comes back."""
     if where.project and (project := projects.find(where.project)):
         require_of_route(project.environments)
-    opened = open_credential(credential, "", f"Credential {name}".strip())
+    opened = open_credential(credential, "", f"Credential {name}".strip(), is_admins)
     if not opened.deferred:
         return CredentialTestOut(ok=True, message="It uses no secret store, so none was asked.")
     job = Job(

@@ -79,6 +79,7 @@ class Run(Model):
     """The file in the project, for a run of one."""
     commit: Mapped[str | None]
     ansible_version: Mapped[str | None]
+    sandboxed: Mapped[bool | None]
     queue: Mapped[str | None]
     rerun_of: Mapped[int | None]
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)

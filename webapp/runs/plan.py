@@ -27,7 +27,7 @@ from webapp.runs.models import Kind
 from webapp.runs.playbook import PLAYBOOK, generate_playbook
 from webapp.runs.request import SSH_ARGUMENTS, RunRequest, map_request
 from webapp.runs.source import choose_sources
-from webapp.runs.stray_masks import refuse_masked_variables
+from webapp.runs.stray_masks import refuse_masked_text, refuse_masked_variables
 
 _CODE_AND_VARIABLES = {"args", "tasks", "plays", "vars_text", "extra_vars", "secret_vars"}
 
@@ -50,7 +50,9 @@ def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) 
 @grows_with_input
 def _refuse_masks(request: RunRequest, templated_vars: dict[str, Any]) -> None:
     secrets.restore(map_request, request.as_given(), {})
-    refuse_masked_variables(templated_vars | request.extra_vars)
+    variables = templated_vars | request.extra_vars
+    refuse_masked_variables(variables)
+    refuse_masked_text(request.as_given() | {"extra_vars": variables})
 
 
 @grows_with_input
@@ -104,6 +106,7 @@ def _plan_on(
         secrets=sorted({*hidden, *inventory.secrets, *shared.secrets}),
         sealing_key=Fernet.generate_key().decode(),
         timeout=request.timeout,
+        needs_sandbox=None if request.sandbox else False,
     )
     job.deferred = needed_by(shared.deferred, job.logins, job.vault_passwords, job.env)
     project = sources.project.name if sources.project and not request.tree else request.project

@@ -6,7 +6,8 @@ from webapp.core.problems import Conflict, Invalid, Unavailable
 from webapp.core.reading.fields import validate
 from webapp.core.side_jobs import run_side_job
 from webapp.resources.inventories.store import inventories
-from webapp.rundir.job import Job
+from webapp.rundir.deferred import needed_by
+from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import plan_run
 from webapp.runs.request import RunRequest
@@ -28,13 +29,18 @@ class Preview:
 
 
 def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
-    inventories.get(name)
+    (environment,) = inventories.get(name).environments
     request = validate(RunRequest, {"module": "ping", "hosts": pattern, "inventory": name})
-    return preview_job(plan_run(request).job).hosts
+    return preview_job(replace(plan_run(request).job, environment=environment or None)).hosts
 
 
 def preview_job(job: Job) -> Preview:
-    *events, end = run_side_job(replace(job, preview=True))
+    # It loads code that nobody may have approved, and has no use for a way into the hosts.
+    no_logins = replace(job, run_login=Login(), inventory_login=Login(), host_logins={})
+    no_logins.deferred = needed_by(job.deferred, job.vault_passwords, job.env)
+    of_logins = {value for each in job.logins for value in vars(each).values()}
+    no_logins.secrets = [each for each in job.secrets if each not in of_logins]
+    *events, end = run_side_job(replace(no_logins, preview=True))
     if end["reason"] == Reason.NO_HOSTS_MATCHED:
         return Preview({}, [], [])
     if end["reason"] == Reason.STALE:

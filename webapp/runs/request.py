@@ -198,6 +198,7 @@ class RunRequest(WithInventory):
         None, description="Seconds for the whole run, from its start."
     )
     exclusive: bool = Field(False, description="Never share a host with another exclusive run.")
+    sandbox: bool = Field(True, description="With false, an admin lets the run out of the sandbox.")
     strategy: Strategy | None = None
     queue: Line | None = Field(None, description="Run on a node that serves this queue.")
     not_before: Moment | None = Field(None, description="Stay queued until this time.")

@@ -97,6 +97,7 @@ class RunOut(Out):
     commit: str | None = Field(description="The commit of the project, if that is in git.")
     tree: TreeOut | None = Field(None, description="The folder that was sent with it to run in.")
     ansible_version: str | None = Field(description="The ansible-core that ran it.")
+    sandboxed: bool | None = Field(description="Whether it ran in the sandbox. Null until then.")
     queue: str | None = Field(
         description="The queue of the node that runs it. Null for the server."
     )

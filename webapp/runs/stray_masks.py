@@ -7,7 +7,6 @@ from typing import Any
 from webapp.common.masking import MASK
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import join
-from webapp.runs.models import Run, Trigger
 from webapp.runs.request import SSH_ARGUMENTS
 
 FREE_TEXT = ("args", "tasks", "plays", "vars_text", "extra_vars", *SSH_ARGUMENTS)
@@ -18,7 +17,7 @@ _IN_TEXT = re.compile(r"(?<!\*)\*{8,10}(?!\*)")
 
 
 def refuse_masked_variables(variables: dict[str, Any]) -> None:
-    """For every run: a variable whose whole value is the mask."""
+    """A variable whose whole value is the mask."""
     message = (
         f"{MASK} only stands for a secret that is not shown. Send the value, in `secret_vars`."
     )
@@ -28,10 +27,11 @@ def refuse_masked_variables(variables: dict[str, Any]) -> None:
 
 
 def refuse_masked_text(request: dict[str, Any]) -> None:
-    """For what came through a form, which may have been filled in from a shown request."""
+    """The mask inside a longer text."""
     message = (
         f"This has {MASK} where an earlier run had a secret. Put a secret variable in its place, "
-        "such as {{ token }}, or type the value. For real asterisks, write {{ '*' * 8 }}."
+        "such as {{ token }}, or type the value. For real asterisks, write {{ '*' * 8 }}, or "
+        "send the text in `secret_vars`."
     )
     masked = [
         FieldError(name, message)
@@ -40,12 +40,6 @@ def refuse_masked_text(request: dict[str, Any]) -> None:
     ]
     if masked:
         raise Invalid.of(masked)
-
-
-def refuse_stored_masks(run: Run, request: dict[str, Any]) -> None:
-    """For using a run's request again. An earlier release's form let a mask through."""
-    if run.trigger is Trigger.WEB and not (run.template or run.rerun_of):
-        refuse_masked_text(request)
 
 
 def _texts(value: Any, field: str) -> Iterator[tuple[str, str]]:

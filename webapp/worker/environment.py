@@ -5,11 +5,13 @@ import sysconfig
 from collections.abc import Container
 from pathlib import Path
 
+from webapp.common.sandbox import Sandbox
 from webapp.rundir.job import Job
 from webapp.worker import ansible_config
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.own_settings import own_settings
 from webapp.worker.scratch import Scratch
+from webapp.worker.server_variables import inherited
 
 Environment = dict[str, str]
 
@@ -29,9 +31,9 @@ _NEEDED_TO_START = (
 )
 
 
-def base_environment(scratch: Scratch) -> Environment:
+def base_environment(scratch: Scratch, sandbox: Sandbox | None) -> Environment:
     """For an Ansible that runs in no project."""
-    env = _common(scratch)
+    env = _common(scratch, sandbox)
     return env | own_settings(scratch, env, {})[0]
 
 
@@ -39,7 +41,7 @@ def job_environment(
     job: Job, scratch: Scratch, folder: Path, runtime: Path | None
 ) -> tuple[Environment, list[str]]:
     """Also the lines for the log about settings that are not used. Ansible runs in `folder`."""
-    env, notes = _common(scratch, runtime), []
+    env, notes = _common(scratch, job.sandbox, runtime), []
     if chosen := job.env.get(_CONFIG):
         path = folder / os.path.expanduser(chosen)
         env[_CONFIG] = str(path / ansible_config.NAME if os.path.isdir(path) else path)
@@ -54,8 +56,6 @@ def job_environment(
     env |= settings | given
     if any(login.ssh_key for login in job.logins):
         env["SSH_AUTH_SOCK"] = str(scratch.agent)
-    elif job.hidden_paths is not None:
-        env.pop("SSH_AUTH_SOCK", None)
     return env, notes + overridden
 
 
@@ -64,13 +64,13 @@ def of_tasks(env: Environment, job: Job, kept: Container[str]) -> dict[str, str 
 
     A task may start Ansible again, which should see the user's settings and none of ours.
     """
-    users = dict(os.environ) | job.env
+    users = inherited(job.sandbox) | job.env
     names = (name for name in env if name.startswith("ANSIBLE_") and name not in kept)
     return {name: users.get(name) for name in names if env[name] != users.get(name)}
 
 
-def _common(scratch: Scratch, runtime: Path | None = None) -> Environment:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PLAYDECK_")}
+def _common(scratch: Scratch, sandbox: Sandbox | None, runtime: Path | None = None) -> Environment:
+    env = inherited(sandbox)
     env |= _NEVER_ASK | {scratch_folder.VARIABLE: str(scratch.path)}
     search_path = [str(scratch.bin), env.get("PATH", os.defpath), sysconfig.get_path("scripts")]
     if runtime:

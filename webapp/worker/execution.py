@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible_runner import Runner, RunnerConfig
 
+from webapp.common.causes import SANDBOX_ADVICE
 from webapp.common.spawning import python_command
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
@@ -16,7 +17,7 @@ from webapp.rundir.layout import REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh, ssh_arguments
 from webapp.worker.ansible_config import config_file, malformed_line, setting
-from webapp.worker.confinement import confine, own_folders
+from webapp.worker.confinement import advice_on_error, advice_on_result, confine, own_folders
 from webapp.worker.environment import (
     Environment,
     base_environment,
@@ -73,6 +74,7 @@ class Execution:
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
+        self.left_in_tmp: str | None = None
         self.env: Environment = {}
         self.env_of_tasks: dict[str, str | None] = {}
         self.workspace = Workspace(directory, job, scratch, recorder.record)
@@ -106,11 +108,7 @@ class Execution:
             self.verdict = _Prepared()
             return
         ssh.write_client_config(
-            self._scratch,
-            self._job.logins,
-            self._job.known_hosts,
-            # In a sandbox's user namespace root's files look like nobody's, and ssh refuses them.
-            use_machines_config=self._job.hidden_paths is None,
+            self._scratch, self._job.logins, self._job.known_hosts, bool(self._job.sandbox)
         )
         if not self._job.preview:
             self._agent = ssh.start_agent(self._scratch, self._job)
@@ -139,7 +137,7 @@ class Execution:
         for source in filter(None, (self._job.project, self._job.inventory_project)):
             self._recorder.masker.add(source.secrets)
             if source.deferred and not source.offline:
-                env = base_environment(self._scratch) | source.env
+                env = base_environment(self._scratch, self._job.sandbox) | source.env
                 self._stores.look_up(source.deferred, env, Path("/"))
                 fill_in_source(source, self._stores.values)
         self.workspace.prepare()
@@ -209,11 +207,11 @@ class Execution:
     def _launcher(self) -> list[str]:
         readable, runtime = self.workspace.visible_paths, self.workspace.runtime
         sandbox = confine(self._directory, self._job, self._scratch, readable, self._caches)
-        if self._forks and not sandbox:
+        if self._forks:
             own = [self._directory.path, self._scratch.path]
-            wanted = specify(runtime.python, self.env, self._job.env, own)
-            if command := wanted and self._forks.command_for(wanted):
-                return command
+            wanted = specify(runtime.python, self.env, self._job, own)
+            if command := wanted and self._forks.command_for(wanted, bool(sandbox)):
+                return [*sandbox, *command]
         return [*sandbox, *python_command("webapp.worker.inside.launcher", python=runtime.python)]
 
     def _handle(self, runner_event: dict[str, Any]) -> bool:
@@ -227,16 +225,29 @@ class Execution:
                 totals = data_of(runner_event)["totals"]
                 self._stats |= {(each["host"], each["name"]): each for each in totals}
             case Report.FATAL:
-                self.verdict.fail(Reason(data["reason"]), self._recorder.masker.text(data["error"]))
+                self._note_fatal(Reason(data["reason"]), data["error"])
             case Report.EXIT:
                 # Do not wait for ansible-runner, which sleeps as it closes the terminal.
+                self.left_in_tmp = data.get("lost")
                 self.rc, self.exited = data["rc"], True
                 self._on_exit()
             case _ if event := translate(runner_event, self._job, self._results_as_yaml):
                 self._record(event)
         return False  # Our event file replaces runner's file per event.
 
+    def _note_fatal(self, reason: Reason, error: str) -> None:
+        sandbox = self._job.sandbox
+        advice = advice_on_error(error, sandbox, self._directory) if sandbox else None
+        self.verdict.fail(reason, self._recorder.masker.text(f"{error} {advice or ''}".strip()))
+
     def _record(self, event: Event) -> None:
+        # Only a failure in the sandbox says whether it happened on this machine.
+        is_local = event.pop("is_local", None)
+        if is_local is not None and (
+            advice := advice_on_result(event, is_local, self._job, self._directory)
+        ):
+            event["result"] = event["result"] | {SANDBOX_ADVICE: advice}
+            event["text"] += f"{advice}\n"
         connection = event.pop("connection", None)
         jobs = event.get("async_jobs", [])
         if connection and any(job["status"] == AsyncStatus.RUNNING for job in jobs):

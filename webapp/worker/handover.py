@@ -13,6 +13,10 @@ if __name__ == "__main__":
     forked.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, terminal)])
     forked.sendall("\0".join(sys.argv[2:]).encode(errors="surrogateescape"))
     forked.shutdown(_socket.SHUT_WR)
-    # That process never writes: this returns when it has exited.
-    forked.recv(1)
+    # This returns when that process has exited. If it could not get into our sandbox, it has sent
+    # the code that starts Ansible afresh.
+    if afresh := forked.recv(1 << 16):
+        import os
+
+        os.execv(sys.executable, [sys.executable, "-P", "-c", afresh, *sys.argv[2:]])
     sys.exit(250)

@@ -17,11 +17,15 @@ def changed_key_advice(ssh_output: str, job: Job | None = None) -> str | None:
 def advice_for(name: str, job: Job | None) -> str:
     """`name` is the host as `known_hosts` has it."""
     address = name.replace("[", "").replace("]", "")
-    how = f"on the Credentials page, or with `playdeck known-hosts forget {address}`"
+    who, command = "an admin", f"playdeck known-hosts forget {address}"
+    if job and job.environment:
+        who = f"an editor in {job.environment}"
+        command += f" --environment {shlex.quote(job.environment)}"
+    how = f"on the Credentials page, or with `{command}`"
     if job and job.node_name:
         command = shlex.join(["ssh-keygen", "-R", name, "-f", str(job.known_hosts)])
-        how = f"on node {job.node_name}, `{command}`"
+        who, how = "an admin", f"on node {job.node_name}, `{command}`"
     return (
-        f"The host key of {address} has changed. If you expected that, an admin accepts the new "
+        f"The host key of {address} has changed. If you expected that, {who} accepts the new "
         f"key by forgetting the old one: {how}."
     )

@@ -35,9 +35,11 @@ def work(engine: socket.socket, worker_server: socket.socket | None) -> None:
     scratch = Scratch.create()
     forks = ForkedAnsible(worker_server, scratch) if worker_server else None
 
-    Supervisor(directory, Job.from_json(message["job"]), scratch, forks, engine).run()
+    supervisor = Supervisor(directory, Job.from_json(message["job"]), scratch, forks, engine)
+    supervisor.run()
 
     # Let go before the interpreter is torn down: a viewer's `end` waits for this.
     os.close(lock)
     engine.close()
+    supervisor.prepare_for_later_runs()
     os._exit(0)

@@ -26,6 +26,9 @@ LASTING = ".lasting"
 """Marks a result that holds for as long as the project's file stays the same."""
 
 _SETTING = re.compile(r"\s*(\w+)(?:\s*=\s*|\s+)(.*?)\s*")
+_SSH_BY_ITS_PATH = re.compile(
+    r"(?i)^(\s*ProxyCommand[\s=]+(?:exec )?)(?:/usr(?:/local)?)?/bin/ssh "
+)
 _DEEPEST_INCLUDE = 16
 _YES, _NO = ("yes", "true"), ("no", "false")
 
@@ -85,6 +88,8 @@ class _Copier:
                 return "StrictHostKeyChecking accept-new"
             case "userknownhostsfile":
                 return known_hosts_line(self._known_hosts, "" if word == "none" else value) or line
+            case "proxycommand":
+                return _SSH_BY_ITS_PATH.sub(r"\1ssh ", line)
             case "include":
                 self.has_includes = True
                 copies = [str(self.copy(each, depth + 1)) for each in _included(value)]

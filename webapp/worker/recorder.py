@@ -11,6 +11,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.cutting import cut_result, cut_text
 from webapp.worker.event_masking import mask_event
+from webapp.worker.server_variables import mask_inherited
 
 _BODY_BYTES_OVER_RUN_LIMIT = 2048
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -19,6 +20,7 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class Recorder:
     def __init__(self, directory: RunDir, job: Job) -> None:
         self.masker = Masker(job.secrets)
+        mask_inherited(self.masker, job.sandbox)
         self._job = job
         self._writer = EventWriter(directory.events)
         self._lock = threading.Lock()

@@ -48,6 +48,11 @@ class Scratch:
         return self.path / "lent"
 
     @property
+    def uncached(self) -> Path:
+        """Lists the modules that a sandboxed run did not find in the cache."""
+        return self.path / "uncached"
+
+    @property
     def connections(self) -> Path:
         return self.path / "c"
 

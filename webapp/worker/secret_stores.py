@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import cast
 
 from webapp.common.masker import Masker
-from webapp.common.sandbox import sandbox_command
 from webapp.common.spawning import python_command
 from webapp.rundir.deferred import PLACEHOLDER, Deferred, Lookup
 from webapp.rundir.job import Job
@@ -23,7 +22,7 @@ from webapp.worker.verdict import CannotRun
 
 _LONGEST_CAUSE = 600
 _REPEATED = re.compile(r"^The lookup plugin '[\w.]+' failed: ")
-_IN_SANDBOX = " in the sandbox, which hides /tmp, the home folder and the instance"
+_IN_SANDBOX = " in the sandbox, which hides the server's variables, /tmp, home and instance"
 
 
 class SecretStores:
@@ -62,9 +61,11 @@ class SecretStores:
         python: str,
     ) -> tuple[list[dict[str, str]], str, bool]:
         command = python_command("webapp.worker.inside.lookups", python=python)
-        if self._job.hidden_paths is not None:
-            sandbox = sandbox_command(self._job.hidden_paths, map(str, readable))
-            command = [*sandbox, *command]
+        if sandbox := self._job.sandbox:
+            files = [os.path.expanduser(each) for each in _named_by_admins(lookups, "file")]
+            command = [*sandbox.command([*readable, *filter(os.path.isabs, files)]), *command]
+            named = os.environ.keys() & _named_by_admins(lookups, "env")
+            env = {name: os.environ[name] for name in named} | env
         known = {name: each for name, each in env.items() if not PLACEHOLDER.fullmatch(each)}
         order = {"env": known | {"ANSIBLE_NOCOLOR": "1"}, "lookups": lookups}
         is_late = False
@@ -72,7 +73,7 @@ class SecretStores:
             command,
             cwd=folder,
             # A credential's variables come later, or they would act outside the sandbox.
-            env=startup_part(base_environment(self._scratch), Job("")),
+            env=startup_part(base_environment(self._scratch, sandbox), Job("")),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -97,5 +98,12 @@ class SecretStores:
         # Masked before it is cut, which could leave half of a secret.
         cause = self._masker.text(_REPEATED.sub("", error or ""))[:_LONGEST_CAUSE]
         printed = self._masker.text(errors).strip().rpartition("\n")[2][:_LONGEST_CAUSE]
-        where = "" if self._job.hidden_paths is None else _IN_SANDBOX
+        where = _IN_SANDBOX if self._job.sandbox else ""
         return CannotRun(Reason.BAD_CREDENTIAL, f"{start} failed{where}. {cause} {printed}".strip())
+
+
+def _named_by_admins(lookups: dict[str, Lookup], plugin: str) -> list[str]:
+    """Whoever may use the credential can learn these anyway."""
+    names = (plugin, f"ansible.builtin.{plugin}")
+    chosen = (each for each in lookups.values() if each.get("is_admins"))
+    return [term for each in chosen if each["lookup"] in names for term in each["terms"]]

@@ -16,12 +16,16 @@ from webapp.rundir.vocabulary import Reason
 from webapp.worker import certificates, notices, own_ssh_config
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.scratch import Scratch
-from webapp.worker.ssh_policy import WHY_OWN_SOCKETS, config_text, write_config
+from webapp.worker.ssh_policy import WHY_OWN_SOCKETS, config_text, machines_configs, write_config
 from webapp.worker.verdict import CannotRun
 
 # It reads the options as ssh does: they may be bundled, and may follow the host but not a command.
 _SSH = """#!/bin/sh
-letter= operands=0 own_config= own_socket= is_ansibles= is_mitogens=
+program={program}
+letter= operands=0 own_config= own_socket= is_ansibles= is_mitogens= is_strict=
+# Mitogen's command unpacks its own code. It words its options with a space, before the user's.
+case $* in *zlib.decompress*) is_mitogens=1 ;; esac
+case $* in *StrictHostKeyChecking[=\\ ]yes*) is_strict=$is_mitogens ;; esac
 for word; do
     shift
     if [ -z "$letter" ]; then
@@ -39,9 +43,12 @@ for word; do
     fi
     case $letter$word in
         F*) own_config=$word letter=; continue ;;
-        # Mitogen always says these two, in these words, and so would refuse every first contact.
-        'oServerAliveCountMax '*) is_mitogens=1 ;;
+        # With the first, Mitogen would refuse every first contact. The others would beat the user.
         'oStrictHostKeyChecking yes') [ "$is_mitogens" ] && letter= is_mitogens= && continue ;;
+        'oStrictHostKeyChecking no' | o*'KnownHostsFile /dev/null')
+            [ "$is_strict" ] && letter= is_mitogens= && continue ;;
+        oProxyCommand?/usr/bin/ssh\\ * | oProxyCommand?/bin/ssh\\ * | oProxyCommand?"$program "*)
+            word="ProxyCommand=ssh ${{word#*/ssh }}" ;;
         'oIdentityFile="{scratch}'/key-*|i{scratch}/key-*)
             key=${{word##*/}}
             export PLAYDECK_SSH_KEY="${{key%.pub*}}" ;;
@@ -68,11 +75,13 @@ if [ "$own_config" ]; then
     config={scratch}/own-${{sum% *}}-${{sum#* }}-$PLAYDECK_SSH_KEY.config
     [ -e "$config{lasting}" ] || {adopt} "$own_config" "$config" "$PLAYDECK_SSH_KEY" || exit 255
 fi
-exec {program} -F "$config" "$@"
+exec "$program" -F "$config" "$@"
 """
 _COPIER = """#!/bin/sh
-exec {program} -S {scratch}/bin/ssh "$@"
+program={program}
+exec "$program" -S {scratch}/bin/ssh "$@"
 """
+_WRAPPERS = {"ssh": _SSH, "scp": _COPIER, "sftp": _COPIER}
 _SOCKET_OVERRULED = f"`-o ControlPath` among ssh's arguments is overruled: {WHY_OWN_SOCKETS}."
 
 
@@ -83,12 +92,11 @@ def public_key_file(scratch: Scratch, login: Login) -> Path:
 
 
 def write_client_config(
-    scratch: Scratch, logins: list[Login], known_hosts: str | None, use_machines_config: bool = True
+    scratch: Scratch, logins: list[Login], known_hosts: str | None, is_sandboxed: bool
 ) -> None:
     """Put `ssh`, `scp` and `sftp` commands that follow our policy in `scratch.bin`."""
-    write_config(
-        scratch.path / "ssh.config", config_text(scratch, known_hosts, None, use_machines_config)
-    )
+    includes = machines_configs(scratch, is_sandboxed)
+    write_config(scratch.path / "ssh.config", config_text(scratch, known_hosts, None, includes))
     with_key = {public_key_file(scratch, each): each for each in logins if each.public_key}
     for path, login in with_key.items():
         write_config(path, f"{login.public_key}\n")
@@ -96,13 +104,13 @@ def write_client_config(
             write_config(certificates.file_beside(path), f"{login.certificate}\n")
             if lapse := certificates.lapse(login.certificate):
                 notices.leave(scratch, lapse)
-        text = config_text(scratch, known_hosts, path, use_machines_config)
+        text = config_text(scratch, known_hosts, path, includes)
         write_config(path.with_suffix(".config"), text)
 
     scratch.bin.mkdir()
     scratch.connections.mkdir()
     adopt = python_command(own_ssh_config.__name__, known_hosts or "")
-    for name, script in (("ssh", _SSH), ("scp", _COPIER), ("sftp", _COPIER)):
+    for name, script in _WRAPPERS.items():
         if program := shutil.which(name):
             wrapper = scratch.bin / name
             wrapper.write_text(
@@ -120,6 +128,18 @@ def write_client_config(
             wrapper.chmod(0o700)
 
 
+def following_policy(program: str, scratch: Scratch) -> str:
+    """For an `ssh`, `scp` or `sftp` that is named by its path, and so is not the run's own."""
+    ours = scratch.bin / os.path.basename(program)
+    if "/" not in program or ours.name not in _WRAPPERS or not ours.exists():
+        return program
+    wrapper = scratch.bin / f"{ours.name}-{hashlib.sha256(os.fsencode(program)).hexdigest()[:12]}"
+    if not (wrapper.exists() or os.path.realpath(program) == str(ours.resolve())):
+        shell, _names_the_program, rest = ours.read_text().split("\n", 2)
+        write_config(wrapper, f"{shell}\nprogram={shlex.quote(program)}\n{rest}", mode=0o700)
+    return str(wrapper if wrapper.exists() else ours)
+
+
 def start_agent(scratch: Scratch, job: Job) -> subprocess.Popen[bytes] | None:
     """Start an agent that holds the job's keys, which so never touch the disk."""
     certificates.check_logins(job)
@@ -132,9 +152,9 @@ def start_agent(scratch: Scratch, job: Job) -> subprocess.Popen[bytes] | None:
         scratch_folder.VARIABLE: str(scratch.path),
     }
     try:
-        agent = subprocess.Popen(
-            ["ssh-agent", "-D", "-a", str(scratch.agent)], stdout=subprocess.PIPE, env=env
-        )
+        # The agent is outside the sandbox, so -P keeps a run from having it load any library.
+        command = ["ssh-agent", "-D", "-P", "none", "-a", str(scratch.agent)]
+        agent = subprocess.Popen(command, stdout=subprocess.PIPE, env=env)
     except FileNotFoundError as error:
         message = "ssh-agent is not installed. Install the OpenSSH client on the server."
         raise CannotRun(Reason.BAD_CREDENTIAL, message) from error

@@ -1,20 +1,52 @@
 """playdeck's rules for ssh, as the lines of a configuration file. There the first value wins."""
 
+import glob
+import hashlib
 import os
+import re
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from webapp.worker import certificates
 from webapp.worker.scratch import Scratch
 
 WHY_OWN_SOCKETS = "each run has its own sockets, so that none uses another's login"
-_MACHINES_CONFIG = ("Include ~/.ssh/config", "Include /etc/ssh/ssh_config")
+_MACHINES_CONFIG = "/etc/ssh/ssh_config"
+_INCLUDE = re.compile(r"(?im)^[ \t]*Include[ \t=]+(.*)")
+_DEEPEST_INCLUDE = 16
 
 
 def config_text(
-    scratch: Scratch, known_hosts: str | None, key_file: Path | None, use_machines_config: bool
+    scratch: Scratch, known_hosts: str | None, key_file: Path | None, includes: list[str]
 ) -> str:
     lines = [*fixed_lines(scratch, key_file), *host_key_lines(known_hosts)]
-    return "\n".join([*lines, *(_MACHINES_CONFIG if use_machines_config else ()), ""])
+    return "\n".join([*lines, *(f"Include {each}" for each in includes), ""])
+
+
+def machines_configs(scratch: Scratch, is_sandboxed: bool) -> list[str]:
+    """In a sandbox root's files look like nobody's, and ssh refuses them. So it gets copies."""
+    return (
+        _copies(scratch, _MACHINES_CONFIG) if is_sandboxed else ["~/.ssh/config", _MACHINES_CONFIG]
+    )
+
+
+def _copies(scratch: Scratch, patterns: str, depth: int = 0) -> list[str]:
+    def with_copies(include: re.Match[str]) -> str:
+        copies = _copies(scratch, include[1], depth + 1) if depth < _DEEPEST_INCLUDE else []
+        return f"Include {' '.join(copies)}" if copies else ""
+
+    copies = []
+    for pattern in shlex.split(patterns, comments=True):
+        for path in sorted(glob.glob(os.path.join(os.path.dirname(_MACHINES_CONFIG), pattern))):
+            with suppress(OSError):
+                text = _INCLUDE.sub(with_copies, Path(path).read_text(errors="surrogateescape"))
+                copy = (
+                    scratch.path / f"machine-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+                )
+                write_config(copy, text)
+                copies.append(str(copy))
+    return copies
 
 
 def fixed_lines(scratch: Scratch, key_file: Path | None) -> list[str]:
@@ -40,9 +72,9 @@ def known_hosts_line(known_hosts: str | None, also_read: str = "") -> str:
     return f'UserKnownHostsFile "{quoted}" {also_read}'
 
 
-def write_config(path: Path, text: str) -> None:
+def write_config(path: Path, text: str, mode: int = 0o600) -> None:
     """In one step, since another ssh may be reading it; and private, or ssh refuses it."""
     draft = path.with_name(f".draft-{os.getpid()}")
-    draft.touch(mode=0o600)
+    draft.touch(mode=mode)
     draft.write_text(text, errors="surrogateescape")
     draft.replace(path)

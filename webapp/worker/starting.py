@@ -17,8 +17,12 @@ _HANDOVER_SECONDS = 20
 class WorkerStarter:
     """Forks detached workers. With `most_fork_servers` at 0, it starts each one afresh."""
 
-    def __init__(self, most_fork_servers: int = 0, idle_seconds: float = 0) -> None:
-        self._limits = [str(most_fork_servers), str(idle_seconds)] if most_fork_servers else None
+    def __init__(
+        self, most_fork_servers: int = 0, idle_seconds: float = 0, usual: Job | None = None
+    ) -> None:
+        """A fork server is kept ready for jobs like `usual`, which must hold no secret."""
+        arguments = [str(most_fork_servers), str(idle_seconds), (usual or Job("")).to_json()]
+        self._arguments = arguments if most_fork_servers else None
         self._children: list[subprocess.Popen[bytes]] = []
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._code_version = ""
@@ -66,14 +70,14 @@ class WorkerStarter:
         return None
 
     def _keep_server(self) -> None:
-        if self._limits is None:
+        if self._arguments is None:
             return
         version = code_version()
         if self._server and (self._server[0].poll() is not None or version != self._code_version):
             self._server[1].close()
             self._server = None
         if self._server is None:
-            self._server = self._spawn("webapp.worker.worker_server", *self._limits)
+            self._server = self._spawn("webapp.worker.worker_server", *self._arguments)
             self._code_version = version
 
     def _spawn(self, module: str, *arguments: str) -> tuple[subprocess.Popen[bytes], socket.socket]:

@@ -18,7 +18,7 @@ from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
-from webapp.worker import processes
+from webapp.worker import cache_upkeep, processes
 from webapp.worker.execution import Execution
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.recorder import Recorder
@@ -54,6 +54,7 @@ class Supervisor:
         self._started_at = time.monotonic() - job.spent_seconds
         self._finished = threading.Event()
         self._stopped: Event | None = None
+        self._uncached: list[str] = []
         self._wakeup, self._waker = os.pipe()
 
     def run(self) -> None:
@@ -64,17 +65,33 @@ class Supervisor:
         job = self._job
         if not (job.prepare_only or (job.project and job.project.python_requirements)):
             started["ansible_version"] = self._execution.workspace.runtime.ansible_version
-        self._recorder.record(started)
+        self._recorder.record(started | {"sandboxed": bool(job.sandbox)})
         if self._directory.canceled.exists():
             self._stopped = _CANCELED
         else:
             self._supervise()
         self._clean_up()
-        self._execution.workspace.note_lost_files()
+        self._uncached, lost = cache_upkeep.read_lacking(self._scratch), self._name_lost_files()
+        self._scratch.remove()
         self._execution.keep_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
+        if lost and self._job.sandbox and end["status"] == Status.SUCCESSFUL:
+            end["message"] = f"{end['message'] or ''} {self._recorder.masker.text(lost)}".strip()
         interrupted = {"interrupted": self._execution.under_way.listed()}
         self._recorder.record(end | interrupted | self._execution.final_outputs())
+
+    def prepare_for_later_runs(self) -> None:
+        """Once the run has ended, so that nobody waits for it."""
+        workspace = self._execution.workspace
+        python, _, folder = workspace.runtime
+        cache_upkeep.fill_cache(self._job, self._uncached, python, folder)
+        workspace.make_spare_copies()
+
+    def _name_lost_files(self) -> str:
+        notes = self._execution.workspace.files_left_beside_links(), self._execution.left_in_tmp
+        if lost := " ".join(filter(None, notes)):
+            self._recorder.record({"type": EventType.OUTPUT, "text": f"{lost}\n"})
+        return lost
 
     def _supervise(self) -> None:
         listener = socket.socket(socket.AF_UNIX)
@@ -192,4 +209,3 @@ class Supervisor:
         else:
             processes.close_connections(self._scratch)
             self._execution.stop_agent()
-        self._scratch.remove()

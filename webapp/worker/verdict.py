@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from webapp.common.causes import LONGEST_CAUSE, cause_of, one_line, without_noise
+from webapp.common.causes import LONGEST_CAUSE, SANDBOX_ADVICE, cause_of, one_line, without_noise
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
 from webapp.worker.missing_library import MissingLibrary
@@ -108,6 +108,8 @@ class Verdict:
             return
         what = f'failed at "{event["task"]}"' if count == "failed" else "could not be reached"
         text = f"{what}: {cause_of(event['result'])}"
+        if advice := event["result"].get(SANDBOX_ADVICE):
+            text = f"{text.removesuffix('.')}. {one_line(str(advice))}"
         self._failures.pop(host, None)  # They stay in the order in which they happened.
         self._failures[host] = _Failure(self._plays, event["task"], count, text)
 

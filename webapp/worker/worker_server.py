@@ -23,11 +23,11 @@ from webapp.worker.scratch import Scratch
 
 
 def main() -> None:
-    """Standard input is a socket. The arguments are the limits of the pool."""
+    """Standard input is a socket. The arguments are the limits of the pool, and a usual job."""
     engine = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     pool = Pool(int(sys.argv[1]), float(sys.argv[2]))
-    _prepare_for_plain_runs(pool)
+    _prepare_for(Job.from_json(sys.argv[3]), pool)
     workers: dict[socket.socket, int] = {}
     wait = None
     while True:
@@ -55,11 +55,11 @@ def main() -> None:
         wait = pool.tidy([])
 
 
-def _prepare_for_plain_runs(pool: Pool) -> None:
+def _prepare_for(usual: Job, pool: Pool) -> None:
     scratch = Scratch.create()
-    env, _ = job_environment(Job(""), scratch, scratch.path, None)
+    env, _ = job_environment(usual, scratch, scratch.path, None)
     scratch.remove()
-    if wanted := specify(servers_runtime().python, env, {}, [scratch.path]):
+    if wanted := specify(servers_runtime().python, env, usual, [scratch.path]):
         pool.prepare(wanted)
 
 

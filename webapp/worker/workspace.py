@@ -12,7 +12,7 @@ from webapp.common.project_files import is_collection_playbook, is_inside
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
-from webapp.rundir.vocabulary import EventType, Reason
+from webapp.rundir.vocabulary import Reason
 from webapp.worker.projects import (
     bundle,
     galaxy,
@@ -42,6 +42,7 @@ class Workspace:
         self._scratch = scratch
         self._record = record
         self._basis = Basis(job, record)
+        self._slow_to_copy: list[Path] = []
         self._originals: dict[str, ProjectFiles] = {}
         """Where each project's files really are, by its folder in the run's directory."""
 
@@ -68,18 +69,22 @@ class Workspace:
         if job.project and job.project.cache:
             installations.clear_unused(Path(job.project.cache).parent)
 
-    def note_lost_files(self) -> None:
+    def files_left_beside_links(self) -> str | None:
         """A folder project's owner would look in the folder for what its run has written."""
         source, top = self._job.project, self._directory.project
         if not (source and source.folder and top.is_dir()) or top.is_symlink():
-            return
+            return None
         ours = {self._directory.path / name for name in self._job.files}
-        if lost := linked_folder.added_files(top, source.directory, ours):
-            text = (
-                f"Not kept in the folder of project {source.name}: {', '.join(lost[:20])}. "
-                "See `in_place` in the manual's page on projects.\n"
-            )
-            self._record({"type": EventType.OUTPUT, "text": text})
+        if not (lost := linked_folder.added_files(top, source.directory, ours)):
+            return None
+        advice = "See `in_place` in the manual's page on projects."
+        if self._job.sandbox:
+            advice = "In the sandbox, only `keep_files` and `playdeck_files` keep a file."
+        return f"Not kept in the folder of project {source.name}: {', '.join(lost[:20])}. {advice}"
+
+    def make_spare_copies(self) -> None:
+        for installation in self._slow_to_copy:
+            installations.make_spare(installation)
 
     def playbook(self) -> str:
         """As ansible-playbook takes it."""
@@ -90,7 +95,7 @@ class Workspace:
     @contextmanager
     def _programs_for(self, source: Source, part: str) -> Iterator[Programs]:
         try:
-            with Programs(source, self._scratch, self._job.known_hosts, self._record) as programs:
+            with Programs(source, self._job, self._scratch, self._record) as programs:
                 yield programs
         except (ProjectTrouble, OSError) as trouble:
             if not source.offline:
@@ -135,13 +140,13 @@ class Workspace:
         whole = bool(job.packed or (job.project and job.project.python_requirements))
         found = galaxy.install(source, files, programs, whole)
         self._basis.note_requirements(source, found)
-        if found:
+        if found and (job.packed or not job.prepare_only):
             (self._directory.path / REQUIREMENTS).mkdir(exist_ok=True)
-            (self._directory.path / REQUIREMENTS / part).symlink_to(found)
-            self.visible_paths.append(found)
+            if installations.copy_for_run(found, self._directory.path / REQUIREMENTS / part):
+                self._slow_to_copy.append(found)
 
     def _build_runtime(self, source: Source, files: ProjectFiles, programs: Programs) -> None:
-        built = runtime.build(source, files, programs, self._job.hidden_paths)
+        built = runtime.build(source, files, programs)
         if built and built.folder:
             self.runtime = built
             self._basis.note_runtime(source, built.folder)
@@ -154,7 +159,7 @@ class Workspace:
             Path(source.cache), str(source.git_url), source.own_ref, source.directory
         )
         known = kept.read()
-        history = History.LINKED if self._job.hidden_paths is None else History.COPIED
+        history = History.COPIED if self._job.sandbox else History.LINKED
         checkout = Checkout(source, programs, History.SENT if self._job.packed else history)
         commit, branch, is_newest = checkout.make(
             files.root, part == PROJECT, known.branch if known else None
@@ -167,7 +172,7 @@ class Workspace:
     def _needs_no_folder_of_its_own(self, part: str, files: ProjectFiles) -> bool:
         job = self._job
         adds_files = any(name.startswith(f"{part}/") for name in job.files)
-        is_confined = job.packed or job.hidden_paths is not None
+        is_confined = job.packed or job.sandbox
         return not (adds_files or is_confined or tidy_config.is_needed(files.folder))
 
     def _check_paths(self) -> None:

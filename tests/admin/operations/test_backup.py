@@ -1,6 +1,13 @@
+import signal
+import subprocess
+import zlib
+
 import pytest
 
+from tests.support.in_process import InProcess
+from tests.support.machine import BIN
 from tests.support.requests import local_hosts
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.stress
@@ -37,3 +44,29 @@ def test_a_backup_under_load_restores_with_history_and_credentials(
     assert ended.rerun()["status"] == "successful"
     # They may have run after the backup was taken, so none is started again.
     assert {run.wait().outcome for run in (busy, held, queued)} == {("error", "worker_lost")}
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_stopped_backup_leaves_the_key_nowhere(new_server, tmp_path, how):
+    server = new_server()
+    InProcess(server.instance).stop()
+    with (server.instance / "projects/default/large").open("wb") as large:
+        large.truncate(4 << 30)  # It takes no room, and long to pack.
+    (folder := tmp_path / "backups").mkdir()
+    command = [BIN / "playdeck", "backup", folder / "a.tar.gz"]
+
+    with subprocess.Popen(command, env=server.env) as backup:
+        wait_for(lambda: any(each.stat().st_size for each in folder.iterdir()), "the archive")
+        backup.send_signal(how)
+
+    left = {
+        each.name: zlib.decompressobj(31).decompress(each.read_bytes(), 1 << 26)
+        for each in folder.iterdir()
+    }
+    assert list(left) == (["a.tar.gz.unfinished"] if how == signal.SIGKILL else [])
+    key = (server.instance / "secret.key").read_bytes().strip()
+    assert not any(key in each for each in left.values())
+    (server.instance / "projects/default/large").unlink()
+    subprocess.run(command, env=server.env, check=True, capture_output=True)
+    assert [each.name for each in folder.iterdir()] == ["a.tar.gz"]
+    assert not (server.instance / "backing-up").exists()

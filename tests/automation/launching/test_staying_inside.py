@@ -199,8 +199,7 @@ def test_no_form_or_rerun_runs_a_mask(server):
     banner = server.post(f"{server.url}/runs/new", data=form | {"args": f"msg={'*' * 40}"})
     assert banner.status_code == 303
 
-    # As the first release's form stored it.
-    stray = server.run(**DO_NOTHING, args=shown["args"])
-    server.sql("UPDATE runs SET trigger = 'web' WHERE id = ?", stray["id"])
-    assert list(server.refusal(f"{stray.path}/rerun")) == ["args"]
+    assert list(server.refusal(**DO_NOTHING, args=shown["args"])) == ["args"]
+    saved = DO_NOTHING | {"args": shown["args"]}
+    assert list(server.refusal(f"/templates/{unique('t')}", "PUT", run=saved)) == ["run.args"]
     assert Run(server, expect(first.post("rerun"), 202)).wait()["status"] == "successful"

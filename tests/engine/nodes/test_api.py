@@ -10,7 +10,7 @@ import pytest
 from tests.support.buttons import new_template
 from tests.support.client import expect
 from tests.support.git import Repository, write_files
-from tests.support.machine import BIN, ROOT, clean_environment, files_under, program
+from tests.support.machine import BIN, ROOT, clean_environment, files_under
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
 from webapp.admin.nodes.broker_settings import check_settings
@@ -72,10 +72,9 @@ def test_the_advice_for_a_changed_host_key_works_on_a_node(cluster, sshd):
 
 @pytest.mark.slow
 def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
-    new_server, new_node, broker, tmp_path
+    new_server, new_node, broker, tmp_path, sandbox
 ):
-    program("bwrap")
-    node = new_node(broker, "boxed", sandbox=True)
+    node = new_node(broker, "boxed")  # It has no setting, and follows the server's need.
     server = new_server(**broker.settings).up()
     node.wait_until(server)
     peek = {"debug": {"msg": f"old {{{{ '{node.instance}/kept' is exists }}}}"}}
@@ -89,7 +88,9 @@ def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
     write_files(tmp_path / "project", {"site.yml": json.dumps(play).replace("old {", "new {")})
     expect(new_user(server, "editor").post(f"{run.path}/approve"), 202)
 
-    assert run.wait().returned("msg") == ["old False"]
+    assert run.wait().returned("msg") == ["old False"] and run["sandboxed"]
+    let_out = server.run(hosts="localhost", tasks=[peek], queue="boxed", sandbox=False)
+    assert (let_out.returned("msg"), let_out["sandboxed"]) == (["old True"], False)
     assert f"Running on node {node.name}" in run.log()
 
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from webapp.accounts.environments.models import Environment
 from webapp.accounts.environments.schema import GROUP_MARK, EnvironmentIn
 from webapp.accounts.models import User
+from webapp.accounts.sandbox_need import admit_to_team
 from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import suggestion
@@ -31,7 +32,7 @@ def use_environment(name: str | None) -> list[str]:
     return [environments.path(name)]
 
 
-def _check(_name: str, given: EnvironmentIn, _by: Actor) -> CheckResult:
+def _check(name: str, given: EnvironmentIn, _by: Actor) -> CheckResult:
     users = set(db.session.scalars(sa.select(User.name)))
     named = {each for each in (*given.members, *given.approvers) if each[0] != GROUP_MARK}
     warnings = [
@@ -40,7 +41,8 @@ def _check(_name: str, given: EnvironmentIn, _by: Actor) -> CheckResult:
     ]
     if given.frozen and not given.freeze:
         warnings.append("The end of the freeze has passed, so nothing is frozen.")
-    return CheckResult(shown=given.model_dump(mode="json"), warnings=warnings)
+    trial = list if environments.saved_at(name) else admit_to_team
+    return CheckResult(shown=given.model_dump(mode="json"), warnings=warnings, trial=trial)
 
 
 environments: NamedThingStore[Environment, EnvironmentIn] = NamedThingStore(

@@ -29,7 +29,9 @@ def new_token_page(user: User, back: str) -> Response:
         try:
             wanted = _wanted(form)
             _check_name_is_free(user, wanted.name)
-            _, secret = create_token(user, wanted, current_actor())
+            _, secret, warnings = create_token(user, wanted, current_actor())
+            for warning in warnings:
+                flash(warning, "warning")
         except Problem as problem:
             form.refuse(problem)
     highest = highest_role(user)

@@ -29,7 +29,8 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     def create(form: Form) -> str:
         fields = validate(UserIn, form.filled("role") | form.lines("groups"))
-        user = add_user(form.text("name").strip(), fields, current_actor())
+        user, _, warnings = add_user(form.text("name").strip(), fields, current_actor())
+        form.warnings += warnings
         issue_and_keep(user, current_actor())
         return url_for(".show_link", name=user.name)
 
@@ -44,7 +45,8 @@ def edit(name: str) -> ResponseReturnValue:
     def save(form: Form) -> str:
         fields = form.filled("role") | {"disabled": form.checked("disabled")}
         fields |= {"groups": []} | form.lines("groups")
-        save_user(name, validate(UserIn, fields), current_actor(), seen_in_form())
+        saved = save_user(name, validate(UserIn, fields), current_actor(), seen_in_form())
+        form.warnings += saved.warnings
         flash(f"Saved {name}.")
         is_locked_out = name == current_actor().name and user.role is not Role.ADMIN
         return url_for("account.index" if is_locked_out else ".index")

@@ -1,15 +1,22 @@
 """A backup: one archive with the database, its key, and the instance's own files."""
 
 import os
+import shutil
+import signal
 import sqlite3
+import sys
 import tarfile
 import tempfile
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from webapp.common.archives import unpack_archive
-from webapp.core.instance import Instance, StartupError
+from webapp.common.locks import locked
+from webapp.core.instance import Instance, StartupError, write_private
 from webapp.core.storage.schema import copy_database
 from webapp.resources.projects.folders import DEFAULT
 from webapp.rundir.vocabulary import UNENDED
@@ -19,27 +26,69 @@ def write_backup(instance: Instance, target: Path) -> None:
     """Safe while runs go on. The archive holds every secret, so only its owner may read it."""
     if target.exists():
         raise StartupError(f"{target} exists already. Choose another name.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
-        copy = Instance(Path(folder))
-        # Before and after, in case a rotation comes between: then the copy needs both keys.
-        keys = instance.secret_key.read_bytes().split()
-        copy_database(instance.database, copy.database)
-        keys = instance.secret_key.read_bytes().split() + keys
-        copy.secret_key.touch(mode=0o600)
-        copy.secret_key.write_bytes(b"".join(key + b"\n" for key in dict.fromkeys(keys)))
+    # The work is done inside the instance, so that a kill leaves the key nowhere else.
+    work, draft = instance.root / "backing-up", target.with_name(f"{target.name}.unfinished")
+    with _ending_cleanly(), locked(instance.root / "backup.lock"):
+        _hide_from_runs(instance, target.resolve())
+        try:
+            shutil.rmtree(work, ignore_errors=True)
+            work.mkdir(mode=0o700)
+            draft.unlink(missing_ok=True)
+            with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
+                _write_archive(instance, Instance(work), file)
+                _write_through(file)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+            shutil.rmtree(work, ignore_errors=True)
 
-        draft = Path(folder, "archive")
-        draft.touch(mode=0o600)
-        with tarfile.open(draft, "w:gz", compresslevel=3) as archive:
-            for path in (copy.database, copy.secret_key):
-                archive.add(path, path.name)
-            own = (instance.admin_token, instance.known_hosts, instance.keys)
-            for path in (*own, instance.projects / DEFAULT):
-                if path.exists():
-                    archive.add(path.resolve(), str(path.relative_to(instance.root)))
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
+
+def _write_archive(instance: Instance, copy: Instance, file: BinaryIO) -> None:
+    # Before and after, in case a rotation comes between: then the copy needs both keys.
+    keys = instance.secret_key.read_bytes().split()
+    copy_database(instance.database, copy.database)
+    keys = instance.secret_key.read_bytes().split() + keys
+    write_private(copy.secret_key, b"".join(key + b"\n" for key in dict.fromkeys(keys)))
+
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as archive:
+
+        def add(*paths: Path) -> None:
+            for path in filter(Path.exists, paths):
+                archive.add(path.resolve(), str(path.relative_to(instance.root)))
+
+        archive.add(copy.database, copy.database.name)
+        add(instance.known_hosts, instance.host_keys_of_environments, instance.projects / DEFAULT)
+        # The keys go last, when nothing slow is left: an unfinished archive opens no secret.
+        _write_through(file)
+        add(instance.keys, instance.admin_token)
+        archive.add(copy.secret_key, copy.secret_key.name)
+
+
+def _write_through(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _hide_from_runs(instance: Instance, backup: Path) -> None:
+    """Its folder too, for the copies that a rotation makes, unless programs need that folder."""
+    listed, folder = instance.backup_places, backup.parent
+    is_needed = str(folder) in ("/etc", "/var", "/var/lib", sys.prefix)
+    new = [backup] if is_needed or folder.is_relative_to("/usr") else [backup, folder]
+    known = filter(os.path.exists, listed.read_bytes().splitlines() if listed.exists() else [])
+    places = dict.fromkeys([*known, *map(os.fsencode, new)])
+    write_private(listed, b"".join(each + b"\n" for each in places))
+
+
+@contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """Python leaves out its clean-up at these signals."""
+    numbers = (signal.SIGTERM, signal.SIGHUP)
+    before = [signal.signal(each, lambda number, _: sys.exit(128 + number)) for each in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
 
 
 def restore_backup(source: Path, instance: Instance) -> None:
@@ -48,7 +97,7 @@ def restore_backup(source: Path, instance: Instance) -> None:
             f"{instance.root} is not empty. Set PLAYDECK_INSTANCE to a new or empty folder."
         )
     instance.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=instance.root) as folder:
+    with _ending_cleanly(), tempfile.TemporaryDirectory(dir=instance.root) as folder:
         unpacked = Instance(Path(folder))
         try:
             unpack_archive(source, unpacked.root)

@@ -12,12 +12,14 @@ from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
 
+import sqlalchemy as sa
 from cryptography.fernet import InvalidToken
 
-from webapp.accounts.sso_rules import sso_warning
+from webapp.accounts.sandbox_need import why_needed
+from webapp.accounts.sso_rules import check_sso_settings
+from webapp.common.sandbox_trial import why_sandbox_fails
 from webapp.core.bootstrap import create_base_app
 from webapp.core.instance import StartupError
-from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.problems import suggestion
 from webapp.core.settings import Settings, load_settings
 from webapp.core.storage.database import db
@@ -53,7 +55,7 @@ def examine() -> Iterator[Finding]:
     except StartupError as error:
         yield Finding(Level.PROBLEM, str(error))
         return
-    for check in (_unknown_settings, _single_sign_on, _sandbox, _folder, _database):
+    for check in (_unknown_settings, _single_sign_on, _folder, _database, _sandbox):
         try:
             yield from check(config)
         except (StartupError, OSError, sqlite3.DatabaseError) as error:
@@ -113,14 +115,39 @@ def _unknown_settings(_config: Settings) -> Iterator[Finding]:
 
 
 def _single_sign_on(config: Settings) -> Iterator[Finding]:
-    if warning := sso_warning(config):
-        yield Finding(Level.WARNING, warning)
+    check_sso_settings(config)
+    if config.oidc_issuer:
+        yield Finding(Level.OK, "The settings of single sign-on fit together")
 
 
 def _sandbox(config: Settings) -> Iterator[Finding]:
-    if config.sandbox:
-        config.check_sandbox()
-        yield Finding(Level.OK, "The sandbox works")
+    need = "PLAYDECK_SANDBOX is on" if config.sandbox is True else _need_of_sandbox(config)
+    if config.sandbox is False:
+        if need:
+            yield Finding(
+                Level.WARNING,
+                "PLAYDECK_SANDBOX=false lets any editor read the server's key, and so the secrets "
+                "of every environment.",
+            )
+    elif cause := why_sandbox_fails(config.machines_sandbox()):
+        if need:
+            yield Finding(Level.PROBLEM, f"Runs need the sandbox, because {need}. But {cause}")
+        else:
+            yield Finding(Level.OK, f"Runs need no sandbox yet. For a team they would, and {cause}")
+    else:
+        why = f"Runs are in it, because {need}" if need else "Runs do not need it yet"
+        yield Finding(Level.OK, f"The sandbox works. {why}")
+
+
+def _need_of_sandbox(config: Settings) -> str | None:
+    path = config.paths.database
+    if not path.exists():
+        return None
+    with create_base_app(config).app_context():
+        try:
+            return why_needed()
+        except sa.exc.DatabaseError:  # An earlier release wrote it, or `_database` has the cause.
+            return None
 
 
 def _folder(config: Settings) -> Iterator[Finding]:
@@ -157,20 +184,6 @@ def _database(config: Settings) -> Iterator[Finding]:
     else:
         yield Finding(Level.OK, f"The database is sound, at schema {revision}")
         yield _key(config)
-        yield from _environments(config)
-
-
-def _environments(config: Settings) -> Iterator[Finding]:
-    with closing(sqlite3.connect(config.paths.database)) as connection:
-        # A database of an earlier release has no such table yet.
-        has_table = connection.execute(f"PRAGMA table_info({ENVIRONMENTS})").fetchone()
-        has_any = has_table and connection.execute(f"SELECT 1 FROM {ENVIRONMENTS}").fetchone()
-    if has_any and not config.sandbox:
-        yield Finding(
-            Level.WARNING,
-            "Without the sandbox, any editor can read the server's key, and so the secrets of "
-            "every environment. Set PLAYDECK_SANDBOX=true.",
-        )
 
 
 def _key(config: Settings) -> Finding:

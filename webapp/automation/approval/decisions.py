@@ -71,7 +71,8 @@ def approve_run(run: Run, given: DecisionIn, by: Actor) -> Run:
     if is_undecided(run) and (cause := why_not_approvable(run)):
         db.session.rollback()
         raise Conflict(cause)
-    _decide(run, by, audit.Action.APPROVE, given, status=Status.QUEUED, reason=reason_to_hold(run))
+    queued = {"status": Status.QUEUED, "reason": reason_to_hold(run), "message": None}
+    _decide(run, by, audit.Action.APPROVE, given, **queued)
     return get_run(run.id)
 
 

@@ -59,7 +59,8 @@ def fetch_and_apply(name: str) -> None:
         fetch = Fetch(name, project.updated_at, now(), None)
         try:
             if project.shown.get("git_url"):
-                fetch = fetch._replace(commit=resolve_commit(resolve_project(name).source))
+                source, where = resolve_project(name).source, projects.get(name).environments[0]
+                fetch = fetch._replace(commit=resolve_commit(source, where))
         except Problem as problem:
             cause = problem.errors[0].message if problem.errors else problem.detail
             fetch = fetch._replace(commit=_last_fetched(project))

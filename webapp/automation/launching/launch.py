@@ -18,6 +18,7 @@ from webapp.automation.launching.rules import (
     plan_launch,
     with_tree,
 )
+from webapp.automation.launching.vetting import OTHER_REF, has_own_ref, why_unvetted
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.schema import TemplateIn
@@ -98,8 +99,10 @@ class _Launch:
             planned.refuse_if_frozen()
         adjust(planned)
         rows: dict[type[Any], dict[str, Any]] = {}
+        unvetted = None
         if planned.template:
-            rows[TemplateLaunch] = {"template": _sealed(planned.template)}
+            is_own_ref, unvetted = self._vet()
+            rows[TemplateLaunch] = {"template": _sealed(planned.template), "is_own_ref": is_own_ref}
         if planned.whole.check:
             job.basis = {}
             rows[DryRunBasis] = {"things": fingerprints_of(self._things, job)}
@@ -110,13 +113,28 @@ class _Launch:
                 db.session.execute(sa.insert(model), row | {"run_id": run.id})
             self._origin.on_stored(run)
 
-        if waits := planned.needs_approval and not self._goes_first:
+        if waits := planned.needs_approval and bool(unvetted or not self._goes_first):
             check_queue_room()
         commit = planned.commit
         with pinned(job, commit) if waits else nullcontext(PinnedFiles(commit)) as pins:
             noting = replace(self._origin, on_stored=note)
             state = self._first_state(waits) | pins._asdict()
+            if unvetted:
+                state["message"] = f"This dry run needs approval too, because {unvetted}."
             return enqueue(self._request, planned.whole, planned.plan, noting, **state)
+
+    def _vet(self) -> tuple[bool, str | None]:
+        """Whether it has the template's own ref, and why a first dry run must be approved."""
+        planned, name = self._planned, str(self._request.template)
+        is_let_out = not planned.whole.sandbox
+        is_own_ref = has_own_ref(planned, self._request.ref, self._goes_first or is_let_out)
+        if is_let_out and not is_own_ref:
+            raise Conflict(f"{name} has `sandbox: false`, so it runs only commits of its own ref.")
+        if not self._goes_first:
+            return is_own_ref, None
+        if not is_own_ref:
+            return False, OTHER_REF
+        return True, why_unvetted(name, str(planned.environment), planned.plan.uses)
 
     def _first_state(self, waits: bool) -> dict[str, Any]:
         planned = self._planned

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from webapp.accounts.environments.schema import EnvironmentIn
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.launching.rules import needs_approval
+from webapp.automation.launching.vetting import OTHER_REF, why_unvetted
 from webapp.automation.templates.models import Template, environment_of_step
 from webapp.automation.templates.steps import StepIn, needs_of
 from webapp.automation.templates.store import templates
@@ -15,6 +16,7 @@ from webapp.core.named.uses import in_sight
 from webapp.core.problems import Forbidden
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor
+from webapp.resources.projects.store import projects
 
 _KIND_OF_FIELD = {"inventory": "inventories", "credential": "credentials", "project": "projects"}
 
@@ -28,6 +30,8 @@ class Outlook:
     is_check: bool = False
     is_later: bool = False
     refusal: str | None = None
+    unvetted: str | None = None
+    """Why a dry run that goes first would itself need approval."""
     steps: Sequence[tuple[StepIn, list[str], "Outlook"]] = ()
     """Of a pipeline: each with what it needs."""
 
@@ -53,6 +57,8 @@ class Outlook:
     def button(self) -> str:
         if self.is_frozen_out:
             return f"Frozen: cannot {self.verb.lower()}"
+        if self.goes_first and self.unvetted:
+            return "Ask for approval"
         if self.goes_first:
             is_all = self.is_check or self.rules.freeze
             return "Start a dry run" if is_all else "Dry run, then ask for approval"
@@ -82,7 +88,21 @@ def launch_outlook(template: Template, form: Form) -> Outlook:
         saved.get("approval", False),
         is_check=form.checked("check") if is_asked else saved["run"].get("check", False),
         is_later=bool(form.text("not_before")),
+        unvetted=_why_unvetted(template, environment, form.text("inventory"), form.text("ref")),
     )
+
+
+def _why_unvetted(
+    template: Template, environment: str, inventory: str | None, ref: str | None
+) -> str | None:
+    if not rules_of(environment).dry_run_first:
+        return None
+    run = template.shown["run"]
+    project = projects.find(run.get("project", ""))
+    own = run.get("ref") or (project.shown.get("ref") if project else None)
+    if "ref" in template.shown.get("ask", []) and (ref or "").strip() not in ("", own):
+        return OTHER_REF
+    return why_unvetted(template.name, environment, template.used_with(inventory))
 
 
 def _pipeline_outlook(pipeline: Template, form: Form) -> Outlook:
@@ -97,17 +117,22 @@ def _pipeline_outlook(pipeline: Template, form: Form) -> Outlook:
         of_template=saved.get("approval", False),
         is_later=bool(form.text("not_before")),
         refusal=None if all(map(may_launch, pipeline.environments)) else refusal,
-        steps=[(step, needs[step.name], _step_outlook(step, is_check)) for step in steps],
+        steps=[
+            (step, needs[step.name], _step_outlook(step, is_check, form.text("ref")))
+            for step in steps
+        ],
     )
 
 
-def _step_outlook(step: StepIn, is_check: bool) -> Outlook:
+def _step_outlook(step: StepIn, is_check: bool, ref: str) -> Outlook:
     template = templates.find(step.template)
     saved = template.shown if template else {}
     own = saved.get("run", {}).get("check", False) if step.check is None else step.check
     environment = environment_of_step(step.as_given())
     approval = step.approval or saved.get("approval", False)
-    return Outlook("Launch", environment, approval, is_check=is_check or own)
+    ref = step.fields.get("ref", ref)
+    unvetted = _why_unvetted(template, environment, step.inventory, ref) if template else None
+    return Outlook("Launch", environment, approval, is_check=is_check or own, unvetted=unvetted)
 
 
 def new_run_outlook(form: Form) -> Outlook:

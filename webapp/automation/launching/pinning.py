@@ -26,7 +26,7 @@ def pinned(job: Job, commit: str | None) -> Iterator[PinnedFiles]:
         is_known = commit and source is job.project and not source.published_only
         if source.git_url and not is_known:
             # Checked here and not again: its branch may be gone by the time it is approved.
-            source.ref, source.published_only = resolve_commit(source), False
+            source.ref, source.published_only = resolve_commit(source, job.environment), False
     commit = job.project.ref if job.project else None
     if not any(source.folder for source in sources):
         yield PinnedFiles(commit)

@@ -144,7 +144,7 @@ class _PipelineLaunch:
             if pushed.commit and source.name == pushed.project and is_first:
                 commits[pin] = pushed.commit
             else:
-                commits[pin] = resolve_commit(source)
+                commits[pin] = resolve_commit(source, job.environment)
 
     def _require_one_commit(self, ref: str) -> None:
         """Or a release would test the launch's ref, and deploy the project's own."""

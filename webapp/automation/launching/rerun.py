@@ -20,7 +20,6 @@ from webapp.runs.enqueue import Origin, stored_request
 from webapp.runs.models import Kind, Run, Step
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.runs.retry import hosts_to_retry
-from webapp.runs.stray_masks import refuse_stored_masks
 
 
 class RerunIn(Schema):
@@ -45,7 +44,6 @@ def rerun(
     require_control(run, origin.by)
     request = stored_request(run) | changes.model_dump(exclude={"only"}, exclude_none=True)
     request.pop("not_before", None)
-    refuse_stored_masks(run, request)
     if run.kind is Kind.PIPELINE:
         inherited = _of_pipeline(run, changes)
     else:

@@ -6,12 +6,14 @@ from typing import Any
 
 from webapp.accounts.environments.schema import EnvironmentIn
 from webapp.accounts.environments.store import rules_of
+from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.planning import plan_template
-from webapp.automation.templates.rights import permission_to_launch, require_launch
+from webapp.automation.templates.rights import permission_to_launch, require_launch, require_powers
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.common.git_urls import is_special_ref
+from webapp.core.named.account_powers import refuse_key_files
 from webapp.core.named.placement import environment_of
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import words
@@ -21,7 +23,7 @@ from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.inventories.placed_files import refuse_placed_files
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import Plan, plan_run
-from webapp.runs.request import RunRequest
+from webapp.runs.request import RunRequest, map_request
 from webapp.runs.trees.receiving import receive_tree
 
 
@@ -101,6 +103,8 @@ def plan_launch(
     if request.template:
         planned = _plan_with_template(request, inherited, run_name)
     else:
+        require_powers(request, by)
+        refuse_key_files(map_request, request.as_given(), by)
         whole = request.model_copy(update=inherited.forced)
         planned = PlannedLaunch(None, whole, plan_run(whole))
     environment = environment_of(planned.plan.uses) or None
@@ -109,6 +113,8 @@ def plan_launch(
         refuse_placed_files(project, paths, environment or OUTSIDE)
     planned.environment = planned.plan.job.environment = environment
     planned.plan.job.user = by.name  # For a preview, which has no run to take it from.
+    if planned.whole.sandbox and sandbox_is_on():
+        planned.plan.job.needs_sandbox = True  # Also if its author has left by the time it starts.
     planned.rules = rules_of(environment)
     planned.step_needs_approval = inherited.step_needs_approval
     source = planned.plan.job.project

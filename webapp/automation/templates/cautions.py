@@ -19,7 +19,7 @@ def missing_paths(run: RunRequest, project: str | None) -> list[str]:
     }
     if not (project and any(wanted.values())):
         return []
-    if run.ref not in (None, projects.get(project).shown.get("ref")):
+    if run.ref not in (None, projects.body_of(project, "project").ref):
         return [f"The paths were not checked, because `{run.ref}` is not the project's own branch."]
     return [
         warning

@@ -19,7 +19,7 @@ from webapp.core.web.permissions import Actor
 from webapp.runs.enqueue import stored_request
 from webapp.runs.models import Kind, Run, RunHost
 from webapp.runs.request import exactly, map_request
-from webapp.runs.stray_masks import FREE_TEXT, refuse_stored_masks
+from webapp.runs.stray_masks import FREE_TEXT
 
 _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 
@@ -34,7 +34,6 @@ def save_as_template(run: Run, name: str, by: Actor) -> Template:
             "Push the files, run them from their project, and save that run."
         )
     request.pop("not_before", None)
-    refuse_stored_masks(run, request)
     launched = db.session.get(TemplateLaunch, run.id)
     body = _of_launch(run, request, launched.template) if launched else _of_request(run, request)
     taken = Conflict(f"There is a template named {name} already. Choose another name.")

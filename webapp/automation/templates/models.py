@@ -84,3 +84,5 @@ class TemplateLaunch(Model):
     run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
     template: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
     """The template as it was at the launch, without its webhook."""
+    is_own_ref: Mapped[bool] = mapped_column(default=False, server_default="0")
+    """Whether the run is known to have the code of the template's own ref."""

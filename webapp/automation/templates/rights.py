@@ -2,6 +2,7 @@
 
 from webapp.core.problems import Forbidden
 from webapp.core.web.permissions import Actor, Permission
+from webapp.runs.request import RunRequest
 
 
 def require_launch(template: str | None, by: Actor) -> None:
@@ -14,3 +15,8 @@ def require_launch(template: str | None, by: Actor) -> None:
 
 def permission_to_launch(template: str | None) -> Permission:
     return Permission.LAUNCH_TEMPLATES if template else Permission.RUN_ANYTHING
+
+
+def require_powers(request: RunRequest, by: Actor) -> None:
+    if not (request.sandbox or by.is_admin):
+        raise Forbidden("Only an admin gives a run or a template `sandbox: false`.")

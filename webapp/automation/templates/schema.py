@@ -116,6 +116,8 @@ class TemplateIn(ThingIn):
             raise Invalid(
                 "run.tree", "A template cannot keep a tree. Push it, and name its project."
             )
+        if "ref" in self.ask and not run.sandbox:
+            raise Invalid("ask", "With `sandbox: false`, a launch cannot choose the `ref` to run.")
         if run.not_before:
             raise Invalid("run.not_before", "Give this with a launch, or use a schedule.")
         if "inventory" not in self.ask:

@@ -5,6 +5,7 @@ from webapp.automation.templates.cautions import missing_paths, unanswered_by_pu
 from webapp.automation.templates.direct_uses import named_in
 from webapp.automation.templates.models import Template, inventory_paths
 from webapp.automation.templates.planning import plan_template
+from webapp.automation.templates.rights import require_powers
 from webapp.automation.templates.schema import TemplateIn, errors_under, map_template
 from webapp.automation.templates.step_checks import broken_pipelines, check_steps
 from webapp.core.named.store import CheckResult, NamedThingStore
@@ -13,7 +14,9 @@ from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.store import inventories
 
 
-def _check(name: str, given: TemplateIn, _by: Actor) -> CheckResult:
+def _check(name: str, given: TemplateIn, by: Actor) -> CheckResult:
+    if given.run:
+        require_powers(given.run, by)
     checked = _check_pipeline(name, given) if given.steps else _check_run(name, given)
     checked.warnings += unanswered_by_pushes(given, templates.find(name))
     for _, found in signals.template_checked.send(name, survey=given.survey):

@@ -38,6 +38,9 @@ class NamedThing(Model):
     managed_by: Mapped[str | None]
     """The project whose `config` file has it. Nothing else may change it."""
 
+    saved_by_admin: Mapped[bool] = mapped_column(default=False, server_default="0")
+    """Whether it was an admin who last saved it."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         KINDS[cls.__tablename__] = cls

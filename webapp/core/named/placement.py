@@ -65,17 +65,22 @@ def place_alone(thing: NamedThing, environments: list[str], is_new: bool = False
 
 def served_environments(thing: NamedThing) -> set[str]:
     """Those whose runs a change to this thing would reach."""
-    served = set(thing.environments) - {OUTSIDE}
-    if served or not db.session.scalar(sa.text(f"SELECT 1 FROM {ENVIRONMENTS}")):
-        return served
+    if not db.session.scalar(sa.text(f"SELECT 1 FROM {ENVIRONMENTS}")):
+        return set()
     with seeing_everything():
-        for user in things_using(thing.path):
-            if user.environments == [OUTSIDE]:
-                served |= served_environments(user)
-            else:
-                ways = user.combinations(user.name, user.shown, uses_of(user.path))
-                served |= {environment_of(each) for each in ways if thing.path in each}
-    return served - {OUTSIDE}
+        return (set(thing.environments) | _reached_through_users(thing)) - {OUTSIDE}
+
+
+def _reached_through_users(thing: NamedThing) -> set[str]:
+    reached: set[str] = set()
+    for user in things_using(thing.path):
+        if type(user) is type(thing):  # A pipeline, whose later steps get this one's outputs.
+            reached.update(user.environments)
+        elif thing.environments == [OUTSIDE]:
+            ways = user.combinations(user.name, user.shown, uses_of(user.path))
+            reached |= {environment_of(each) for each in ways if thing.path in each}
+            reached |= _reached_through_users(user)
+    return reached
 
 
 def environments_after_move(user: NamedThing) -> list[str]:

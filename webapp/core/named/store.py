@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from webapp.common.masking import MASK
 from webapp.core import audit
 from webapp.core.changes import changes_between
+from webapp.core.named.account_powers import key_file_in, refuse_key_files, serves_unsandboxed
 from webapp.core.named.models import NamedThing, version_at
 from webapp.core.named.placement import environments_for, place, served_environments
 from webapp.core.named.schema import check_name
@@ -90,6 +91,11 @@ class NamedThingStore(Generic[Thing, Body]):
     def require_edit(self, thing: Thing, by: Actor) -> None:
         for environment in thing.environments:
             by.require(self.edited_with, environment)
+        if not by.is_admin and serves_unsandboxed(thing.path):
+            raise Forbidden(
+                f"The {self.singular} {thing.name} is for a run with `sandbox: false`, so only an "
+                "admin edits it. Ask one, or save yours under another name."
+            )
         if by.is_everywhere:
             return
         if not all(by.can(self.edited_with, each) for each in served_environments(thing)):
@@ -130,7 +136,16 @@ class NamedThingStore(Generic[Thing, Body]):
         """The saved body, secrets and all, of a thing that the request field `named_in` names."""
         if (body := self.find_body(name)) is None:
             raise Invalid(named_in, self._missing(name))
+        if not self.is_admins(name) and key_file_in(self.map_secrets, body):
+            raise Invalid(
+                named_in,
+                f"The {self.singular} {name} names a key's file on the server, and no admin has "
+                "saved it. An admin can save it again, or you can give it the key's text.",
+            )
         return validate(self.schema, body)
+
+    def is_admins(self, name: str) -> bool:
+        return bool(db.session.scalar(sa.select(self.model.saved_by_admin).filter_by(name=name)))
 
     def find_body(self, name: str) -> dict[str, Any] | None:
         """As JSON. Callers may share it, so none may change it."""
@@ -213,7 +228,8 @@ class NamedThingStore(Generic[Thing, Body]):
         """The caller holds the write lock, places the thing, and commits."""
         saved_at, found = now(), self.find(name)
         thing = found or self.model(name=name, created_at=saved_at)
-        for column, value in (checked.columns | {"updated_at": saved_at}).items():
+        own = {"updated_at": saved_at, "saved_by_admin": by.is_admin}
+        for column, value in (checked.columns | own).items():
             setattr(thing, column, value)
         db.session.add(thing)
         set_uses(self.path(name), checked.uses)
@@ -272,6 +288,7 @@ class NamedThingStore(Generic[Thing, Body]):
         """Its `columns` also have what every thing stores."""
         before = self.find(name)
         body = self.with_stored_secrets(given, before)
+        refuse_key_files(self.map_secrets, body, by)
         old, old_shown = (before.body, before.shown) if before else ({}, {})
         warnings = self._leaving(name, old.get("environment"), body.get("environment"), by)
         checked = self.check(name, validate(self.schema, body), by)

@@ -42,6 +42,15 @@ def uses_of(user: str) -> set[str]:
     return set(db.session.scalars(sa.select(Use.used).where(Use.user == user)))
 
 
+def with_all_they_use(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    new = set(paths)
+    while new:
+        found |= new
+        new = set(db.session.scalars(sa.select(Use.used).where(Use.user.in_(new)))) - found
+    return found
+
+
 def every_user_of(used: str) -> list[str]:
     return list(db.session.scalars(sa.select(Use.user).where(Use.used == used).order_by(Use.user)))
 

@@ -42,7 +42,6 @@ class Permission(StrEnum):
     APPROVE_RUNS = auto()
     EDIT_THINGS = auto()
     USE_SERVER_FOLDERS = auto()
-    FORGET_HOST_KEYS = auto()
     MANAGE_USERS = auto()
     READ_ENVIRONMENTS = auto()
     MANAGE_ENVIRONMENTS = auto()
@@ -64,7 +63,6 @@ LEAST_ROLE = {
     Permission.APPROVE_RUNS: Role.EDITOR,
     Permission.EDIT_THINGS: Role.EDITOR,
     Permission.USE_SERVER_FOLDERS: Role.ADMIN,
-    Permission.FORGET_HOST_KEYS: Role.ADMIN,
     Permission.MANAGE_USERS: Role.ADMIN,
     Permission.READ_ENVIRONMENTS: Role.VIEWER,
     Permission.MANAGE_ENVIRONMENTS: Role.ADMIN,
@@ -113,6 +111,10 @@ class Actor:
     def is_limited(self) -> bool:
         """For a token that was made weaker than its user. It cannot reach the user's account."""
         return self.ceiling is not Role.ADMIN
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
 
     @property
     def sight(self) -> Sight:

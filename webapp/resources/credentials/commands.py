@@ -2,7 +2,7 @@ import click
 
 from webapp.core.bootstrap import in_instance
 from webapp.core.web.permissions import COMMAND_LINE
-from webapp.resources.credentials.known_hosts import forget_host, list_host_keys
+from webapp.resources.credentials.known_hosts import forget_host, host_keys_for
 
 
 @click.group("known-hosts")
@@ -13,17 +13,18 @@ def known_hosts() -> None:
 @known_hosts.command("list")
 @in_instance
 def list_keys() -> None:
-    """Show each address with its key's fingerprint."""
-    for key in list_host_keys():
-        click.echo(" ".join(key))
+    """Show each address with its key's fingerprint, and its environment if it has one."""
+    for key in host_keys_for(COMMAND_LINE):
+        click.echo(" ".join(key).rstrip())
 
 
 @known_hosts.command()
 @click.argument("address")
+@click.option("--environment", help="Only there. By default, everywhere.")
 @in_instance
-def forget(address: str) -> None:
+def forget(address: str, environment: str | None) -> None:
     """Forget the key of HOST or HOST:PORT, so that the next run accepts its new one."""
-    forget_host(address, COMMAND_LINE)
+    forget_host(address, environment, COMMAND_LINE)
     click.echo(f"Forgot {address}.")
 
 

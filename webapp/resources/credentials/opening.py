@@ -47,7 +47,9 @@ class ResolvedCredential:
         )
 
 
-def open_credential(given: CredentialIn, place: str, owner: str) -> ResolvedCredential:
+def open_credential(
+    given: CredentialIn, place: str, owner: str, is_admins: bool = False
+) -> ResolvedCredential:
     """`place` is the request field that holds it; `owner` starts an error's sentence."""
     opened = ResolvedCredential()
 
@@ -62,6 +64,7 @@ def open_credential(given: CredentialIn, place: str, owner: str) -> ResolvedCred
             options=secret.options,
             env=env,
             secrets=hidden,
+            is_admins=is_admins,
         )
         opened.deferred[placeholder := placeholder_for(lookup)] = lookup
         return placeholder

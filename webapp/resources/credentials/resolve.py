@@ -35,7 +35,7 @@ def resolve(
 def _open_saved(name: str, place: str) -> ResolvedCredential:
     saved = credentials.body_of(name, place)
     try:
-        access = open_credential(saved, "", f"Credential {name}")
+        access = open_credential(saved, "", f"Credential {name}", credentials.is_admins(name))
     except Invalid as problem:
         raise Invalid(place, problem.errors[0].message) from None
     access.uses.append(credentials.path(name))

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from webapp.common.git_urls import local_path
 from webapp.core.instance import bundled, write_private
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
+from webapp.core.storage.sight import OUTSIDE
 from webapp.resources.projects.models import Project
 
 DEFAULT = "default"
@@ -24,7 +26,9 @@ def create_default_project() -> None:
     if not folder.exists():
         shutil.copytree(bundled("examples"), folder, copy_function=shutil.copyfile)
     if DEFAULT not in project_names():
-        db.session.add(Project(name=DEFAULT, body=DEFAULT_BODY, shown=DEFAULT_BODY))
+        db.session.add(
+            Project(name=DEFAULT, body=DEFAULT_BODY, shown=DEFAULT_BODY, saved_by_admin=True)
+        )
         db.session.commit()
 
 
@@ -36,6 +40,14 @@ def project_names() -> list[str]:
 
 def folder_at(path: str) -> Path:
     return settings().paths.root / path
+
+
+def folders_in_environments() -> list[str]:
+    """Of the projects on this machine that only some users may see."""
+    placed = sa.select(Project.shown).where(Project.environments != [OUTSIDE])
+    saved = db.session.scalars(placed)
+    paths = (each.get("path") or local_path(each["git_url"]) for each in saved)
+    return [str(folder_at(path)) for path in paths if path]
 
 
 def cache_folder(name: str) -> Path:

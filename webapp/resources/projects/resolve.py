@@ -41,6 +41,7 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         folder=saved.path and str(folder_at(saved.path)),
         in_place=saved.in_place,
         git_url=saved.git_url,
+        is_admins=projects.is_admins(name),
         ref=ref,
         own_ref=saved.ref,
         directory=working_folder(saved.directory),

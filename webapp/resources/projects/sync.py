@@ -53,9 +53,9 @@ def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
     return projects.get(name)
 
 
-def resolve_commit(source: Source) -> str:
+def resolve_commit(source: Source, environment: str | None) -> str:
     """Fetch a git project, and return the commit at its `ref`."""
-    return str(_fetch(replace(source, requirements="skip")))
+    return str(_fetch(replace(source, requirements="skip"), environment))
 
 
 def known_contents(project: Project) -> Contents | None:
@@ -90,7 +90,7 @@ def _fetch_and_note(project: Project, opened: ResolvedProject) -> str | None:
     # The project may be replaced meanwhile, and what is found here would not be true of it then.
     unchanged = sa.update(Project).filter_by(id=project.id, updated_at=project.updated_at)
     try:
-        commit = _fetch(opened.source)
+        commit = _fetch(opened.source, project.environments[0])
     except Invalid as problem:
         db.session.execute(unchanged.values(sync_error=problem.errors[0].message))
         db.session.commit()
@@ -102,9 +102,9 @@ def _fetch_and_note(project: Project, opened: ResolvedProject) -> str | None:
     return commit
 
 
-def _fetch(source: Source) -> str | None:
-    """Return the commit, which a folder has none of."""
-    job = Job("", project=source, prepare_only=True)
+def _fetch(source: Source, environment: str | None) -> str | None:
+    """Return the commit, which a folder has none of. The environment's host keys are used."""
+    job = Job("", project=source, prepare_only=True, environment=environment or None)
     *events, end = run_side_job(job)
     if end["reason"] in (Reason.BAD_PROJECT, Reason.BAD_CREDENTIAL):
         raise Invalid("project", end["message"])

@@ -44,8 +44,10 @@ def poll_run(run_id: int) -> None:
     started = now()
     events = []
     if stored and reachable:
-        commit = db.session.scalar(sa.select(Run.commit).filter_by(id=run_id))
-        events = run_side_job(_poll_job(Job.from_json(stored), commit, reachable))
+        run = db.session.get_one(Run, run_id)
+        # A local job's result is where its run left it, even if the sandbox has come on since.
+        original = replace(Job.from_json(stored), needs_sandbox=run.sandboxed)
+        events = run_side_job(_poll_job(original, run.commit, reachable))
     answers = {event["host"]: event for event in events if event["type"] == EventType.RESULT}
     for job in jobs:
         answer = answers.get(_alias(job))

@@ -8,7 +8,7 @@ from werkzeug.routing import PathConverter
 from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.paging import AfterName, Page, page_of
-from webapp.core.web.permissions import Permission, requires
+from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.find import get_run
 from webapp.runs.kept_files.reading import content_of, files_left_out, get_file, list_files
 
@@ -27,6 +27,7 @@ api.record_once(lambda state: state.app.url_map.converters.update(file=_FilePath
 class FileOut(Out):
     path: str = Field(description="From `playdeck_files`, or from the project's folder.")
     size: int = Field(description="In bytes, as it is downloaded.")
+    withheld: str | None = Field(description="Why only editors can download it, if that is so.")
 
 
 class FilesOut(Page[FileOut]):
@@ -48,7 +49,7 @@ def index(run_id: int, query: AfterName) -> FilesOut:
 @answers({200: _BYTES})
 def download(run_id: int, path: str) -> Response:
     """Download one of a run's files."""
-    file = get_file(get_run(run_id), path)
+    file = get_file(get_run(run_id), path, current_actor())
     name = path.rpartition("/")[2]
     plain = re.sub(r"[^\w .()+-]", "_", name, flags=re.ASCII)
     exact = "" if plain == name else f"; filename*=UTF-8''{quote(name)}"

@@ -14,6 +14,8 @@ class KeptFile(Model):
     path: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int]
     size: Mapped[int]
+    withheld: Mapped[str | None]
+    """Why only the editors of its run's environment may download it."""
 
 
 class KeptPart(Model):

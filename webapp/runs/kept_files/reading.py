@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 from flask import Flask
 
-from webapp.core.problems import NotFound
+from webapp.core.problems import Forbidden, NotFound
 from webapp.core.storage.database import db
+from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.kept_files.models import KeptFile, KeptPart
 from webapp.runs.models import Run, RunDetails
 
@@ -22,10 +23,13 @@ def files_left_out(run: Run) -> list[str]:
     return db.session.scalar(sa.select(RunDetails.files_left_out).filter_by(run_id=run.id)) or []
 
 
-def get_file(run: Run, path: str) -> KeptFile:
+def get_file(run: Run, path: str, by: Actor) -> KeptFile:
     if (file := db.session.get(KeptFile, (run.id, path))) is None:
         why = "" if run.status.ended else " Its files are kept when it ends."
         raise NotFound(f"Run {run.id} has no file {path}.{why}")
+    if file.withheld and not by.can(Permission.RUN_ANYTHING, run.environment):
+        where = f" in {run.environment}" if run.environment else ""
+        raise Forbidden(f"Only an editor{where} can download {path}. {file.withheld}")
     return file
 
 

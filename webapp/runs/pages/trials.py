@@ -2,10 +2,11 @@
 
 from flask import Blueprint, render_template, request
 
+from webapp.core.named.account_powers import refuse_key_files
 from webapp.core.problems import Problem
 from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form
-from webapp.core.web.permissions import Permission, requires
+from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials import edit_form
 from webapp.resources.credentials.schema import SavedCredentialIn
 from webapp.resources.credentials.store import credentials
@@ -37,7 +38,9 @@ def test_credential() -> str:
         given = validate(SavedCredentialIn, edit_form.to_body(form))
         whole = validate(SavedCredentialIn, credentials.with_stored_secrets(given, thing))
         where = validate(CredentialTestIn, form.filled("project", "queue"))
-        outcome = try_credential(thing.name if thing else form.text("name"), whole, where)
+        refuse_key_files(credentials.map_secrets, whole.as_given(), by := current_actor())
+        name = thing.name if thing else form.text("name")
+        outcome = try_credential(name, whole, where, by.is_admin)
     except Problem as problem:
         form.refuse(problem)
     return render_template(

@@ -19,7 +19,7 @@ class ForkedAnsible:
         self._scratch = scratch
         self._keeper: socket.socket | None = None
 
-    def command_for(self, wanted: Specification) -> list[str] | None:
+    def command_for(self, wanted: Specification, is_sandboxed: bool) -> list[str] | None:
         """What ansible-runner starts in place of ansible-playbook. None if there is no fork."""
         keeper, theirs = socket.socketpair()
         keeper.settimeout(_PATIENCE_SECONDS)
@@ -27,7 +27,7 @@ class ForkedAnsible:
             with theirs, socket.socket(socket.AF_UNIX) as listener:
                 listener.bind(str(self._scratch.handover))
                 listener.listen()
-                send_message(keeper, str(self._scratch.path))
+                send_message(keeper, [str(self._scratch.path), is_sandboxed])
                 send_message(
                     self._worker_server, asdict(wanted), [theirs.fileno(), listener.fileno()]
                 )

@@ -1,6 +1,7 @@
 """What a fork server is for: one runtime, one configuration and one state of the code."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from webapp.common.spawning import ROOT
+from webapp.rundir.job import Job
 from webapp.worker import ansible_config
 from webapp.worker.environment import Environment, is_read_at_import
 
@@ -24,6 +26,19 @@ SECTIONS = {
     *("netconf_connection", "paramiko_connection", "persistent_connection"),
     *("privilege_escalation", "selinux", "tags", "testing"),
 }
+_MAY_NAME_A_FILE = re.compile(r"[/~${]|\.\.")
+# Ansible's options of the type `path`, which each fork reads anew from its own run's file.
+READ_ANEW = re.compile(
+    r"inventory|home|library|module_utils|(?!run_vars|enable)\w+_plugins"
+    r"|(roles|collections?|log|token)_paths?"
+    r"|local_tmp|(private_key|\w+_password)_file|retry_files_save_path|(cache|control_path)_dir"
+    r"|gpg_keyring|(role|collection)_skeleton"
+)
+_OPENS_NOTHING_AT_IMPORT = re.compile(
+    r"remote_tmp|async_dir|system_tmpdirs|interpreter_python\w*|executable|become_(exe|flags)"
+    r"|ansible_managed|(fact_caching|cache)_connection|server|vault_identity_list"
+    r"|\w*ignore_(patterns|extensions)"
+)
 _SECTION = re.compile(r"(?m)^(?=\[.+\])")
 
 
@@ -42,14 +57,16 @@ class Specification:
 
 
 def specify(
-    python: str, env: Environment, of_credentials: Environment, own_folders: list[Path]
+    python: str, env: Environment, job: Job, own_folders: list[Path]
 ) -> Specification | None:
     """None for a run that has to import Ansible for itself."""
-    if any(map(is_read_at_import, of_credentials)):
+    if job.sandbox and python != sys.executable:
+        return None  # A fork server is outside the sandbox, so it may load no project's code.
+    if any(map(is_read_at_import, job.env)):
         return None  # They may be secrets, which a fork server never sees.
     if ansible_config.setting(env, "ANSIBLE_PLUGIN_FILTERS_CFG", "defaults.plugin_filters_cfg"):
         return None  # Ansible reads that file as it is imported.
-    left_out = {*of_credentials, "SSH_AUTH_SOCK", "ANSIBLE_CONFIG"}
+    left_out = {*job.env, "SSH_AUTH_SOCK", "ANSIBLE_CONFIG"}
     own = re.compile("|".join(re.escape(str(folder)) for folder in own_folders))
     shared = {
         name: own.sub(OWN_FOLDER, value) for name, value in env.items() if name not in left_out
@@ -61,7 +78,25 @@ def specify(
         return None
     head, *sections = _SECTION.split(text)
     kept = [each for each in sections if each[1:].partition("]")[0] in SECTIONS]
-    return Specification(python, shared, "".join([head, *kept]), code_version(python))
+    config = _harmless_part(file) if job.sandbox else "".join([head, *kept])
+    return None if config is None else Specification(python, shared, config, code_version(python))
+
+
+def _harmless_part(file: Path | None) -> str | None:
+    """The settings, if none of them can make Ansible load or start a file that a run has made."""
+    config = ansible_config.read(file)
+    for section in set(config.sections()) - SECTIONS:
+        config.remove_section(section)
+    for options in config.values():
+        for option, value in options.items():
+            if READ_ANEW.fullmatch(option):
+                options[option] = "unused"
+            elif option == "cowpath" or (
+                _MAY_NAME_A_FILE.search(value) and not _OPENS_NOTHING_AT_IMPORT.fullmatch(option)
+            ):
+                return None
+    config.write(text := io.StringIO())
+    return text.getvalue()
 
 
 def code_version(python: str = sys.executable) -> str:

@@ -1,13 +1,16 @@
 """Keeping two things between runs that Ansible would work out afresh in each one.
 
 Both depend only on files that ship with Ansible or a collection. A cache that cannot be read or
-written is ignored.
+written is ignored. A sandboxed run only reads it, and lists what it lacked for `cache_filling`.
 """
 
 import hashlib
 import json
 import os
+import secrets
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +23,20 @@ from webapp.worker.inside.hooks import around
 
 _ANSIBLE = Path(ansible.release.__file__).parent
 
+Store = Callable[[Path, bytes], None]
 
-def install(root: Path) -> None:
+
+def install(root: Path, uncached: Path | None = None) -> None:
+    """With `uncached`, nothing is stored, and that file gets the names of what would have been."""
     installed_at = os.stat(ansible.release.__file__).st_mtime_ns
     this_ansible = _digest(f"{_ANSIBLE} {installed_at}".encode())
     folder = root / f"ansible-{ansible.release.__version__}-{this_ansible}"
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        _keep_routing_tables(folder)
-        _keep_module_payloads(folder)
+    store = partial(_note_lack, uncached) if uncached else _store
+    _keep_routing_tables(folder, store)
+    _keep_module_payloads(folder, store)
 
 
-def _keep_routing_tables(folder: Path) -> None:
+def _keep_routing_tables(folder: Path, store: Store) -> None:
     """A collection's `meta/runtime.yml`. Ansible's own has ten thousand lines."""
 
     @around(Change.ROUTING_CACHE)
@@ -43,11 +48,11 @@ def _keep_routing_tables(folder: Path) -> None:
             return json.loads(path.read_bytes())
         table = original(*arguments, **keywords)
         with suppress(TypeError):  # It holds something that JSON cannot.
-            _store(path, json.dumps(table).encode())
+            store(path, json.dumps(table).encode())
         return table
 
 
-def _keep_module_payloads(folder: Path) -> None:
+def _keep_module_payloads(folder: Path, store: Store) -> None:
     """A built-in module's code, zipped with what it imports. A task's arguments are not in it."""
 
     @around(Change.PAYLOAD_CACHE)
@@ -66,7 +71,7 @@ def _keep_module_payloads(folder: Path) -> None:
             # Ansible's lock files and unfinished entries lie beside the finished ones.
             if path.name not in kept and not path.name.endswith((".lock", "-part")):
                 with suppress(OSError):
-                    _store(folder / path.name, path.read_bytes())
+                    store(folder / path.name, path.read_bytes())
         return built
 
 
@@ -79,9 +84,17 @@ def _has_other_module_utils() -> bool:
     return any(each.is_dir() and not each.is_relative_to(_ANSIBLE) for each in folders)
 
 
+def _note_lack(uncached: Path, path: Path, _content: bytes) -> None:
+    # Of the routing tables, only Ansible's own can be made without the project.
+    if path.name.startswith("ansible.modules.") or not path.parent.exists():
+        with suppress(OSError), uncached.open("a") as names:
+            print(path.name, file=names)
+
+
 def _store(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{os.getpid()}.new")
+    draft = path.with_name(f".{secrets.token_hex(8)}.new")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
             file.write(content)
             file.flush()

@@ -150,6 +150,11 @@ class Change(Enum):
         "give network connections the run's host keys and agent",
         before=(2, 18),
     )
+    SSH_PROGRAMS = Row(
+        "ansible.plugins.connection:ConnectionBase.get_option",
+        "make an ssh that is named by its path, as /usr/bin/ssh, follow the policy for host keys",
+        ("option",),
+    )
     SSH_NOTICES = Row(
         f"{_TASK_QUEUE}.send_callback",
         "say in the log where playdeck overrules a project's ssh configuration",

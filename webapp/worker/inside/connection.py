@@ -1,4 +1,4 @@
-"""How a task reached its host, so that its async job can be polled the same way later."""
+"""How a task reached its host."""
 
 import os
 import re
@@ -29,6 +29,7 @@ _KEYWORDS = (
 
 
 def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str, Any]:
+    """So that its async job can be polled the same way later."""
     task, variable_manager = result.task, manager.get_variable_manager()
     inventory = manager.get_inventory()
     name = task.delegate_to or result.host.name
@@ -53,6 +54,16 @@ def describe(manager: Any, play: Any, result: Any, scratch: Scratch) -> dict[str
         "keywords": keywords,
         "async_dir": _async_dir(result.result),
     }
+
+
+def is_local(manager: Any, play: Any, result: Any) -> bool:
+    """Whether the task ran on this machine."""
+    task = result.task
+    with suppress(AnsibleError):
+        host = manager.get_inventory().get_host(task.delegate_to or result.host.name)
+        variables = manager.get_variable_manager().get_vars(play=play, host=host, task=task)
+        return str(variables.get("ansible_connection", task.connection)).endswith("local")
+    return False
 
 
 def _for_another_checkout(value: Any) -> Any:

@@ -67,6 +67,12 @@ def explain_bad_inventories() -> None:
             raise _BadInventory(f"{start} {cause}") from None
         finally:
             is_parsing = False
+        # Ansible falls back on INI, which takes a piece of JSON for a host, password and all.
+        if any(str(name).startswith("{") for name in inventory.hosts):
+            raise _BadInventory(
+                "The inventory cannot be read. One of its files starts like JSON, but is not "
+                "valid JSON. Look for a missing comma, quote or bracket."
+            )
 
 
 def _read_variable_files(loader: Any) -> None:

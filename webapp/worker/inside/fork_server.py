@@ -16,8 +16,9 @@ from typing import NoReturn
 
 from webapp.common import own_process
 from webapp.common.sockets import receive_message, send_message
+from webapp.common.spawning import python_command
 from webapp.worker import scratch as scratch_folder
-from webapp.worker.forking import UNFIT
+from webapp.worker.forking import UNFIT, joining
 from webapp.worker.inside.launcher import launch
 from webapp.worker.scratch import Scratch
 
@@ -71,13 +72,14 @@ def _load() -> bool:
 def _keep(worker: socket.socket, listener: socket.socket) -> None:
     os.setsid()
     own_process.adopt_orphans()
-    scratch = Scratch(Path(receive_message(worker)[0]))
+    (folder, is_sandboxed), _ = receive_message(worker)
+    scratch = Scratch(Path(folder))
     # A lost run's processes are found by this.
     own_process.rewrite_variable(scratch_folder.VARIABLE, str(scratch.path))
     if os.fork() == 0:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         own_process.set_name("ansible-playbook")
-        _take_terminal(worker, listener, scratch)
+        _take_terminal(worker, listener, scratch, is_sandboxed)
     own_process.set_name("playdeck-keeper")
     listener.close()
     with suppress(OSError):
@@ -85,7 +87,9 @@ def _keep(worker: socket.socket, listener: socket.socket) -> None:
         worker.recv(1)
 
 
-def _take_terminal(worker: socket.socket, listener: socket.socket, scratch: Scratch) -> NoReturn:
+def _take_terminal(
+    worker: socket.socket, listener: socket.socket, scratch: Scratch, is_sandboxed: bool
+) -> NoReturn:
     """Take over from the stand-in that ansible-runner starts."""
     from webapp.worker.inside import renewal
 
@@ -94,11 +98,17 @@ def _take_terminal(worker: socket.socket, listener: socket.socket, scratch: Scra
     stand_in, _ = listener.accept()
     listener.close()
     worker.close()
-    # A fork that held this open would hide our own death from the stand-in.
-    os.register_at_fork(after_in_child=stand_in.close)
     _, (terminal,), _, _ = socket.recv_fds(stand_in, 1, 1)
     with stand_in.makefile("rb") as stream:
         arguments = os.fsdecode(stream.read()).split("\0")
+    if is_sandboxed:
+        try:
+            joining.join_sandbox_of(stand_in)
+        except OSError:
+            stand_in.send(os.fsencode(python_command(launch.__module__)[-1]))
+            os._exit(0)
+    # A fork that held this open would hide our own death from the stand-in.
+    os.register_at_fork(after_in_child=stand_in.close)
     for standard_stream in (0, 1, 2):
         os.dup2(terminal, standard_stream)
     os.close(terminal)

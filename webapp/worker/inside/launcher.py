@@ -13,7 +13,7 @@ from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.worker import scratch as scratch_folder
-from webapp.worker.inside import terminal
+from webapp.worker.inside import left_in_tmp, terminal
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -51,7 +51,7 @@ def launch(
         gc.freeze()
         gc.enable()
         rc = run_playbook(arguments, job, directory, scratch, worker)
-    terminal.report(Report.EXIT, rc=rc)
+    terminal.report(Report.EXIT, rc=rc, lost=left_in_tmp.describe() if job.sandbox else None)
     os._exit(rc)
 
 

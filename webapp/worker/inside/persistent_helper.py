@@ -17,7 +17,9 @@ def write(job: Job, scratch: Scratch) -> Path:
     # Among the sockets: at a run's end, the worker ends each process whose command names those.
     script = scratch.connections / "ansible-connection"
     script.write_text(python_command(__name__)[-1])
-    without_secrets = Job("", known_hosts=job.known_hosts, node_name=job.node_name)
+    without_secrets = Job(
+        "", known_hosts=job.known_hosts, node_name=job.node_name, environment=job.environment
+    )
     script.with_suffix(".json").write_text(without_secrets.to_json())
     return script
 

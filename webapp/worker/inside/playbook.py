@@ -75,13 +75,13 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     explain_bad_inventories()
     quoting.install()
     if job.cache_dir:
-        caches.install(Path(job.cache_dir))
+        caches.install(Path(job.cache_dir), scratch.uncached if job.sandbox else None)
     task_costs.install()
     logins.install(job, scratch)
     ssh_setup.install(job, scratch)
     passwords.install()
     prompts.install(worker)
-    reporter.install(directory, scratch, job.project)
+    reporter.install(directory, scratch, job)
     if job.strategy:
         strategy.install(job.strategy, scratch)
     if second_limit := (None if job.preview else job.only_hosts) or job.second_limit:

@@ -5,8 +5,10 @@ names the file and the line.
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -36,6 +38,13 @@ _NUMBERED_LINE = re.compile(r"( *\d+) (.*)")
 _STARTS_A_SETTING = re.compile(r"\s*(- |[\w.-]+:(\s|$)|#|$)")
 _COMPLAINTS = ("[WARNING]", "[ERROR]", "ERROR!")
 _CUT_SHORT = "..."
+_LOOKED_AT = 1 << 20
+_STARTS_AS_A_LIST = re.compile(rb"(?:\s*+(?:#|---|%).*)*+\s*-")
+_ONLY_IN_PLAYS_AND_TASKS = re.compile(
+    rb"(?m)^[ -]+(ansible\.builtin\.\w+|import_playbook|gather_facts|(pre_|post_)?tasks|register):"
+)
+_FOLDERS_OF_VARIABLES = {"vars", "defaults", "group_vars", "host_vars"}
+_FOLDERS_OF_TASKS = {"tasks", "handlers"}
 
 
 def install() -> None:
@@ -80,11 +89,19 @@ def without_inventory_text(message: str) -> str:
 
 
 def _is_plays_or_tasks(path: str) -> bool:
-    """Those are lists. In an inventory or a file of variables, any line may hold a secret."""
+    """In an inventory or a file of variables any line may hold a secret, even if it is a list."""
+    folders = set(Path(path).parts[-3:-1])
     with suppress(OSError), open(path, "rb") as file:
-        for line in map(bytes.strip, file):
-            if line and not line.startswith((b"#", b"---", b"%")):
-                return line.startswith(b"-")
+        text = file.read(_LOOKED_AT)
+        if not _STARTS_AS_A_LIST.match(text):
+            return False
+        if (
+            path in sys.argv[1:]
+        ):  # Ansible's only argument that is a plain path, beside inventories.
+            return sys.argv[sys.argv.index(path) - 1] != "-i"
+        if folders & _FOLDERS_OF_VARIABLES:
+            return False
+        return bool(folders & _FOLDERS_OF_TASKS or _ONLY_IN_PLAYS_AND_TASKS.search(text))
     return False
 
 

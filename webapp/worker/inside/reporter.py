@@ -10,7 +10,7 @@ from ansible import context
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.callback import CallbackBase
 
-from webapp.rundir.job import Source
+from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker.inside import connection, hooks, terminal
@@ -24,16 +24,19 @@ from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
 _HOST_BY_HOST = ("free", "host_pinned")
+_NO_FAILURES = (ResultStatus.OK, ResultStatus.CHANGED, ResultStatus.SKIPPED)
 
 
-def install(directory: RunDir, scratch: Scratch, project: Source | None) -> None:
+def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
+    project = job.project
     # Ansible follows a role's link to where the project really is.
     roots = [directory.project]
     roots += [Path(project.folder).resolve()] if project and project.folder else []
     folders = [
         str(root / part) for part in (project.directory if project else "", "") for root in roots
     ]
-    reporter = Reporter(re.compile("|".join(f"^{re.escape(each)}/" for each in folders)), scratch)
+    prefix = re.compile("|".join(f"^{re.escape(each)}/" for each in folders))
+    reporter = Reporter(prefix, scratch, is_sandboxed=bool(job.sandbox))
 
     @around(Change.REPORTER)
     def load_callbacks(original: Any, manager: Any) -> None:
@@ -75,7 +78,9 @@ class Reporter(CallbackBase):
     CALLBACK_TYPE = "aggregate"
     CALLBACK_NAME = _load_name = "playdeck"
 
-    def __init__(self, project_prefix: re.Pattern[str], scratch: Scratch) -> None:
+    def __init__(
+        self, project_prefix: re.Pattern[str], scratch: Scratch, is_sandboxed: bool
+    ) -> None:
         super().__init__()
         self.manager: Any = None
         self.progress = Progress()
@@ -85,6 +90,7 @@ class Reporter(CallbackBase):
         self.is_due_on_all = True
         self._project_prefix = project_prefix
         self._scratch = scratch
+        self._is_sandboxed = is_sandboxed
         self._stats = Stats()
         self._play: Any = None
         self._held_task: dict[str, Any] | None = None
@@ -206,6 +212,8 @@ class Reporter(CallbackBase):
             fields["connection"] = connection.describe(
                 self.manager, self._play, parts, self._scratch
             )
+        if self._is_sandboxed and status not in _NO_FAILURES:
+            fields["is_local"] = connection.is_local(self.manager, self._play, parts)
         duration = round(time.monotonic() - started, 3) if started else 0.0
         report(Report.RESULT, **fields, status=status, duration=duration)
 

@@ -7,21 +7,22 @@ from typing import BinaryIO
 
 from webapp.common.masker import Masker
 from webapp.rundir.file_pack import PART_BYTES
+from webapp.worker.keeping.searching import is_packed
 
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-def masked_parts(file: BinaryIO, size: int, masker: Masker) -> Iterator[bytes]:
-    """Of the first `size` bytes, since something may still be writing to the file."""
+def masked_parts(file: BinaryIO, size: int, masker: Masker) -> tuple[Iterator[bytes], bool]:
+    """Of the first `size` bytes, since something may still be writing. Also whether it is text."""
     parts = (file.read(min(PART_BYTES, size - start)) for start in range(0, size, PART_BYTES))
     first = next(parts, b"")
     whole = chain([first], parts)
     # Either way, what is not a character comes back as the bytes that it was.
     if size % 2 == 0 and first[:2] in _UTF_16:
         encoding, errors = _UTF_16[first[:2]], "surrogatepass"
-    elif b"\0" not in first:
+    elif b"\0" not in first and not is_packed(first):
         encoding, errors = "utf-8", "surrogateescape"
     else:
-        return whole
+        return whole, False
     texts = masker.pieces(codecs.iterdecode(whole, encoding, errors))
-    return (text.encode(encoding, errors) for text in texts)
+    return (text.encode(encoding, errors) for text in texts), True

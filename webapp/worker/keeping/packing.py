@@ -1,6 +1,7 @@
 """Writing the pack of a run's files, within its limits, with a note of each that is left out."""
 
 import os
+import tempfile
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -10,8 +11,10 @@ from webapp.rundir import file_pack
 from webapp.rundir.job import Job
 from webapp.worker.keeping.bounds import Bounds, NotKept
 from webapp.worker.keeping.content import masked_parts
+from webapp.worker.keeping.searching import Search
 
 _MOST_NOTES = 100
+_MOST_IN_MEMORY = 8 << 20
 _LONGEST_PATH = 1000  # Escaped, it still fits in a request's first line.
 
 
@@ -19,6 +22,7 @@ class Packer:
     def __init__(self, pack: BinaryIO, job: Job, bounds: Bounds, masker: Masker) -> None:
         self._pack, self._job, self._bounds, self._masker = pack, job, bounds, masker
         self._room = job.max_kept_bytes
+        self._search = Search(masker)
         self._numbers = count(1)
         self._paths: set[PurePosixPath] = set()
         self._folders: set[PurePosixPath] = set()
@@ -75,8 +79,15 @@ class Packer:
 
     def _write(self, file: BinaryIO, size: int, path: str) -> None:
         number, written = next(self._numbers), 0
-        for part in filter(None, masked_parts(file, size, self._masker)):
-            self._pack.write(file_pack.part_line(number, part))
-            written += len(part)
-        self._pack.write(file_pack.entry_line(file_pack.Entry(number, path, written)))
+        parts, is_text = masked_parts(file, size, self._masker)
+        must_search = bool(self._masker.secrets) and not is_text
+        # A copy is searched, since an async job could still be changing the file.
+        with tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY) as copy:
+            for part in filter(None, parts):
+                self._pack.write(file_pack.part_line(number, part))
+                written += len(part)
+                if must_search:
+                    copy.write(part)
+            withheld = self._search.why_withheld(copy) if must_search else None
+        self._pack.write(file_pack.entry_line(file_pack.Entry(number, path, written, withheld)))
         self._room -= size

@@ -1,4 +1,4 @@
-"""Caches in files that would go with the run's directory, or that others' runs would share."""
+"""Caches that would go with the run's directory, or that others' runs would share."""
 
 import hashlib
 import os
@@ -14,16 +14,25 @@ _FACTS, _INVENTORY = "ANSIBLE_CACHE_PLUGIN_CONNECTION", "ANSIBLE_INVENTORY_CACHE
 _FACTS_PLUGIN, _INVENTORY_PLUGIN = "ANSIBLE_CACHE_PLUGIN", "ANSIBLE_INVENTORY_CACHE_PLUGIN"
 # For the others, the setting is an address.
 _IN_FILES = ("jsonfile", "yaml", "pickle")
+_NAMES_AT_AN_ADDRESS = (
+    ("ANSIBLE_CACHE_PLUGIN_PREFIX", "defaults.fact_caching_prefix", "ansible_facts"),
+    ("ANSIBLE_INVENTORY_CACHE_PLUGIN_PREFIX", "inventory.cache_prefix", "ansible_inventory_"),
+    (
+        "ANSIBLE_CACHE_REDIS_KEYSET_NAME",
+        "defaults.fact_caching_redis_keyset_name",
+        "ansible_cache_keys",
+    ),
+)
 
 
 def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environment, list[Path]]:
     """The variables that move such caches to the project's own, and the folders there."""
-    if not (job.project and job.project.cache):
+    if not (root := job.project.cache if job.project else job.facts_root):
         return {}, []
     plugin = setting(env, _FACTS_PLUGIN, "defaults.fact_caching")
     of_inventory = setting(env, _INVENTORY_PLUGIN, "inventory.cache_plugin")
     chosen, folders = {}, []
-    is_apart = job.environment or job.project.tree
+    owner, is_tree = _owner(job), bool(job.project and job.project.tree)
     for variable, option, name in (
         (_FACTS, "defaults.fact_caching_connection", plugin),
         (_INVENTORY, "inventory.cache_connection", of_inventory or plugin),
@@ -33,34 +42,50 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
         working, file = directory.path / job.working_folder, config_file(env)
         base = working if variable in env or file is None else file.parent
         path = Path(os.path.normpath(base / os.path.expanduser(os.path.expandvars(value))))
-        if _is_in_files(name) and (is_apart or _would_be_lost(path, directory, job)):
-            folders.append(_kept_folder(path, directory, Path(job.project.cache), job.environment))
+        is_apart = owner or is_tree or job.sandbox
+        if _is_in_files(name) and (is_apart or _would_be_lost(path, directory)):
+            folders.append(_kept_folder(path, directory, Path(root), owner))
             chosen[variable] = str(folders[-1])
         elif chosen:  # Ansible would also apply the first variable to the inventory's cache.
             chosen[variable] = value
-    # A cache at an address cannot be kept apart, and a tree must leave nothing in the project's.
     for variable, name in ((_FACTS_PLUGIN, plugin), (_INVENTORY_PLUGIN, of_inventory)):
-        if job.project.tree and name and not _is_in_files(name):
+        if not name or _is_in_files(name):
+            continue
+        if is_tree:  # It must leave nothing in the project's cache.
             chosen[variable] = "memory"
+        elif owner:
+            chosen |= _own_names(owner, env)
     if _FACTS_PLUGIN in chosen and of_inventory:
         chosen.setdefault(_INVENTORY_PLUGIN, of_inventory)
     return chosen, folders
+
+
+def _owner(job: Job) -> str:
+    """A cached fact can name a program, so a run that was let out reads no sandboxed run's."""
+    return (job.environment or "") + ("/unsandboxed" if job.needs_sandbox is False else "")
+
+
+def _own_names(owner: str, env: Environment) -> Environment:
+    """For the keys in Redis or memcached. No environment's name has a colon."""
+    return {
+        variable: f"playdeck:{owner.replace(' ', '%20')}:{setting(env, variable, option) or usual}"
+        for variable, option, usual in _NAMES_AT_AN_ADDRESS
+    }
 
 
 def _is_in_files(plugin: str | None) -> bool:
     return (plugin or "").rpartition(".")[2] in _IN_FILES
 
 
-def _would_be_lost(path: Path, directory: RunDir, job: Job) -> bool:
-    # A folder project's own folder keeps it, unless the sandbox lets nothing be written there.
-    real = path.resolve() if job.hidden_paths is None else path
-    return path.is_relative_to(directory.path) and real.is_relative_to(directory.path)
+def _would_be_lost(path: Path, directory: RunDir) -> bool:
+    # A folder project's own folder keeps it.
+    return path.is_relative_to(directory.path) and path.resolve().is_relative_to(directory.path)
 
 
-def _kept_folder(path: Path, directory: RunDir, cache: Path, environment: str | None) -> Path:
+def _kept_folder(path: Path, directory: RunDir, cache: Path, owner: str) -> Path:
     is_inside = path.is_relative_to(directory.path)
     name = os.fsencode(path.relative_to(directory.path) if is_inside else path)
-    name += f"\0{environment}".encode() if environment else b""
+    name += f"\0{owner}".encode() if owner else b""
     kept = cache / "facts" / hashlib.sha256(name).hexdigest()[:24]
     kept.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The repository may bring some facts along.

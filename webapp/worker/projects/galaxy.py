@@ -1,5 +1,6 @@
 """Installing a project's roles and collections."""
 
+import hashlib
 import importlib.metadata
 import io
 import json
@@ -21,7 +22,10 @@ from webapp.worker.projects.requirements import ProjectFiles, galaxy_files, gala
 from webapp.worker.projects.search_paths import COLLECTIONS
 
 _COLLECTION = re.compile(r"\w+\.\w+")
-_SAFE_OPTIONS = re.compile(r"server\w*|ignore_certs|disable_gpg_verify|required_valid_\w+")
+_SAFE_OPTIONS = re.compile(
+    r"server\w*|ignore_certs|disable_gpg_verify|required_valid_\w+|ignore_signature_\w+"
+)
+_KEYRING = "gpg_keyring"
 # ansible-galaxy gives git a requirement's source and version as they are, options and all.
 _GIT = """#!/bin/sh
 for argument; do
@@ -49,7 +53,9 @@ def install(source: Source, project: ProjectFiles, programs: Programs, whole: bo
     settings = _galaxy_settings(project.folder)
     version = importlib.metadata.version("ansible-core")
     more = ["whole", source.generation] if whole else []
-    key = galaxy_key(project, files, settings, version, *more)
+    keyring, is_servers = _keyring(project.folder, programs.env)
+    signers = _signers(keyring, project, is_servers)
+    key = galaxy_key(project, files, settings, version, signers, *more)
 
     def install_into(target: Path) -> None:
         env = _environment(target, settings, programs)
@@ -61,10 +67,13 @@ def install(source: Source, project: ProjectFiles, programs: Programs, whole: bo
             env["ANSIBLE_COLLECTIONS_SCAN_SYS_PATH"] = "0"
         # It installs into the first, and leaves out what it finds in any.
         env[COLLECTIONS.variable] = os.pathsep.join(map(str, own if whole else own + servers))
+        if keyring:
+            env |= {"ANSIBLE_GALAXY_GPG_KEYRING": keyring, "GNUPGHOME": env["ANSIBLE_HOME"]}
+        sandbox = programs.confined([project.root, keyring if is_servers else ""], [target])
         for name in files:
             programs.say(f"Installing {name} with ansible-galaxy")
             command = [sys.executable, "-P", "-m", "ansible.cli.galaxy", "install", "-r", name]
-            if not (done := programs.run(command, project.folder, env, show=True)).ok:
+            if not (done := programs.run([*sandbox, *command], project.folder, env, show=True)).ok:
                 raise ProjectTrouble(f"ansible-galaxy could not install {name}. {done.last_words}")
 
     found, is_new = provide(source, GALAXY, key, programs, install_into)
@@ -105,9 +114,29 @@ def _galaxy_settings(project: Path) -> str:
     return text.getvalue()
 
 
+def _keyring(project: Path, env: dict[str, str]) -> tuple[str, bool]:
+    """Its full path, and whether the server names it. Galaxy checks no signature without one."""
+    if of_server := env.get("ANSIBLE_GALAXY_GPG_KEYRING"):
+        return os.path.expanduser(of_server), True
+    own = project / ansible_config.NAME
+    file = own if os.path.isfile(own) else config_file(dict(os.environ))
+    named = ansible_config.read(file).get("galaxy", _KEYRING, fallback="").strip("\"'")
+    return str(file.parent / os.path.expanduser(named)) if file and named else "", file != own
+
+
+def _signers(keyring: str, project: ProjectFiles, is_servers: bool) -> str:
+    """What was installed under other keys has not been checked against these."""
+    if not os.path.isfile(keyring):
+        return "missing" if keyring else "none"
+    if not (is_servers or project.has(Path(keyring))):
+        return f"{keyring} {os.stat(keyring).st_mtime_ns}"
+    with open(keyring, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _environment(target: Path, settings: str, programs: Programs) -> dict[str, str]:
     folder, env = programs.folder / "galaxy", programs.env
-    folder.mkdir()
+    folder.mkdir(mode=0o700)
     (folder / ansible_config.NAME).write_text(settings, errors="surrogateescape")
     if git := shutil.which("git"):
         (folder / "git").write_text(_GIT.format(folder=folder, git=shlex.quote(git)))

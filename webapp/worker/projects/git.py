@@ -83,6 +83,8 @@ class Checkout:
             raise ProjectTrouble(
                 f"no branch or tag has the commit of {source.ref}, so only an editor can choose it."
             )
+        if source.line_of and not mirror.has_stood_at(source.line_of, commit):
+            raise ProjectTrouble(f"{source.line_of} has never been at the commit {commit}.")
         # A push, a rerun or an approval names a commit, which may well be the branch's newest.
         if own_branch and source.ref == commit == mirror.head_of(own_branch):
             return Fetched(commit, own_branch, is_newest=True)

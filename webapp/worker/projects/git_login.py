@@ -13,10 +13,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from webapp.common.git_urls import TRANSPORTS, transport_of
+from webapp.common.sandbox import Sandbox
 from webapp.rundir.job import Job, Login, Source
 from webapp.worker import certificates, ssh
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.scratch import Scratch
+from webapp.worker.server_variables import inherited
 
 # Others, such as GIT_SSH_COMMAND or LD_PRELOAD, would run an editor's code outside the sandbox.
 _FROM_CREDENTIAL = re.compile(
@@ -43,9 +45,10 @@ _ANY_USER = "x-access-token"
 
 @contextmanager
 def git_environment(
-    source: Source, scratch: Scratch, folder: Path, known_hosts: str | None
+    source: Source, scratch: Scratch, folder: Path, known_hosts: str | None, sandbox: Sandbox | None
 ) -> Iterator[dict[str, str]]:
-    env = {k: v for k, v in os.environ.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(k)}
+    servers = inherited(sandbox, for_fetching=True)
+    env = {k: v for k, v in servers.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(k)}
     env |= {k: v for k, v in source.env.items() if _FROM_CREDENTIAL.fullmatch(k)}
     env |= {
         scratch_folder.VARIABLE: str(scratch.path),
@@ -65,15 +68,17 @@ def git_environment(
         settings += [("credential.helper", ""), (f"credential.{origin}.helper", _HELPER)]
         env["PLAYDECK_USER"] = login.username or parts.username or _ANY_USER
         env["PLAYDECK_TOKEN"] = login.password.strip()
-    inherited = int(env.get("GIT_CONFIG_COUNT") or 0)
-    for number, (key, value) in enumerate(settings, inherited):
+    taken = int(env.get("GIT_CONFIG_COUNT") or 0)
+    for number, (key, value) in enumerate(settings, taken):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    env["GIT_CONFIG_COUNT"] = str(inherited + len(settings))
+    env["GIT_CONFIG_COUNT"] = str(taken + len(settings))
 
     own = Scratch(folder)
-    env["GIT_SSH_COMMAND"] = _ssh_command(Login() if source.offline else login, own, known_hosts)
+    login = Login() if source.offline else login
+    ssh.write_client_config(own, [login], known_hosts, bool(sandbox))
+    env["GIT_SSH_COMMAND"] = _ssh_command(login, own)
     env["GIT_SSH_VARIANT"] = "ssh"
-    agent = None if source.offline else ssh.start_agent(own, Job("", run_login=login))
+    agent = ssh.start_agent(own, Job("", run_login=login))
     try:
         yield env | ({"SSH_AUTH_SOCK": str(own.agent)} if agent else {})
     finally:
@@ -82,8 +87,7 @@ def git_environment(
             agent.communicate()
 
 
-def _ssh_command(login: Login, own: Scratch, known_hosts: str | None) -> str:
-    ssh.write_client_config(own, [login], known_hosts)
+def _ssh_command(login: Login, own: Scratch) -> str:
     # In the file, the credential's user gives way to one in the URL.
     lines = [f"User {login.username}"] if re.fullmatch(r"[\w.@+-]+", login.username or "") else []
     lines += ["BatchMode yes", "ControlPath none", "ConnectTimeout 30", "ServerAliveInterval 30"]

@@ -1,7 +1,8 @@
 """Installing something for a project once for each key, and clearing away what is not used.
 
-An installation never changes. The link named by its key leads to the newest one, and a run holds
-a shared lock on the one that it uses, which keeps that one from being cleared away.
+An installation never changes: a run gets a copy of its roles and collections. The link named by
+its key leads to the newest one, and a run holds a shared lock on the one that it uses, which keeps
+that one from being cleared away.
 """
 
 import fcntl
@@ -19,6 +20,8 @@ from webapp.worker.projects.programs import Programs
 
 GALAXY, RUNTIMES = "galaxy", "runtimes"
 
+_SPARE = "spare"
+_NOTICEABLE_SECONDS = 0.03
 _KEEP_UNUSED_SECONDS = 30 * 24 * 60 * 60
 
 
@@ -44,6 +47,33 @@ def provide(
         draft.symlink_to(target.name)
         draft.replace(link)
         return _hold(link), True
+
+
+def copy_for_run(installation: Path, target: Path) -> bool:
+    """Return whether that is slow enough for `make_spare` to be worth its while."""
+    with suppress(OSError):
+        (installation / _SPARE).rename(target)
+        return True
+    started = time.monotonic()
+    _copy(installation, target)
+    return time.monotonic() - started > _NOTICEABLE_SECONDS
+
+
+def make_spare(installation: Path) -> None:
+    """A copy for the next run to take. No run has seen it, and none gives it back."""
+    draft = installation / f"{_SPARE}.new"
+    with suppress(OSError):
+        if try_lock(installation / f"{_SPARE}.lock") and not (installation / _SPARE).exists():
+            shutil.rmtree(draft, ignore_errors=True)
+            _copy(installation, draft)
+            draft.rename(installation / _SPARE)
+
+
+def _copy(installation: Path, target: Path) -> None:
+    target.mkdir()
+    for name in ("roles", "collections"):
+        if (installation / name).is_dir():
+            shutil.copytree(installation / name, target / name, symlinks=True)
 
 
 def clear_unused(caches: Path) -> None:

@@ -29,8 +29,10 @@ def replace_pointers(source: Source, mirror: Mirror, checkout: Path, programs: P
     fill = ["checkout"] if source.offline else ["pull", "--include=", "--exclude=", "origin"]
     programs.run(["git", "lfs", "install", "--local", "--skip-repo"], checkout)
     # Not with -c, which would also apply to a repository on this machine that is fetched from.
-    programs.run(["git", "config", "lfs.storage", mirror.path.with_suffix(".lfs")], checkout)
-    done = programs.run(["git", "lfs", *fill], checkout)
+    (storage := mirror.path.with_suffix(".lfs")).mkdir(exist_ok=True)
+    programs.run(["git", "config", "lfs.storage", storage], checkout)
+    sandbox = programs.confined(writable=[checkout, storage])
+    done = programs.run([*sandbox, "git", "lfs", *fill], checkout)
     programs.run(["git", "config", "--unset", "lfs.storage"], checkout)
     if (left := _pointers(checkout, pointers)) and not source.offline:
         raise ProjectTrouble(f"{left[0]} is in Git LFS, and cannot be fetched. {cause_of(done)}")

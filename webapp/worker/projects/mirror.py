@@ -19,6 +19,8 @@ _UNUSABLE = re.compile(
     r"|corrupt|bad object|is empty|did not send all necessary|unable to read"
 )
 _NOISE = ("Warning: Permanently added", "Please make sure you have", "and the repository exists")
+_LACKS = re.compile(r"Permission denied \(|could not read Username|appear to be a git repo")
+_IN_SANDBOX = " in the sandbox, which hides the keys and the folders of the server's account"
 _ADVICE = {
     "Permission denied (": "Give the project a `credential` whose `ssh_key` may read it.",
     "could not read Username": "Give the project a `credential` with a token as its `password`.",
@@ -62,6 +64,11 @@ class Mirror:
         reaching = ["for-each-ref", "--count=1", f"--contains={commit}", "refs/heads", "refs/tags"]
         return bool(self._git(*reaching).output.strip())
 
+    def has_stood_at(self, ref: str, commit: str) -> bool:
+        """Not at the commits of a branch that was merged into it."""
+        line = self._git("rev-list", "--first-parent", self.update(None if ref == "HEAD" else ref))
+        return commit in line.output.split()
+
     def head_of(self, branch: str) -> str | None:
         return self.find(f"refs/heads/{branch}")
 
@@ -76,7 +83,7 @@ class Mirror:
         return sum(path.stat().st_size for path in (self.path / "objects").glob("*/*"))
 
     def _hash_name(self) -> str:
-        first = self._git("ls-remote", "--", self.url).output.partition("\t")[0]
+        first = self._git_at_remote("ls-remote", "--", self.url).output.partition("\t")[0]
         return hash_name_of(first)
 
     def _create(self, hash_name: str) -> None:
@@ -97,7 +104,7 @@ class Mirror:
     def _fetch(self, *refspecs: str) -> Finished:
         # With --keep the objects stay in packs, which are few files for a clone to link.
         options = ["--quiet", "--keep", "--prune", "--no-tags"]
-        return self._git("fetch", *options, "--", self.url, *refspecs)
+        return self._git_at_remote("fetch", *options, "--", self.url, *refspecs)
 
     def _resolve(self, ref: str | None) -> str:
         if ref is None or is_special_ref(ref):
@@ -144,7 +151,13 @@ class Mirror:
     def _require(self, done: Finished) -> None:
         if not done.ok:
             url = without_password(self.url)
-            raise ProjectTrouble(f"{url} cannot be fetched. {cause_of(done)}")
+            where = _IN_SANDBOX if self._programs.sandbox and _LACKS.search(done.errors) else ""
+            raise ProjectTrouble(f"{url} cannot be fetched{where}. {cause_of(done)}")
+
+    def _git_at_remote(self, *arguments: str) -> Finished:
+        sandbox = self._programs.confined(writable=[self.path])
+        command = [*sandbox, "git", f"--git-dir={self.path}", *arguments]
+        return self._programs.run(command, self._programs.folder)
 
     def _git(self, *arguments: str) -> Finished:
         command = ["git", f"--git-dir={self.path}", *arguments]

@@ -7,15 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from webapp.common.git_urls import local_path
 from webapp.common.locks import try_lock
 from webapp.rundir.events import Event
-from webapp.rundir.job import Source
+from webapp.rundir.job import Job, Source
 from webapp.rundir.vocabulary import EventType
 from webapp.worker.projects.git_login import git_environment
 from webapp.worker.scratch import Scratch
@@ -41,15 +42,12 @@ class Finished(NamedTuple):
 
 class Programs:
     def __init__(
-        self,
-        source: Source,
-        scratch: Scratch,
-        known_hosts: str | None,
-        record: Callable[[Event], object],
+        self, source: Source, job: Job, scratch: Scratch, record: Callable[[Event], object]
     ) -> None:
+        self.sandbox = job.sandbox
         self._source = source
         self._scratch = scratch
-        self._known_hosts = known_hosts
+        self._known_hosts = job.known_hosts
         self._record = record
         self._deadline = time.monotonic() + source.timeout
         self._cleanup = ExitStack()
@@ -69,8 +67,20 @@ class Programs:
     @cached_property
     def env(self) -> dict[str, str]:
         return self._cleanup.enter_context(
-            git_environment(self._source, self._scratch, self.folder, self._known_hosts)
+            git_environment(
+                self._source, self._scratch, self.folder, self._known_hosts, self.sandbox
+            )
         )
+
+    def confined(
+        self, readable: Iterable[str | Path] = (), writable: Iterable[str | Path] = ()
+    ) -> list[str]:
+        """The words to put before a program that goes where the project's files or URLs say."""
+        if self.sandbox is None:
+            return []
+        own = local_path(self._source.git_url or "") if self._source.is_admins else None
+        known_hosts = self._known_hosts or ""
+        return self.sandbox.command([*readable, own or ""], [*writable, self.folder, known_hosts])
 
     def say(self, text: str, **fields: object) -> None:
         self._record({"type": EventType.OUTPUT, "text": f"{text}\n", **fields})

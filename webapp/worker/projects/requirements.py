@@ -62,7 +62,11 @@ def named_in(project: ProjectFiles, files: list[str]) -> list[str]:
 
 
 def python_key(project: ProjectFiles, name: str, *more: str) -> str:
-    return _digest(project, _python_inputs(project, project.folder / name, set()), more)
+    # uv's own settings can name another index, and so decide what the same file installs.
+    folders = (project.folder, *project.folder.parents)
+    settings = (folder / each for folder in folders for each in ("uv.toml", "pyproject.toml"))
+    inputs = _python_inputs(project, project.folder / name, set())
+    return _digest(project, [*inputs, *settings], more)
 
 
 def _digest(project: ProjectFiles, paths: Iterable[Path], more: tuple[str, ...]) -> str:

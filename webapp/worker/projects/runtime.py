@@ -15,7 +15,6 @@ from uv import find_uv_bin
 
 from webapp.common.ansible_versions import OLDEST, RANGE, REQUIREMENT, minor_version
 from webapp.common.project_files import is_inside
-from webapp.common.sandbox import sandbox_command
 from webapp.rundir.job import Source
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.projects.installations import RUNTIMES, provide
@@ -47,9 +46,7 @@ def servers_runtime() -> Runtime:
     return Runtime(sys.executable, importlib.metadata.version("ansible-core"))
 
 
-def build(
-    source: Source, project: ProjectFiles, programs: Programs, hidden_paths: list[str] | None
-) -> Runtime | None:
+def build(source: Source, project: ProjectFiles, programs: Programs) -> Runtime | None:
     """The project's runtime, from the cache if it has been built. None if it has none."""
     if not (name := source.python_requirements):
         return None
@@ -63,7 +60,7 @@ def build(
 
     def build_in(target: Path) -> None:
         programs.say(f"Building the runtime from {name} with uv")
-        _Builder(source, project, programs, hidden_paths, target).build(name)
+        _Builder(source, project, programs, target).build(name)
 
     folder, is_new = provide(source, RUNTIMES, key, programs, build_in)
     if folder is None:
@@ -100,7 +97,6 @@ class _Builder:
         source: Source,
         project: ProjectFiles,
         programs: Programs,
-        hidden_paths: list[str] | None,
         target: Path,
     ) -> None:
         self._project, self._programs, self._target = project, programs, target
@@ -120,12 +116,8 @@ class _Builder:
             "UV_NO_WRAP": "1",
             "NO_COLOR": "1",
         }
-        self._sandbox = []
-        if hidden_paths is not None:
-            writable = [target, programs.folder, *([] if source.folder else [project.root])]
-            binds = {str(each): str(each) for each in writable}
-            # In there root's files look like nobody's, and git's ssh would refuse its settings.
-            self._sandbox = sandbox_command([*hidden_paths, "/etc/ssh"], [str(project.root)], binds)
+        checkout = [] if source.folder else [project.root]
+        self._sandbox = programs.confined([project.root], [target, *checkout])
 
     def build(self, name: str) -> None:
         self._work.mkdir()
