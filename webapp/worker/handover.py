@@ -18,5 +18,5 @@ if __name__ == "__main__":
     if afresh := forked.recv(1 << 16):
         import os
 
-        os.execv(sys.executable, [sys.executable, "-P", "-c", afresh, *sys.argv[2:]])
+        os.execv(sys.executable, [sys.executable, "-P", "-c", os.fsdecode(afresh), *sys.argv[2:]])
     sys.exit(250)
