@@ -9,6 +9,7 @@ from importlib.metadata import version
 NAMES = (
     "short_runs",
     "long_runs",
+    "changes_to_ansible",
     "burst",
     "pipelines",
     "server",

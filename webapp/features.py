@@ -27,6 +27,7 @@ FEATURES = (
     "runs.stream",
     "runs.async_jobs",
     "runs.kept_files",
+    "runs.passwords",
     "runs.trees",
     "history",
     "automation.templates",

@@ -68,6 +68,11 @@ VERIFIED = {"email": "ana@example.com", "email_verified": True}
             [VERIFIED],
             [VERIFIED | {"email_verified": False}, VERIFIED | {"email": "a@not-example.com"}],
         ),
+        (
+            "https://entra.example.com",
+            [{"email": "ana@example.com", "xms_edov": True}],
+            [{"email": "ana@example.com"}, {"email": "ana@example.com", "xms_edov": False}],
+        ),
     ],
 )
 def test_only_the_listed_domains_get_the_default_role(tmp_path, issuer, admitted, refused):

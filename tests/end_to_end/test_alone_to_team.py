@@ -112,7 +112,7 @@ def test_a_fetch_that_could_not_last_fails_or_is_named(team):
     home, temporary = fetch("~/backups/"), fetch("/tmp/backups/")
 
     assert home["status"] == "failed" and "PLAYDECK_SANDBOX_WRITABLE" in home["message"]
-    assert "Gone with the sandbox's /tmp: /tmp/backups/site.yml" in temporary["message"]
+    assert "Gone with the sandbox: /tmp/backups/site.yml" in temporary["message"]
 
 
 def test_only_an_admin_lets_a_run_out_and_edits_what_it_uses(team):
@@ -173,7 +173,7 @@ def test_git_and_galaxy_fetch_nothing_that_the_sandbox_hides(team):
     )
 
     assert by_git.outcome == by_galaxy.outcome == ("error", "bad_project")
-    assert "in the sandbox" in by_git["message"] and "ansible-galaxy" in by_galaxy["message"]
+    assert "in the sandbox" in by_git["message"] and "in the sandbox" in by_galaxy["message"]
 
 
 def test_what_production_writes_into_a_role_does_not_reach_staging(team):

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -27,7 +28,10 @@ def current(server, tmp_path_factory):
 
 @pytest.mark.parametrize("commit", released_commits())
 def test_nothing_that_a_release_offered_is_gone_retyped_or_newly_required(current, commit):
-    assert breaks(released(commit), current) == []
+    sections = re.findall(r"(?s)### Removed\n(.*?)(?:\n#|\Z)", (ROOT / "CHANGELOG.md").read_text())
+    removed = tuple(f"{name} is gone" for name in re.findall(r"(?m)^- `(.+?)`", "".join(sections)))
+
+    assert [each for each in breaks(released(commit), current) if not each.endswith(removed)] == []
 
 
 def test_the_contract_has_every_type_of_event(current):

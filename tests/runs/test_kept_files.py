@@ -72,7 +72,7 @@ def test_the_folder_itself_cannot_be_turned_into_a_link(server, tmp_path):
 
 
 @slow
-@pytest.mark.parametrize("kind", ["git", "folder", "in place"])
+@pytest.mark.parametrize("kind", ["git", "folder"])
 def test_a_pattern_keeps_only_what_the_run_wrote(server, save_project, tmp_path, kind):
     more = """    - raw: >-
         cd {{ playbook_dir }} && mkdir -p out/deep && echo new > out/deep/new.log &&
@@ -85,7 +85,7 @@ def test_a_pattern_keeps_only_what_the_run_wrote(server, save_project, tmp_path,
     if kind == "git":
         source = {"git_url": Repository(tmp_path / "git", files).url}
     else:
-        source = {"path": str(write_files(tmp_path, files)), "in_place": kind == "in place"}
+        source = {"path": str(write_files(tmp_path, files))}
     project = save_project(**source, directory="ops")
 
     run = server.run(project=project, playbook="site.yml", keep_files=["*.csv", "**/*.log"])

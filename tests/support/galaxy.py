@@ -10,8 +10,8 @@ class CollectionServer(ThreadingHTTPServer):
     def __init__(self, archive, about, signatures=(), **version_fields):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/"
-        self.tokens = []
-        """The `Authorization` of each request."""
+        self.tokens, self.agents = [], []
+        """The `Authorization` and the `User-Agent` of each request."""
         path = f"/api/v3/collections/{about['namespace']}/{about['name']}/"
         version = {
             "version": about["version"],
@@ -41,5 +41,6 @@ class CollectionServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.tokens.append(self.headers.get("Authorization"))
+        self.server.agents.append(self.headers["User-Agent"])
         body = self.server.answers.get(self.path.partition("?")[0])
         self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body if body else b"HTTP/1.0 404 No\r\n\r\n")

@@ -95,3 +95,15 @@ def test_files_are_kept_but_no_link_brings_out_what_the_sandbox_hides(server):
 
     assert contents(run) == {"id": b"%d\n" % run["id"], "report.csv": b"1\n"}
     assert left_out(run)[0] == "key leads out of the run's folders"
+
+
+def test_what_ends_with_the_sandbox_is_named_and_hides_no_password(server):
+    writing = "touch /dev/shm/a ~/.cache/b ~/.ansible/c"
+    reading = {"msg": "{{ lookup('password', '~/.ansible/db') }}"}
+
+    wrote = server.run(module="shell", args=writing, hosts="localhost")
+    read = server.run(module="debug", args=reading, hosts="localhost")
+
+    named = wrote["message"].removeprefix("Gone with the sandbox: ").partition(". To keep")[0]
+    assert sorted(each[-2:] for each in named.split(", ")) == ["/a", "/b", "/c"]
+    assert read["status"] == "failed" and "The sandbox hides" in read["message"]

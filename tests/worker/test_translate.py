@@ -12,10 +12,8 @@ def result(body, status="ok", action="command", **more):
 @pytest.mark.parametrize(
     ("runner_event", "expected"),
     [
-        ({"event": "verbose", "stdout": "Killed"}, {"type": "output", "text": "Killed\n"}),
         ({"event": "text", "event_data": {"text": "hi"}}, {"type": "output", "text": "hi"}),
         ({"event": "task", "event_data": {"task": "t"}}, {"type": "task", "task": "t"}),
-        ({"event": "EOF"}, None),
         ({"event": "secrets", "event_data": {"secrets": ["x"]}}, None),
     ],
 )

@@ -29,11 +29,12 @@ def sandbox_is_on() -> bool:
     return bool(why_needed()) if chosen == "auto" else chosen
 
 
-def why_needed() -> str | None:
+def why_needed(is_migrated: bool = True) -> str | None:
     """Whatever PLAYDECK_SANDBOX says. It finishes "Runs need the sandbox, because …"."""
     if can_make_editors(settings()):
         return "single sign-on can make an editor"
-    if (path := db.session.scalar(_reasons())) is None:
+    reasons = _reasons() if is_migrated else list(filter(_can_be_asked, _reasons()))
+    if not (path := reasons and db.session.scalar(sa.union_all(*reasons).limit(1))):
         return None
     plural, _, name = path.partition("/")
     return {
@@ -57,7 +58,15 @@ def admit_to_team() -> list[str]:
     return [_WHAT_CHANGES, *(each for _, found in sandbox_coming.send() for each in found)]
 
 
-def _reasons() -> sa.CompoundSelect[str]:
+def _can_be_asked(query: sa.Select[str]) -> bool:
+    try:
+        db.session.scalar(query)
+    except sa.exc.DatabaseError:  # An earlier release lacks its table or column.
+        return False
+    return True
+
+
+def _reasons() -> list[sa.Select[str]]:
     """From the tables, so that the answer never depends on who asks."""
 
     def paths(table: sa.FromClause, *where: sa.ColumnElement[bool]) -> sa.Select[str]:
@@ -65,10 +74,10 @@ def _reasons() -> sa.CompoundSelect[str]:
 
     users, tokens = User.__table__, Token.__table__
     things = [model.__table__ for model in KINDS.values()]
-    return sa.union_all(
+    return [
         paths(KINDS[ENVIRONMENTS].__table__),
         paths(users, users.c.role == Role.EDITOR),
         paths(tokens, tokens.c.role == Role.EDITOR),
         # What an editor has written must not get the account's powers when they leave.
         *(paths(each, ~each.c.saved_by_admin) for each in things),
-    ).limit(1)
+    ]

@@ -14,6 +14,7 @@ from webapp.accounts.sso_rules import (
     has_too_many_groups,
     is_in_domains,
     role_of,
+    why_not_in_domains,
 )
 from webapp.accounts.users import UserIn, check_user_name, save_user
 from webapp.core import audit
@@ -36,7 +37,7 @@ def sign_in_with(claims: dict[str, Any]) -> None:
     name = user.name if user else str(offered)
     try:
         if not is_in_domains(claims, config):
-            raise Forbidden("Your account is not in a domain that may sign in here.")
+            raise Forbidden(why_not_in_domains(claims, config))
         role = role_of(claims, config)
         # Unknown groups prove nothing: they neither keep a higher role nor take one away.
         if has_too_many_groups(claims, config) and (

@@ -8,6 +8,8 @@ from webapp.core.instance import StartupError
 from webapp.core.settings import Settings
 from webapp.core.web.permissions import Role
 
+_VERIFIED = ("email_verified", "xms_edov")
+
 
 def check_sso_settings(config: Settings) -> None:
     """At start, so that a mistake does not wait for the first person who signs in."""
@@ -41,7 +43,18 @@ def domain_of(claims: dict[str, Any], config: Settings) -> str | None:
     if _is_google(config) or claims.get("hd"):
         return str(claims.get("hd") or "").lower() or None
     _, at, domain = str(claims.get("email") or "").rpartition("@")
-    return domain.lower() if at and claims.get("email_verified") in (True, "true") else None
+    # Entra has a claim of its own for this, which it sends if it is asked to.
+    is_verified = any(claims.get(each) in (True, "true", "1") for each in _VERIFIED)
+    return domain.lower() if at and is_verified else None
+
+
+def why_not_in_domains(claims: dict[str, Any], config: Settings) -> str:
+    if _is_google(config) or domain_of(claims, config) or claims.keys() & _VERIFIED:
+        return "Your account is not in a domain that may sign in here."
+    return (
+        "The provider has not confirmed the domain of your address, which PLAYDECK_OIDC_DOMAINS "
+        "needs. An admin can have it send `email` and `email_verified`, or in Entra `xms_edov`."
+    )
 
 
 def groups_of(claims: dict[str, Any], config: Settings) -> list[str]:

@@ -20,6 +20,7 @@ from webapp.client.following import print_log, printable
 from webapp.client.listing import table
 from webapp.client.options import with_server
 from webapp.client.outcome import Following, what_holds
+from webapp.client.previewing import preview
 from webapp.client.run_request import request_body
 
 _INTERRUPTED = 130
@@ -150,9 +151,7 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
     if flags["syntax_check"] and not lists:
         flags["limit"] = None  # With one that matches no host, Ansible would not load the playbook.
     with request_body(server, target, flags) as body:
-        answer = (
-            server.call("/runs/preview", body) if only_looks else _launch(server, "/runs", body)
-        )
+        answer = preview(server, body) if only_looks else _launch(server, "/runs", body)
     if not only_looks:
         _see_through(server, answer, flags["detach"])
     elif lists:
@@ -270,7 +269,8 @@ def files(server: Server, run_id: int, patterns: tuple[str, ...], folder: Path |
     # One that is refused must not keep the others from being saved.
     for file in sorted((chosen or kept).values(), key=lambda each: bool(each.get("withheld"))):
         shown = download(server, file, folder) if folder else file["path"]
-        click.echo(printable(f"{file['size']:>10}  {shown}"))
+        note = "  (for editors only)" if file.get("withheld") else ""
+        click.echo(printable(f"{file['size']:>10}  {shown}{note}"))
 
 
 @click.command()

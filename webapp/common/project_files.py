@@ -6,6 +6,12 @@ from pathlib import Path
 
 _IN_A_COLLECTION = re.compile(r"[A-Za-z_]\w*\.[A-Za-z_]\w*(\.\w+)+(?<!\.yml)(?<!\.yaml)")
 
+GALAXY_FILES = [
+    f"{folder}requirements.{extension}"
+    for folder in ("", "roles/", "collections/")
+    for extension in ("yml", "yaml")
+]
+
 
 def climbs_out(path: str) -> bool:
     """Whether a path's own spelling leaves the folder that it is relative to."""

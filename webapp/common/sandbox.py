@@ -41,7 +41,7 @@ class Sandbox:
         A write works only in what is `writable`, and in the folders that are meant to be temporary.
         """
         hidden = self.hidden_folders()
-        temporary = [os.path.join(home, name) for home in homes() for name in _TEMPORARY_IN_HOME]
+        temporary = temporary_in_home()
         out_of_sight = [*hidden, *_real(temporary_folders())]
         needed = [each for each in _software() if is_in_any(each, out_of_sight)]
 
@@ -95,6 +95,15 @@ def homes() -> set[str]:
 
 def temporary_folders() -> set[str]:
     return {"/tmp", tempfile.gettempdir()}
+
+
+def temporary_in_home() -> list[str]:
+    return [os.path.join(home, name) for home in homes() for name in _TEMPORARY_IN_HOME]
+
+
+def ending_with_it() -> list[str]:
+    """The folders that a sandbox can write to, and takes with it."""
+    return sorted({*temporary_folders(), *temporary_in_home(), "/dev/shm"})
 
 
 def is_in_any(path: str, folders: Iterable[str]) -> bool:

@@ -22,6 +22,7 @@ class Action(StrEnum):
     CREATE = auto()
     REPLACE = auto()
     DELETE = auto()
+    READ = auto()
     SYNC = auto()
     LAUNCH = auto()
     CANCEL = auto()

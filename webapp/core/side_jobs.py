@@ -21,6 +21,7 @@ from webapp.rundir.vocabulary import EventType
 
 _WAITING_PER_SLOT = 25
 _POLL_SECONDS = 0.01
+_HEARTBEAT_SECONDS = 10
 
 
 def order_file(directory: RunDir) -> Path:
@@ -33,6 +34,11 @@ def run_side_job(job: Job, seconds: int | None = None) -> list[Event]:
 
     `seconds` shortens both the wait for a worker and the job's own time.
     """
+    return list(filter(None, follow_side_job(job, seconds)))
+
+
+def follow_side_job(job: Job, seconds: int | None = None) -> Iterator[Event | None]:
+    """Each event as it comes, and None every few seconds of silence."""
     config = settings()
     patience = min(seconds or config.side_job_timeout, config.side_job_timeout)
     if config.max_runs == 0:
@@ -41,6 +47,7 @@ def run_side_job(job: Job, seconds: int | None = None) -> list[Event]:
         raise TooBusy("Too many previews are waiting (PLAYDECK_MAX_SIDE_JOBS). Try again later.")
     db.session.commit()  # Give the connection back before the wait.
     timeout = patience + (config.git_timeout if job.prepare_only else 0)
+    preparing = config.git_timeout * bool(job.preview and job.project)
     # Named by the time, so that the engine takes them in order.
     directory = RunDir(config.paths.side_jobs / f"{time.time_ns()}-{secrets.token_hex(4)}")
     directory.create()
@@ -48,7 +55,7 @@ def run_side_job(job: Job, seconds: int | None = None) -> list[Event]:
         directory.events.touch(mode=0o600)
         write_private(order_file(directory), _sealed(replace(job, timeout=timeout)))
         config.paths.wake_engine()
-        return list(_follow(directory, time.monotonic() + timeout + patience))
+        yield from _follow(directory, time.monotonic() + preparing + timeout + patience)
     finally:
         directory.remove()
 
@@ -58,8 +65,8 @@ def _sealed(job: Job) -> bytes:
     return seal(job.to_json())
 
 
-def _follow(directory: RunDir, deadline: float) -> Iterator[Event]:
-    offset = 0
+def _follow(directory: RunDir, deadline: float) -> Iterator[Event | None]:
+    offset, heard_at = 0, time.monotonic()
     with directory.events.open("rb") as file:
         while time.monotonic() < deadline:
             lines = read_lines(file.fileno(), offset)
@@ -70,5 +77,8 @@ def _follow(directory: RunDir, deadline: float) -> Iterator[Event]:
                     return
             if not lines:
                 time.sleep(_POLL_SECONDS)
+            if time.monotonic() - heard_at > _HEARTBEAT_SECONDS:
+                heard_at = time.monotonic()
+                yield None
     directory.cancel()
     raise Unavailable("No worker was free in time. Check /healthz, and try again.")

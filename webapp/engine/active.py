@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from webapp.core.named.uses import uses_of
 from webapp.core.settings import settings
 from webapp.core.storage.database import changed_rows, db, now
 from webapp.engine.executors import Executor
@@ -19,6 +20,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import UNENDED, Reason, Status
 from webapp.runs.kept_files.storing import store_more_files
 from webapp.runs.models import Kind, Run, RunSecrets
+from webapp.runs.passwords.lending import lend_passwords
 
 log = logging.getLogger(__name__)
 
@@ -192,10 +194,12 @@ class ActiveRuns:
 
 def _job_of(run_id: int) -> Job:
     """With what was not known when it was sealed."""
-    mine = sa.select(RunSecrets.job, Run.user).join(Run).where(Run.id == run_id)
-    text, user = db.session.execute(mine).one()
+    mine = sa.select(RunSecrets.job, Run.user, Run.project).join(Run).where(Run.id == run_id)
+    text, user, project = db.session.execute(mine).one()
     job = Job.from_json(text or "")
     job.run_id, job.run_url, job.user = run_id, settings().run_url(run_id), user
+    inventories = (each for each in uses_of(f"runs/{run_id}") if each.startswith("inventories/"))
+    lend_passwords(job, project, next(inventories, "").partition("/")[2] or None)
     return job
 
 

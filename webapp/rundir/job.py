@@ -44,8 +44,6 @@ class Source:
     cache: str
     """The project's own folder for what is downloaded or kept between its runs."""
     folder: str | None = None
-    in_place: bool = False
-    """Run a playbook of `folder` in that folder itself, where that is possible."""
     git_url: str | None = None
     ref: str | None = None
     own_ref: str | None = None
@@ -64,7 +62,10 @@ class Source:
     """What `login` and `env` still lack."""
     timeout: float = 600
     """Seconds for the fetch and the install together."""
-    requirements: Literal["install", "reinstall", "skip"] = "install"
+    requirements: Literal["install", "refresh", "reinstall", "resolve", "skip"] = "install"
+    """`refresh` installs anew what has no fixed version. `resolve` only finds `branches`."""
+    branches: dict[str, str] = field(default_factory=dict)
+    """By `URL#BRANCH`, the commits to take of the requirements that follow a branch."""
     published_only: bool = False
     """Refuse a commit that no branch or tag reaches, such as one of a stranger's pull request."""
     line_of: str | None = None
@@ -81,6 +82,17 @@ class Source:
     def path_of(self, path: str, root: str = "") -> str:
         """Make a path that starts at `directory` start at the project's top, or at `root`."""
         return os.path.normpath(os.path.join(root, self.directory, path))
+
+
+@dataclass
+class PasswordPlace:
+    """A folder in which the files of the `password` lookup are kept for a project."""
+
+    folder: str
+    """Under the run's directory, or `/` for all that is elsewhere."""
+    project: str
+    prefix: str
+    """What their paths start with among the project's passwords."""
 
 
 def commit_key(source: Source) -> str:
@@ -159,6 +171,11 @@ class Job:
     deferred: Deferred = field(default_factory=dict)
     """What the logins, `vault_passwords`, `env` and `secret_files` still lack."""
     lookup_timeout: float = 60
+    password_places: list[PasswordPlace] = field(default_factory=list)
+    passwords: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By project and path, the content of those that are kept."""
+    password_seeds: dict[str, str] = field(default_factory=dict)
+    """By project. A new password follows from it, so two runs that race make the same one."""
     sealing_key: str | None = None
     """A Fernet key for what an event must carry but no viewer may read."""
     seals_outputs: bool = False
@@ -168,6 +185,9 @@ class Job:
     cache_dir: str | None = None
     facts_root: str | None = None
     """For the cached facts of a job with no project."""
+    inventory_cache: str | None = None
+    real_folder: str | None = None
+    """Where Ansible runs, if `working_folder` has only links to that and files of ours."""
     sandbox: Sandbox | None = None
     hidden_paths: list[str] | None = None
     """Folders for the sandbox to hide, beside those that it always does."""
@@ -190,6 +210,11 @@ class Job:
         return self.project.path_of(".", PROJECT) if self.project else PROJECT
 
     @property
+    def cache_owner(self) -> str:
+        """A cached fact can name a program, so a run that was let out reads no sandboxed run's."""
+        return (self.environment or "") + ("/unsandboxed" if self.needs_sandbox is False else "")
+
+    @property
     def async_folder_name(self) -> str:
         """The same for a run and for the polls of its async jobs, and for no other job."""
         return hashlib.sha256(str(self.sealing_key).encode()).hexdigest()[:32]
@@ -207,7 +232,10 @@ class Job:
         }
         for name in ("project", "inventory_project"):
             if source := fields.get(name):
+                source.pop("in_place", None)  # Jobs were stored with it before 0.5.
                 fields[name] = Source(**source | {"login": Login(**source["login"])})
         if sandbox := fields.get("sandbox"):
             fields["sandbox"] = Sandbox(**sandbox)
+        places = fields.get("password_places", [])
+        fields["password_places"] = [PasswordPlace(**each) for each in places]
         return cls(**fields)

@@ -9,6 +9,8 @@ from pathlib import Path
 from webapp.common import fifo
 
 PROJECT = "project"
+TASKS = "playdeck-tasks.yml"
+"""Beside a generated playbook, which imports it: a request's `tasks`."""
 INVENTORY_PROJECT = "inventory-project"
 """Under a run's directory: the inventory's project, where that is not the playbook's."""
 REQUIREMENTS = "requirements"

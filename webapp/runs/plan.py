@@ -42,17 +42,17 @@ class Plan:
 
 def plan_run(request: RunRequest, templated_vars: dict[str, Any] | None = None) -> Plan:
     """`templated_vars` are a template's own: Ansible templates them, and `extra_vars` beat them."""
-    _refuse_masks(request, templated_vars or {})
+    if templated_vars is None:  # A template's text is checked when it is saved.
+        refuse_masks(request)
     inventory = resolve_inventory(request.inventory, request.inventory_text)
     return _plan_on(inventory, request, templated_vars or {})
 
 
 @grows_with_input
-def _refuse_masks(request: RunRequest, templated_vars: dict[str, Any]) -> None:
+def refuse_masks(request: RunRequest) -> None:
     secrets.restore(map_request, request.as_given(), {})
-    variables = templated_vars | request.extra_vars
-    refuse_masked_variables(variables)
-    refuse_masked_text(request.as_given() | {"extra_vars": variables})
+    refuse_masked_variables(request.extra_vars)
+    refuse_masked_text(request.as_given())
 
 
 @grows_with_input

@@ -11,10 +11,10 @@ from webapp.common.yaml_writing import dump_yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import as_data, compose_yaml
 from webapp.core.reading.fields import words
+from webapp.rundir.layout import TASKS
 from webapp.runs.request import RunRequest
 
 PLAYBOOK = "playdeck-playbook.yml"
-TASKS = "playdeck-tasks.yml"
 
 _TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
 _OPTION = re.compile(r"(^|\s)(chdir|creates|removes|executable|stdin\w*|strip_empty_ends)=")

@@ -1,12 +1,14 @@
 """Which hosts, tasks and tags a job has, as Ansible itself resolves them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from webapp.core.problems import Conflict, Invalid, Unavailable
 from webapp.core.reading.fields import validate
-from webapp.core.side_jobs import run_side_job
+from webapp.core.side_jobs import follow_side_job
 from webapp.resources.inventories.store import inventories
 from webapp.rundir.deferred import needed_by
+from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.plan import plan_run
@@ -35,12 +37,20 @@ def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
 
 
 def preview_job(job: Job) -> Preview:
+    return preview_from(list(filter(None, follow_preview(job))))
+
+
+def follow_preview(job: Job) -> Iterator[Event | None]:
     # It loads code that nobody may have approved, and has no use for a way into the hosts.
     no_logins = replace(job, run_login=Login(), inventory_login=Login(), host_logins={})
     no_logins.deferred = needed_by(job.deferred, job.vault_passwords, job.env)
     of_logins = {value for each in job.logins for value in vars(each).values()}
     no_logins.secrets = [each for each in job.secrets if each not in of_logins]
-    *events, end = run_side_job(replace(no_logins, preview=True))
+    return follow_side_job(replace(no_logins, preview=True))
+
+
+def preview_from(all_events: list[Event]) -> Preview:
+    *events, end = all_events
     if end["reason"] == Reason.NO_HOSTS_MATCHED:
         return Preview({}, [], [])
     if end["reason"] == Reason.STALE:

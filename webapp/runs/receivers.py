@@ -17,8 +17,9 @@ def _forget_idempotency_keys(name: str, **_more: object) -> None:
 def _adopt_runs(thing: NamedThing, environment: str) -> None:
     """What ran on a thing before it came into an environment is as private as what follows."""
     if (using := _runs_using(thing)) is not None:
-        outside = sa.update(Run).where(Run.environment.is_(None), Run.kind != Kind.PIPELINE, using)
-        moved = db.session.scalars(outside.values(environment=environment).returning(Run.id)).all()
+        outside = (Run.environment.is_(None), Run.kind != Kind.PIPELINE, using)
+        moved = db.session.scalars(sa.select(Run.id).where(*outside)).all()
+        db.session.execute(sa.update(Run).where(*outside).values(environment=environment))
         signals.runs_moved.send(None, run_ids=moved)
 
 

@@ -1,8 +1,10 @@
 """The environment variables that Ansible runs with."""
 
+import locale
 import os
 import sysconfig
 from collections.abc import Container
+from functools import cache
 from pathlib import Path
 
 from webapp.common.sandbox import Sandbox
@@ -16,6 +18,7 @@ from webapp.worker.server_variables import inherited
 Environment = dict[str, str]
 
 _CONFIG = "ANSIBLE_CONFIG"
+_ALWAYS_INSTALLED = "C.UTF-8"
 _NEVER_ASK = {"SSH_ASKPASS_REQUIRE": "never", "GIT_TERMINAL_PROMPT": "0"}
 _QUIET_DSA = "ignore:DSA is deprecated"
 _READ_BY_ANSIBLE = ("ANSIBLE_", "_ANSIBLE_", "NO_COLOR", "OPENSSL_", "CRYPTOGRAPHY_")
@@ -54,6 +57,8 @@ def job_environment(
     given = {name: value for name, value in job.env.items() if name != _CONFIG}
     settings, overridden = own_settings(scratch, env, given)
     env |= settings | given
+    if job.strategy:  # A play that names its own strategy keeps it.
+        env["ANSIBLE_STRATEGY"] = "mitogen_linear" if job.strategy == "mitogen" else job.strategy
     if any(login.ssh_key for login in job.logins):
         env["SSH_AUTH_SOCK"] = str(scratch.agent)
     return env, notes + overridden
@@ -78,10 +83,23 @@ def _common(scratch: Scratch, sandbox: Sandbox | None, runtime: Path | None = No
         env["VIRTUAL_ENV"] = str(runtime)
     env["PATH"] = os.pathsep.join(search_path)
     env["PYTHONWARNINGS"] = ",".join(filter(None, [env.get("PYTHONWARNINGS"), _QUIET_DSA]))
-    locale = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG") or ""
-    if "utf" not in locale.lower():
-        env["LC_ALL"] = "C.UTF-8"
+    for name in [each for each in env if each == "LANG" or each.startswith("LC_")]:
+        if env[name] and not _is_installed(env[name]):
+            env[name] = _ALWAYS_INSTALLED  # Ansible would refuse to start.
+    if "utf" not in (env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG") or "").lower():
+        env["LC_ALL"] = _ALWAYS_INSTALLED
     return env
+
+
+@cache
+def _is_installed(name: str) -> bool:
+    before = locale.setlocale(locale.LC_MONETARY)  # The part that nothing here depends on.
+    try:
+        locale.setlocale(locale.LC_MONETARY, name)
+    except locale.Error:
+        return False
+    locale.setlocale(locale.LC_MONETARY, before)
+    return True
 
 
 def startup_part(env: Environment, job: Job) -> Environment:

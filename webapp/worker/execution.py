@@ -2,8 +2,12 @@
 
 import json
 import shlex
+import socket
 import subprocess
+import threading
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +36,11 @@ from webapp.worker.keeping.written_files import WrittenFiles
 from webapp.worker.missing_library import MissingLibrary
 from webapp.worker.outputs import Outputs, outputs_from
 from webapp.worker.own_variables import add_own_variables
-from webapp.worker.projects.fact_cache import keep_caches
+from webapp.worker.projects.fact_cache import folder_for_inventories, keep_caches
 from webapp.worker.projects.runtime import lend_mitogen
-from webapp.worker.projects.search_paths import search_paths
+from webapp.worker.projects.search_paths import collection_folders, search_paths
 from webapp.worker.recorder import Recorder
-from webapp.worker.reports import Report, data_of
+from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
@@ -44,8 +48,6 @@ from webapp.worker.under_way import UnderWay
 from webapp.worker.verdict import CannotRun, Verdict
 from webapp.worker.workspace import Workspace
 
-# pexpect keeps all output until a pattern matches, so match at the end of every event.
-_FORGET_OUTPUT = {r"\x1b\[K": None}
 _LONGEST_OPTION = 30_000
 
 
@@ -89,9 +91,12 @@ class Execution:
         self._caches: list[Path] = []
         self._results_as_yaml = False
         self._stats: dict[tuple[str | None, str], dict[str, Any]] = {}
+        self._passwords: set[tuple[str, str, str]] = set()
         self._outputs: Outputs | None = None
         self._written: WrittenFiles | None = None
         self._agent: subprocess.Popen[bytes] | None = None
+        self._reading: tuple[socket.socket, threading.Thread] | None = None
+        self._handling = threading.Lock()
 
     def run(self) -> None:
         if node := self._job.node_name:
@@ -115,9 +120,20 @@ class Execution:
         add_own_variables(self._job, self._directory)
         if self._job.run_id:
             self._written = WrittenFiles(self._directory, self._job)
-        _, rc = Runner(self._runner_config(), event_handler=self._handle).run()
+        _, rc = Runner(self._runner_config(), event_handler=self._note_stray_output).run()
+        if self._reading:
+            ansible, reader = self._reading
+            with suppress(OSError):  # A fork that lives on would hold it open.
+                ansible.shutdown(socket.SHUT_RD)
+            reader.join()
         if not self.exited:
             self.rc = rc
+
+    def follow(self, ansible: socket.socket) -> None:
+        """Take the reports that Ansible's process sends on this."""
+        reader = threading.Thread(target=self._read_reports, args=[ansible], daemon=True)
+        reader.start()
+        self._reading = ansible, reader
 
     def stop_agent(self) -> None:
         if self._agent:
@@ -125,6 +141,8 @@ class Execution:
 
     def keep_files(self) -> None:
         """Once Ansible has gone, however that came about."""
+        if self._written and (lost := self._written.left_in_checkout()):
+            self._recorder.record({"type": EventType.OUTPUT, "text": f"{lost}\n"})
         if self._written and (notes := self._written.pack(self._recorder.masker)):
             text = "".join(f"[playdeck: not kept: {note}]\n" for note in notes)
             self._recorder.record({"type": EventType.OUTPUT, "text": text})
@@ -154,9 +172,12 @@ class Execution:
             raise CannotRun(Reason.BAD_PROJECT, message)
         for note in (*job.notes, *notes, *ssh_arguments.notes_on(job.options)):
             self._recorder.record({"type": EventType.OUTPUT, "text": f"{note}\n"})
+        job.inventory_cache = folder_for_inventories(job)
         paths = search_paths(self._directory, job, self.env)
         caches, self._caches = keep_caches(self._directory, job, self.env)
+        self._caches += [Path(job.inventory_cache)] if job.inventory_cache else []
         self.env |= paths | caches
+        self.verdict.library.collections = collection_folders(self.env, folder, runtime.python)
         if job.deferred:
             # Only now, since the lookup plugin may be one of the project's requirements.
             readable = [*own_folders(self._directory), *self.workspace.visible_paths]
@@ -183,9 +204,8 @@ class Execution:
             private_data_dir=str(folder),
             ident="ansible",
             playbook=self.workspace.playbook(),
-            inventory=[str(folder / name) for name in job.inventories],
+            inventory=list(map(self.workspace.path_of, job.inventories)),
             cmdline=shlex.join([*options, *map(self._short, asked)]),
-            passwords=dict(_FORGET_OUTPUT),
             fact_cache_type=None,
         )
         config.prepare()
@@ -214,16 +234,37 @@ class Execution:
                 return [*sandbox, *command]
         return [*sandbox, *python_command("webapp.worker.inside.launcher", python=runtime.python)]
 
-    def _handle(self, runner_event: dict[str, Any]) -> bool:
-        data = runner_event.get("event_data", {})
-        match runner_event.get("event"):
+    def _note_stray_output(self, runner_event: dict[str, Any]) -> bool:
+        """Something has written to the terminal behind Ansible's back, as a crash does."""
+        if text := runner_event.get("stdout"):
+            with self._handling:
+                self._record({"type": EventType.OUTPUT, "text": f"{text}\n"})
+        return False  # Our event file replaces runner's file per event.
+
+    def _read_reports(self, ansible: socket.socket) -> None:
+        try:
+            with suppress(ConnectionError), ansible.makefile("rb") as lines:
+                for line in lines:
+                    if line.endswith(b"\n"):  # A kill may cut the last one short.
+                        with self._handling:
+                            self._handle(json.loads(line))
+        except Exception as error:
+            traceback.print_exc()
+            message = self._recorder.masker.text(f"The worker failed: {error!r}")
+            self.verdict.fail(Reason.INTERNAL, message)
+            self._on_exit()
+
+    def _handle(self, report: dict[str, Any]) -> None:
+        data = report["event_data"]
+        match report["event"]:
             case Report.SECRETS:
                 self._recorder.masker.add(data["secrets"])
             case Report.START:
                 self.under_way.begin(data["host"], data["task_id"])
             case Report.STATS:
-                totals = data_of(runner_event)["totals"]
-                self._stats |= {(each["host"], each["name"]): each for each in totals}
+                self._stats |= {(each["host"], each["name"]): each for each in data["totals"]}
+            case Report.PASSWORD:
+                self._note_password(data)
             case Report.FATAL:
                 self._note_fatal(Reason(data["reason"]), data["error"])
             case Report.EXIT:
@@ -231,9 +272,19 @@ class Execution:
                 self.left_in_tmp = data.get("lost")
                 self.rc, self.exited = data["rc"], True
                 self._on_exit()
-            case _ if event := translate(runner_event, self._job, self._results_as_yaml):
+            case _ if event := translate(report, self._job, self._results_as_yaml):
                 self._record(event)
-        return False  # Our event file replaces runner's file per event.
+
+    def _note_password(self, data: dict[str, Any]) -> None:
+        """Each host's fork may tell of the same one."""
+        if (found := (data["project"], data["path"], data["content"])) in self._passwords:
+            return
+        self._passwords.add(found)
+        kept = f"The new password {data['path']} is kept with the project {data['project']}.\n"
+        text = kept if data["is_new"] else ""
+        self._recorder.record(
+            {"type": EventType.OUTPUT, "text": text, "password": self._seal(data)}
+        )
 
     def _note_fatal(self, reason: Reason, error: str) -> None:
         sandbox = self._job.sandbox

@@ -21,7 +21,7 @@ def advice_for(name: str, job: Job | None) -> str:
     if job and job.environment:
         who = f"an editor in {job.environment}"
         command += f" --environment {shlex.quote(job.environment)}"
-    how = f"on the Credentials page, or with `{command}`"
+    how = f"on the Credentials page, or on the server with `{command}`"
     if job and job.node_name:
         command = shlex.join(["ssh-keygen", "-R", name, "-f", str(job.known_hosts)])
         who, how = "an admin", f"on node {job.node_name}, `{command}`"

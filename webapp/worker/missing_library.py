@@ -1,5 +1,6 @@
-"""What to set when a run fails because Ansible itself lacks a Python library."""
+"""What to set when a run fails because Ansible itself lacks a Python library, or a collection."""
 
+import os
 import re
 from pathlib import Path
 
@@ -11,21 +12,40 @@ _LACKS_LIBRARY = re.compile(
     r"|requires? (the )?\S+ (python )?(library|package)|\S+ (python )?(library|package) is required"
     r"|(paramiko|pylibssh|passlib|winrm|requests)\b[\w ]* (is not|must be) installed",
 )
+_LACKS_COLLECTION = re.compile(
+    r"(?:No module named 'ansible_collections\.|unable to locate collection "
+    r"|resolve module/action '"
+    r"|(?:filter|test) named '|[Uu]nknown plugin '|[Tt]he (?:role|\w+ plugin) '|lookup plugin \()"
+    r"(?!ansible\.(?:builtin|legacy))(\w+)\.(\w+)"
+)
 _MODULES_PYTHON = re.compile(r"'s Python (/\S*?)\.?(\s|$)")
 
 
 class MissingLibrary:
     def __init__(self, project: Source | None, folder: Path, python: str) -> None:
+        self.collections: list[Path] = []
+        """The folders in which Ansible looks for them."""
         self._project = project
         self._folder = folder
         self._python = python
 
     def is_named_in(self, text: str) -> bool:
         """A module on a host runs on that host's Python, which no runtime changes."""
-        if not _LACKS_LIBRARY.search(text):
+        if not _LACKS_LIBRARY.search(text.replace("No module named 'ansible_collections", "")):
             return False
         python = _MODULES_PYTHON.search(text)
         return python is None or Path(python[1]).parent == Path(self._python).parent
+
+    def on_collection(self, message: str) -> str | None:
+        for namespace, name in _LACKS_COLLECTION.findall(message):
+            path = Path("ansible_collections", namespace, name)
+            if not any(os.path.isdir(each / path) for each in self.collections):
+                where = "the project's" if self._project else "a project's"
+                return (
+                    f"The collection {namespace}.{name} is not installed. Add "
+                    f"`collections: [{namespace}.{name}]` to {where} requirements.yml."
+                )
+        return None
 
     def advice(self) -> str:
         start = "Ansible lacks a Python library."

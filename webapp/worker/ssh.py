@@ -23,8 +23,10 @@ from webapp.worker.verdict import CannotRun
 _SSH = """#!/bin/sh
 program={program}
 letter= operands=0 own_config= own_socket= is_ansibles= is_mitogens= is_strict=
+socket='{connections}/%C'
 # Mitogen's command unpacks its own code. It words its options with a space, before the user's.
-case $* in *zlib.decompress*) is_mitogens=1 ;; esac
+# It keeps its connection open by itself, and a shared one would outlast `reset_connection`.
+case $* in *zlib.decompress*) is_mitogens=1 socket=none ;; esac
 case $* in *StrictHostKeyChecking[=\\ ]yes*) is_strict=$is_mitogens ;; esac
 for word; do
     shift
@@ -62,7 +64,7 @@ for word; do
 done
 [ -z "$letter" ] || set -- "$@" "-$letter"
 [ -z "$is_ansibles" ] || set -- {only_named_keys} "$@"
-[ "$own_socket" ] || set -- -o 'ControlPath={connections}/%C' "$@"
+[ "$own_socket" ] || set -- -o "ControlPath=$socket" "$@"
 
 config={scratch}/${{PLAYDECK_SSH_KEY:-ssh}}.config
 if [ "$own_config" ]; then

@@ -133,10 +133,14 @@ class Supervisor:
 
     def _brief(self, ansible: socket.socket) -> None:
         self._ansible = ansible
+        self._execution.follow(ansible)
+        if self._job.preview:
+            self._started_at = time.monotonic()
         briefing = {
             "job": self._job.to_json(),
             "env": self._execution.env,
             "env_of_tasks": self._execution.env_of_tasks,
+            "reads_socket": True,
             "directory": str(self._directory.path),
         }
         with suppress(OSError):
@@ -144,7 +148,9 @@ class Supervisor:
 
     def _check_deadlines(self) -> float:
         """Stop the run if its time is up. Return the seconds until the next check."""
-        limits = [(self._job.timeout, self._started_at, Reason.RUN, "The run did not finish")]
+        # A preview's fetch and build have a limit of their own, and the next run needs them too.
+        timeout = None if self._job.preview and not self._ansible else self._job.timeout
+        limits = [(timeout, self._started_at, Reason.RUN, "The run did not finish")]
         if self._prompt:
             limits.append(
                 (self._job.prompt_timeout, self._asked_at, Reason.PROMPT, "Nobody answered")

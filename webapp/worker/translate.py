@@ -1,4 +1,4 @@
-"""Turning an ansible-runner event into one of ours."""
+"""Turning a report of Ansible's process into an event."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from webapp.rundir.events import Event
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import AsyncStatus, EventType, ResultStatus
 from webapp.worker.host_keys import changed_key_advice
-from webapp.worker.reports import Report, data_of
+from webapp.worker.reports import Report
 
 _TYPES = {
     Report.TEXT: EventType.OUTPUT,
@@ -33,16 +33,13 @@ _NOT_WORTH_SHOWING = ("invocation", "diff", "exception", "warnings", "deprecatio
 
 
 def translate(
-    runner_event: dict[str, Any], job: Job | None = None, as_yaml: bool = False
+    report: dict[str, Any], job: Job | None = None, as_yaml: bool = False
 ) -> Event | None:
     """Return our event, or None for one that viewers have no use for."""
-    kind = runner_event.get("event")
-    if kind == "verbose":
-        # Something wrote to the terminal behind Ansible's back, such as a crash of Python.
-        return {"type": EventType.OUTPUT, "text": runner_event["stdout"] + "\n"}
+    kind = report.get("event")
     if kind not in _TYPES:
         return None
-    event: Event = {"type": _TYPES[kind], **data_of(runner_event)}
+    event: Event = {"type": _TYPES[kind], **report["event_data"]}
     if kind == Report.RESULT:
         _explain_changed_host_key(event, job)
         if jobs := _async_jobs(event, event.pop("async_seconds", None)):

@@ -79,8 +79,7 @@ _JOB = Job(
     guard_localhost=True,
     answered={"target": None},
     vault_passwords={"trial": "trial"},
-    strategy="linear",
-    run_login=Login(username="visitor"),
+    host_logins={"kept": Login(username="visitor")},
     timeout=_SECONDS,
 )
 
@@ -91,9 +90,11 @@ class Fault(NamedTuple):
 
 
 def changes_here() -> list[Change]:
-    """Those that apply to the installed Ansible."""
+    """Those that apply to the installed Ansible, and that a trial can reach."""
     installed = minor_version(version("ansible-core"))
-    return [change for change in Change if change.value.applies_to(installed)]
+    return [
+        change for change in Change if change.value.is_tried and change.value.applies_to(installed)
+    ]
 
 
 def try_changes() -> list[Fault]:

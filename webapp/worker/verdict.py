@@ -52,6 +52,7 @@ class Verdict:
         self._plays = 0
         self._fatal: tuple[Reason, str] | None = None
         self._last_words = self._last_error = ""
+        self._crash = ""
         self._plugin_lacks_library = False
 
     def observe(self, event: Event) -> None:
@@ -68,6 +69,8 @@ class Verdict:
             case EventType.OUTPUT if "tasks" in event:
                 self._matched_hosts = self._complete = True
             case EventType.OUTPUT if event["text"].strip():
+                if event["text"].startswith("Fatal Python error"):  # A list of frames follows.
+                    self._crash = one_line(event["text"])
                 self._last_words = one_line(event["text"][-LONGEST_CAUSE:])
                 if (start := one_line(without_noise(event["text"][:4000]))).startswith(
                     ("[ERROR]", "ERROR!")
@@ -92,7 +95,7 @@ class Verdict:
             return end_event(Status.FAILED, reason, self._with_advice(self._explain(hosts)), rc)
         if rc != 0 or not self._complete:
             how = "was killed" if rc is None else f"stopped with exit code {rc}"
-            words = (self._complete and self._last_error) or self._last_words
+            words = self._crash or (self._complete and self._last_error) or self._last_words
             message = f"Ansible {how} before it finished. {words}".strip()
             return end_event(Status.ERROR, Reason.INTERNAL, message, rc)
         if not self._matched_hosts:
@@ -161,6 +164,8 @@ class Verdict:
             return f"{message.removesuffix('.')}. {_VAULT_ADVICE}"
         # A plugin that cannot be imported is only warned of, and then is not found.
         is_not_found = self._plugin_lacks_library and _PLUGIN_NOT_FOUND.search(message)
+        if self.library and (advice := self.library.on_collection(message)):
+            return f"{message} {advice}"
         if self.library and (is_not_found or self._lacks_library(message)):
             return f"{message} {self.library.advice()}"
         return message

@@ -1,5 +1,6 @@
 """Laying out the folders that Ansible works in."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,9 +12,10 @@ from webapp.common.project_contents import FetchedContents, find_contents
 from webapp.common.project_files import is_collection_playbook, is_inside
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
-from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, RunDir
+from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, TASKS, RunDir
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.projects import (
+    branches,
     bundle,
     galaxy,
     installations,
@@ -77,14 +79,18 @@ class Workspace:
         ours = {self._directory.path / name for name in self._job.files}
         if not (lost := linked_folder.added_files(top, source.directory, ours)):
             return None
-        advice = "See `in_place` in the manual's page on projects."
-        if self._job.sandbox:
-            advice = "In the sandbox, only `keep_files` and `playdeck_files` keep a file."
+        advice = "To keep a file, name it in `keep_files`, or write it to `playdeck_files`."
         return f"Not kept in the folder of project {source.name}: {', '.join(lost[:20])}. {advice}"
 
     def make_spare_copies(self) -> None:
         for installation in self._slow_to_copy:
             installations.make_spare(installation)
+
+    def path_of(self, name: str) -> str:
+        """For one under the run's directory, as Ansible is to see it."""
+        part, _, rest = name.partition("/")
+        is_real = self._job.real_folder and part == PROJECT and name not in self._job.files
+        return str(self._originals[part].root / rest if is_real else self._directory.path / name)
 
     def playbook(self) -> str:
         """As ansible-playbook takes it."""
@@ -122,34 +128,48 @@ class Workspace:
             files.check_directory()
         elif not source.folder:
             self._check_out(source, files, part, programs)
-        elif source.in_place and self._needs_no_folder_of_its_own(part, files):
+        elif self._needs_no_folder_of_its_own(part, files):
             files.check_directory()
             target.symlink_to(root)
         else:
             linked_folder.make(files, target)
             self.visible_paths.append(root)
+            if part == PROJECT and not (job.packed or job.sandbox):
+                self._run_in_real_folder(files.folder)
         if source.folder:
             self._basis.note_folder(source, root)
         if not target.is_symlink():
             tidy_config.tidy(target / source.directory, files)
         if source.requirements == "skip":
             return
-        # A node builds the runtime for itself.
-        if part == PROJECT and not job.packed:
+        source.branches = source.branches | self._basis.branches_of(source)
+        wanted = branches.follow(source, files, programs)
+        self._basis.note_branches(source)
+        if source.requirements == "resolve":
+            return
+        # A node builds the runtime for itself, but Galaxy asks that Ansible what fits it.
+        if part == PROJECT and (wanted or not job.packed):
             self._build_runtime(source, files, programs)
-        whole = bool(job.packed or (job.project and job.project.python_requirements))
-        found = galaxy.install(source, files, programs, whole)
+        found = galaxy.install(source, files, wanted, programs, self.runtime, bool(job.packed))
         self._basis.note_requirements(source, found)
         if found and (job.packed or not job.prepare_only):
             (self._directory.path / REQUIREMENTS).mkdir(exist_ok=True)
             if installations.copy_for_run(found, self._directory.path / REQUIREMENTS / part):
                 self._slow_to_copy.append(found)
 
+    def _run_in_real_folder(self, folder: Path) -> None:
+        job = self._job
+        job.real_folder, playbook = str(folder), f"{PROJECT}/{job.playbook}"
+        if (tasks := f"{job.working_folder}/{TASKS}") in job.files and playbook in job.files:
+            in_full = json.dumps(str(self._directory.path / tasks))
+            job.files[playbook] = job.files[playbook].replace(f": {TASKS}\n", f": {in_full}\n")
+
     def _build_runtime(self, source: Source, files: ProjectFiles, programs: Programs) -> None:
-        built = runtime.build(source, files, programs)
+        built = runtime.build(source, files, programs, on_node=bool(self._job.node_name))
         if built and built.folder:
             self.runtime = built
-            self._basis.note_runtime(source, built.folder)
+            if not (self._job.packed and self._job.prepare_only):  # The node's is what counts.
+                self._basis.note_runtime(source, built.folder)
             self.visible_paths.append(built.folder)
 
     def _check_out(

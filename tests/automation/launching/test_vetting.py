@@ -82,3 +82,24 @@ def test_a_template_outside_the_sandbox_runs_only_its_own_ref(stage):
 
     assert "cannot choose the `ref`" in refused["ask"]
     assert "only commits of its own ref" in answer.text
+
+
+def test_the_approver_reads_why_a_dry_run_waits(stage):
+    stage.repository.push({"a": "1"}, branch="mine")
+
+    run = stage.dev.start(template=stage.name, ref="mine")
+
+    page = stage.boss.get(f"{stage.server.url}{run.path}").text
+    assert "needs approval too, because it does not run" in page and "acts for real" in page
+
+
+def test_nothing_that_an_editor_saved_runs_outside_the_sandbox(stage):
+    hosts = {"all": {"hosts": {"web1": None}, "vars": stage.variables | {"more": 1}}}
+    stage.lead.save(f"/inventories/{stage.name}", inventory=hosts, environment=stage.name)
+    stage.save_template(stage.request | {"sandbox": False})
+
+    refused = expect(stage.dev.post("/runs", json={"template": stage.name}), 409)
+
+    assert f"an editor last saved the inventory {stage.name}" in refused["detail"]
+    stage.save_inventory()
+    assert stage.dev.run(template=stage.name)["sandboxed"] is False

@@ -93,15 +93,15 @@ def test_the_log_shows_the_fetch_and_the_install(repo):
 
     assert f"Fetching project {repo.name} from {repo.git.url} (default branch)" in log
     assert "Fetching submodule my-roles/shared" in log
-    assert "fetched (main) was installed successfully" in log
+    assert "- extracting fetched to" in log and "was installed successfully" in log
 
 
 def test_requirements_are_cached_by_content_until_a_reinstall(server, repo):
     use_role = {"hosts": "web", "tasks": [{"import_role": {"name": "fetched"}}]}
-    repo.role.push({"tasks/main.yml": says("newer role")})
     repo.git.push({"README": "A new commit, with the same requirements."})
 
     cached = server.run(project=repo.name, **use_role)
+    repo.role.push({"tasks/main.yml": says("newer role")})
     expect(server.post(f"/projects/{repo.name}/sync", json={"reinstall": True}), 200)
     renewed = server.run(project=repo.name, **use_role)
 

@@ -12,7 +12,6 @@ from tests.support.redis import PASSWORD, Redis
 from tests.support.team import Stage
 from tests.support.vault import with_collections
 from webapp.worker.projects import installations
-from webapp.worker.projects.requirements import ProjectFiles, python_key
 
 
 def test_what_a_run_writes_into_an_installed_role_is_its_own(server, save_project, tmp_path):
@@ -39,16 +38,6 @@ def test_a_spare_copy_goes_to_one_run(tmp_path):
         note = tmp_path / run / "roles/a/note"
         assert (note.read_text(), note.stat().st_ino == spare) == ("as committed", run == "first")
         note.write_text(run)
-
-
-@pytest.mark.parametrize("name", ["uv.toml", "infra/pyproject.toml"])
-def test_a_branch_that_names_another_index_gets_a_runtime_of_its_own(tmp_path, name):
-    project = ProjectFiles(write_files(tmp_path, {"infra/r.txt": "six"}), tmp_path / "infra")
-    before = python_key(project, "r.txt")
-
-    write_files(tmp_path, {name: "# another index"})
-
-    assert python_key(project, "r.txt") != before
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """What a run reads from a project's own files, and what it leaves there."""
 
+import json
+
 import pytest
 
 from tests.support.git import Repository, vaulted, write_files
@@ -19,8 +21,8 @@ def folder(tmp_path):
     return Repository(tmp_path / "r", {"site.yml": WRITES, "ansible.cfg": "[defaults]\r\n"}).work
 
 
-def test_in_place_a_run_sees_a_clean_folder_and_what_it_writes_stays(server, save_project, folder):
-    name = save_project(path=str(folder), in_place=True)
+def test_a_run_sees_a_clean_folder_and_what_it_writes_stays(server, save_project, folder):
+    name = save_project(path=str(folder))
 
     run = server.run(project=name, playbook="site.yml")
 
@@ -32,14 +34,22 @@ def test_in_place_a_run_sees_a_clean_folder_and_what_it_writes_stays(server, sav
     assert {each.name for each in folder.iterdir()} == kept
 
 
-def test_otherwise_the_log_names_what_is_not_kept(server, save_project, folder):
-    name = save_project(path=str(folder))
+@pytest.mark.parametrize("config", ["[defaults]\n", "\ufeff[defaults]\n"])
+@pytest.mark.parametrize("request_has", ["playbook", "tasks", "module"])
+def test_every_kind_of_run_is_in_the_folder(server, save_project, tmp_path, config, request_has):
+    task = {"shell": "touch beside"}
+    site = json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}])
+    folder = write_files(tmp_path / "ops", {"site.yml": site, "ansible.cfg": config})
+    request = {
+        "playbook": {"playbook": "site.yml"},
+        "tasks": {"hosts": "localhost", "tasks": [task]},
+        "module": {"hosts": "localhost", "module": "shell", "args": task["shell"]},
+    }[request_has]
 
-    run = server.run(project=name, playbook="site.yml")
+    run = server.run(project=save_project(path=str(folder)), **request)
 
-    assert f"Not kept in the folder of project {name}: generated.txt." in run.log()
-    assert "Not kept" not in server.run(project=name, **NOTHING).log()
-    assert not (folder / "generated.txt").exists()
+    assert (run["status"], run["message"]) == ("successful", None)
+    assert {each.name for each in folder.iterdir()} == {"site.yml", "ansible.cfg", "beside"}
 
 
 def test_crlf_in_the_settings_leaves_a_checkout_clean(server, save_project, folder):

@@ -1,6 +1,7 @@
 """A project's own Python environment."""
 
 import importlib.metadata
+import json
 import os
 import time
 from hashlib import sha256
@@ -49,6 +50,22 @@ class InventoryModule(BaseInventoryPlugin):
 }
 SITE = {"playbook": "site.yml", "inventory_paths": "hosts.yml"}
 NOTHING = {"module": "debug", "hosts": "localhost"}
+READ_OWN = "python -c 'import own; print(own.SAW)'"
+
+
+def own_package(expression):
+    """Its module has what the expression gave while it was built."""
+    backend = f"""import os, zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(folder + '/own-1-py3-none-any.whl', 'w') as wheel:
+        wheel.writestr('own.py', 'SAW = ' + repr({expression}))
+        wheel.writestr('own-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: own\\nVersion: 1')
+        wheel.writestr('own-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true')
+        wheel.writestr('own-1.dist-info/RECORD', '')
+    return 'own-1-py3-none-any.whl'
+"""
+    build = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"
+    return {"backend.py": backend, "pyproject.toml": build}
 
 
 @pytest.fixture(scope="module")
@@ -181,6 +198,39 @@ def test_a_wrong_token_is_named_and_not_shown(server, project_with, index):
     problem = expect(server.post(f"/projects/{name}/sync"), 422)
 
     assert "401" in problem["detail"] and "a-stale-token" not in problem["detail"]
+    assert "playdeck runs ansible-core" not in problem["detail"]
+
+
+@pytest.mark.slow
+def test_an_editable_git_line_works_and_the_repositorys_uv_settings_do_not_apply(
+    server, save_project, index, tmp_path
+):
+    library = Repository(tmp_path / "library", own_package("'from git'"))
+    files = {"requirements.txt": f"-e git+{library.url}@main#egg=own\n"}
+    files["pyproject.toml"] = "[tool.uv]\nrequired-version = '==0.0.1'\nno-index = true\n"
+    body = {"python_requirements": "requirements.txt", "credential": index.credential}
+    project = save_project(git_url=Repository(tmp_path / "r", files).url, **body)
+
+    run = server.run(project=project, hosts="localhost", tasks=[{"raw": READ_OWN}])
+
+    assert run.returned("stdout") == ["from git\n"], run.log()
+
+
+@pytest.mark.slow
+def test_a_first_syntax_check_shows_the_build_and_waits_for_it(server, project_with, index):
+    index.add("awaited")
+    request = NOTHING | {"project": project_with("awaited")}
+    index.answering.clear()
+    try:
+        with server.stream("POST", "/runs/preview/progress", json=request) as response:
+            lines = map(json.loads, response.iter_lines())
+            assert any("Building the runtime" in each["text"] for each in lines)
+            index.answering.set()
+            *_, last = lines
+    finally:
+        index.answering.set()
+
+    assert last["hosts"] == ["localhost"]
 
 
 def test_a_build_can_be_canceled(server, project_with, index):
@@ -205,18 +255,8 @@ def test_in_the_sandbox_neither_its_build_nor_its_run_can_reach_the_server(
     program("bwrap")
     server = new_server(sandbox=True).up()
     index.add("greeting", code="WORD = 'hello'")
-    sees_key = f"os.path.exists('{server.instance}/secret.key')"
-    backend = f"""import os, zipfile
-def build_wheel(folder, *_, **__):
-    with zipfile.ZipFile(folder + '/own-1-py3-none-any.whl', 'w') as wheel:
-        wheel.writestr('own.py', f"SAW = {{{sees_key}}}")
-        wheel.writestr('own-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: own\\nVersion: 1')
-        wheel.writestr('own-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true')
-        wheel.writestr('own-1.dist-info/RECORD', '')
-    return 'own-1-py3-none-any.whl'
-"""
-    build = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"
-    files = {"own/backend.py": backend, "own/pyproject.toml": build}
+    package = own_package(f"os.path.exists('{server.instance}/secret.key')")
+    files = {f"own/{name}": text for name, text in package.items()}
     files |= {"requirements.txt": "greeting==1.0\n./own\n"}
     files["ansible.cfg"] = "[defaults]\nfact_caching = jsonfile\nfact_caching_connection = facts\n"
     body = {"python_requirements": "requirements.txt", "credential": index.credential}

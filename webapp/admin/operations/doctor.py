@@ -12,7 +12,6 @@ from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
 
-import sqlalchemy as sa
 from cryptography.fernet import InvalidToken
 
 from webapp.accounts.sandbox_need import why_needed
@@ -24,7 +23,7 @@ from webapp.core.problems import suggestion
 from webapp.core.settings import Settings, load_settings
 from webapp.core.storage.database import db
 from webapp.core.storage.models import InstanceSecret
-from webapp.core.storage.schema import known_revisions, stored_revision
+from webapp.core.storage.schema import check_sqlite, known_revisions, stored_revision
 from webapp.worker.trial import changes_here, try_changes
 
 _LOW_DISK_BYTES = 500 << 20
@@ -97,12 +96,9 @@ def _programs() -> Iterator[Finding]:
 
 def _sqlite() -> Iterator[Finding]:
     try:
-        with closing(sqlite3.connect(":memory:")) as connection:
-            connection.execute("CREATE VIRTUAL TABLE probe USING fts5(text, tokenize = trigram)")
-            connection.execute("INSERT INTO probe VALUES ('') RETURNING rowid").fetchall()
-    except sqlite3.OperationalError:
-        advice = "Use a Python with SQLite 3.35 or newer, built with FTS5."
-        yield Finding(Level.PROBLEM, f"SQLite {sqlite3.sqlite_version} is not enough. {advice}")
+        check_sqlite()
+    except StartupError as error:
+        yield Finding(Level.PROBLEM, str(error))
     else:
         yield Finding(Level.OK, f"SQLite {sqlite3.sqlite_version}")
 
@@ -144,10 +140,7 @@ def _need_of_sandbox(config: Settings) -> str | None:
     if not path.exists():
         return None
     with create_base_app(config).app_context():
-        try:
-            return why_needed()
-        except sa.exc.DatabaseError:  # An earlier release wrote it, or `_database` has the cause.
-            return None
+        return why_needed(is_migrated=False)
 
 
 def _folder(config: Settings) -> Iterator[Finding]:

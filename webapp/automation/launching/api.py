@@ -1,13 +1,18 @@
+import json
+
 from flask import Response
 
 from webapp.automation.launching.launch import launch
-from webapp.automation.launching.preview import preview_request
+from webapp.automation.launching.preview import job_to_preview, preview_request, progress_of_preview
 from webapp.automation.launching.replies import LAUNCH_ANSWERS, LaunchQuery, reply_to_launch
 from webapp.automation.launching.rerun import RerunIn, rerun
+from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.find import get_run
 from webapp.runs.request import RunRequest
+
+_JSON_LINES = "application/jsonl"
 
 api = Api("launching")
 
@@ -35,6 +40,21 @@ def preview(body: RunRequest) -> PreviewOut:
     """List the hosts, tasks and tags of a run request, without running it."""
     found = preview_request(body, current_actor())
     return PreviewOut(hosts=list(found.hosts), tasks=found.tasks, tags=found.tags)
+
+
+@api.post("/runs/preview/progress", section="runs")
+@requires(Permission.LAUNCH_TEMPLATES)
+@answers({200: _JSON_LINES})
+def preview_with_progress(body: RunRequest) -> Response:
+    """The same as lines of JSON, with the `text` of what is installed first.
+
+    The last line is the preview, or has the `status` and `detail` of a refusal.
+    """
+    lines = progress_of_preview(this_app(), job_to_preview(body, current_actor()))
+    headers = {"X-Accel-Buffering": "no"}
+    return Response(
+        (f"{json.dumps(each)}\n" for each in lines), headers=headers, mimetype=_JSON_LINES
+    )
 
 
 @api.post("/runs/<int:run_id>/rerun", section="runs")

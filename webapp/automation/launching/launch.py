@@ -115,8 +115,10 @@ class _Launch:
 
         if waits := planned.needs_approval and bool(unvetted or not self._goes_first):
             check_queue_room()
-        commit = planned.commit
-        with pinned(job, commit) if waits else nullcontext(PinnedFiles(commit)) as pins:
+        is_fixed = bool(self._origin.applies or self._origin.parent)
+        archive = "".join(planned.whole.tree.parts) if waits and planned.whole.tree else ""
+        unpinned = nullcontext(PinnedFiles(planned.commit))
+        with pinned(job, is_fixed, archive) if waits else unpinned as pins:
             noting = replace(self._origin, on_stored=note)
             state = self._first_state(waits) | pins._asdict()
             if unvetted:

@@ -13,7 +13,6 @@ from webapp.automation.launching.pipeline_plan import (
     Answers,
     Launcher,
     PipelinePlan,
-    git_sources,
     pin_of,
 )
 from webapp.automation.launching.rules import (
@@ -35,7 +34,7 @@ from webapp.core.reading.secrets import texts_of
 from webapp.core.storage.database import db
 from webapp.core.storage.encryption import seal
 from webapp.core.web.permissions import Permission
-from webapp.resources.projects.sync import resolve_commit
+from webapp.resources.projects.sync import resolve_with_requirements
 from webapp.rundir.job import Job
 from webapp.runs.enqueue import Origin, check_queue_room, enqueue
 from webapp.runs.models import Run, Step
@@ -71,6 +70,7 @@ class _PipelineLaunch:
         earlier = inherited.goes_on_from
         self._kept = kept_steps(earlier, self._plan.steps) if earlier else {}
         self._planned: dict[str, PlannedLaunch] = {}
+        self._resolved: set[str] = set()
 
     def enqueue(self) -> Run:
         check_queue_room()
@@ -117,6 +117,7 @@ class _PipelineLaunch:
             answers=Answers(values=answers, secret=secret & answers.keys()),
             fields={k: v for k, v in fields.items() if k not in ("name", "not_before")},
             commits=dict(self._inherited.commits),
+            branches=dict(self._inherited.branches),
             launcher=Launcher.model_validate(self._origin.by, from_attributes=True),
         )
 
@@ -137,14 +138,19 @@ class _PipelineLaunch:
 
     def _pin(self, job: Job) -> None:
         commits, pushed = self._plan.commits, self._inherited
-        for source in git_sources(job):
-            if (pin := pin_of(source)) in commits:
+        for source in filter(None, (job.project, job.inventory_project)):
+            if (pin := pin_of(source)) in self._resolved:
                 continue
+            self._resolved.add(pin)
             is_first = not any(each.startswith(f"{source.name}\n") for each in commits)
-            if pushed.commit and source.name == pushed.project and is_first:
-                commits[pin] = pushed.commit
-            else:
-                commits[pin] = resolve_commit(source, job.environment)
+            is_pushed = source.git_url and source.name == pushed.project and is_first
+            if known := commits.get(pin) or (pushed.commit if is_pushed else None):
+                source = replace(source, ref=known, published_only=False)
+            source.branches = self._plan.branches
+            found = resolve_with_requirements(source, job.environment)
+            self._plan.branches |= found.branches
+            if found.commit:
+                commits[pin] = found.commit
 
     def _require_one_commit(self, ref: str) -> None:
         """Or a release would test the launch's ref, and deploy the project's own."""

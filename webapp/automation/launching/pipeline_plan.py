@@ -59,6 +59,8 @@ class PipelinePlan(BaseModel):
     """What the launch set of the pipeline's `ask`."""
     commits: dict[str, str] = {}
     """By `pin_of`."""
+    branches: dict[str, str] = {}
+    """As a source's, for all of them."""
     launcher: Launcher
 
     @classmethod

@@ -91,4 +91,4 @@ def _of_pipeline(run: Run, changes: RerunIn) -> InheritedInput:
         raise Invalid(name, "A pipeline goes on as it began. Leave this out, or run all of it.")
     if not run.status.ended or run.status is Status.SUCCESSFUL:
         raise Conflict(f"Run {run.id} is {run.status}, so it has no step to go on from.")
-    return replace(inherited, goes_on_from=run.id)
+    return replace(inherited, goes_on_from=run.id, branches=plan.branches)

@@ -13,7 +13,7 @@ from webapp.automation.templates.rights import permission_to_launch, require_lau
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.common.git_urls import is_special_ref
-from webapp.core.named.account_powers import refuse_key_files
+from webapp.core.named.account_powers import refuse_editors_things, refuse_key_files
 from webapp.core.named.placement import environment_of
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import words
@@ -22,7 +22,7 @@ from webapp.core.storage.sight import OUTSIDE
 from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.inventories.placed_files import refuse_placed_files
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.plan import Plan, plan_run
+from webapp.runs.plan import Plan, plan_run, refuse_masks
 from webapp.runs.request import RunRequest, map_request
 from webapp.runs.trees.receiving import receive_tree
 
@@ -43,7 +43,8 @@ class InheritedInput:
     answers_follow: bool = False
     """For a step that is only planned, and has yet to get the outputs of those before it."""
     commits: Mapping[str, str] = field(default_factory=dict)
-    """For a pipeline, those of an earlier one."""
+    branches: Mapping[str, str] = field(default_factory=dict)
+    """For a pipeline, the commits of an earlier one's projects and requirements."""
     goes_on_from: int | None = None
     """The earlier pipeline whose successful steps it keeps."""
     step_needs_approval: bool = False
@@ -113,7 +114,9 @@ def plan_launch(
         refuse_placed_files(project, paths, environment or OUTSIDE)
     planned.environment = planned.plan.job.environment = environment
     planned.plan.job.user = by.name  # For a preview, which has no run to take it from.
-    if planned.whole.sandbox and sandbox_is_on():
+    if not planned.whole.sandbox:
+        refuse_editors_things(planned.plan.uses)
+    elif sandbox_is_on():
         planned.plan.job.needs_sandbox = True  # Also if its author has left by the time it starts.
     planned.rules = rules_of(environment)
     planned.step_needs_approval = inherited.step_needs_approval
@@ -135,6 +138,7 @@ def _plan_with_template(
 ) -> PlannedLaunch:
     name = str(request.template)
     template = templates.body_of(name, "template")
+    refuse_masks(request)
     fields = request.as_given()
     del fields["template"]
     given = fields.pop("extra_vars", {})

@@ -29,10 +29,13 @@ def _skip_unstarted(run: Run) -> None:
 
 
 def _follow_moved_runs(_sender: None, run_ids: list[int]) -> None:
+    if not run_ids:
+        return
     now = sa.select(Run.environment).where(Run.id == Step.run_id).scalar_subquery()
-    outside = sa.update(Step).where(Step.environment.is_(None), now.is_not(None))
-    moved = outside.values(environment=now).returning(Step.pipeline_id)
-    for pipeline_id in set(db.session.scalars(moved)) if run_ids else ():
+    outside = (Step.environment.is_(None), now.is_not(None))
+    moved = set(db.session.scalars(sa.select(Step.pipeline_id).where(*outside)))
+    db.session.execute(sa.update(Step).where(*outside).values(environment=now))
+    for pipeline_id in moved:
         place_pipeline(pipeline_id)
 
 

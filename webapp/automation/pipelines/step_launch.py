@@ -94,6 +94,8 @@ class _StepLaunch:
 
     def _pin(self, planned: PlannedLaunch) -> None:
         job = planned.plan.job
+        for source in filter(None, (job.project, job.inventory_project)):
+            source.branches = dict(self._plan.branches)
         for source in git_sources(job):
             if (commit := self._plan.commits.get(pin_of(source))) is None:
                 raise Conflict("Its project or its ref has been changed since the launch.")

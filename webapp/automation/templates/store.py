@@ -12,6 +12,7 @@ from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Invalid
 from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.store import inventories
+from webapp.runs.plan import refuse_masks
 
 
 def _check(name: str, given: TemplateIn, by: Actor) -> CheckResult:
@@ -35,6 +36,7 @@ def _check_run(name: str, given: TemplateIn) -> CheckResult:
         inventories.body_of(inventory, f"inventories.{index}")
     with errors_under("run"):
         for fields in [{"inventory": each} for each in given.inventories] or [{}]:
+            refuse_masks(given.request)
             _, plan = plan_template(given, {}, fields)
     if "ref" in given.ask and not (plan.job.project and plan.job.project.git_url):
         raise Invalid("ask", "`ref` goes only with a git project.")

@@ -3,6 +3,7 @@
 That is a key's file, and a template with `sandbox: false` with all that it uses.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,8 +12,9 @@ from webapp.common.masking import MASK
 from webapp.common.private_keys import is_path
 from webapp.common.text import tidy
 from webapp.core.named.models import KINDS
-from webapp.core.named.uses import with_all_they_use
-from webapp.core.problems import Forbidden
+from webapp.core.named.placement import ENVIRONMENTS
+from webapp.core.named.uses import in_words, with_all_they_use
+from webapp.core.problems import Conflict, Forbidden
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import join
 from webapp.core.settings import settings
@@ -42,6 +44,19 @@ def refuse_key_files(mapper: secrets.Mapper, body: dict[str, Any], by: Actor) ->
             f"Only an admin names a key's file on the server, as `{field}` does. Give the key's "
             "text, or use a credential that an admin has saved."
         )
+
+
+def refuse_editors_things(used: Iterable[str]) -> None:
+    """For a run with `sandbox: false`. An inventory's variables are code, too."""
+    for path in sorted(with_all_they_use(used)) if settings().sandbox is not False else ():
+        plural, _, name = path.partition("/")
+        things = KINDS[plural].__table__.c
+        by_another = sa.select(things.name).where(things.name == name, ~things.saved_by_admin)
+        if plural != ENVIRONMENTS and db.session.scalar(by_another):
+            raise Conflict(
+                f"This has `sandbox: false`, and an editor last saved {in_words(path)}. An admin "
+                "must read that, and save it again."
+            )
 
 
 def serves_unsandboxed(path: str) -> bool:

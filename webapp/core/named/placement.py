@@ -18,6 +18,9 @@ from webapp.core.storage.sight import OUTSIDE, seeing_everything
 ENVIRONMENTS = "environments"
 
 thing_placed = Signal("Sent by a thing that has come into `environment` from outside of all.")
+thing_moved = Signal(
+    "Sent by a thing that was in `before`, and is in `after`. Either may be outside."
+)
 
 
 class InTwoEnvironments(Invalid):
@@ -60,6 +63,8 @@ def place_alone(thing: NamedThing, environments: list[str], is_new: bool = False
     if before == [OUTSIDE] != environments and len(environments) == 1 and not is_new:
         with seeing_everything():
             thing_placed.send(thing, environment=environments[0])
+    if before != environments and len(before) == len(environments) == 1 and not is_new:
+        thing_moved.send(thing, before=before[0], after=environments[0])
     return before != environments or len(environments) > 1
 
 

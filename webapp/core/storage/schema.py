@@ -40,7 +40,21 @@ def stored_revision(database: Path) -> str | None:
     return str(row[0]) if row else None
 
 
+def check_sqlite() -> None:
+    try:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            # Trigrams came with 3.34.
+            connection.execute("CREATE VIRTUAL TABLE probe USING fts5(text, tokenize = trigram)")
+            connection.execute("SELECT json('1')")
+    except sqlite3.OperationalError:
+        raise StartupError(
+            f"It needs SQLite 3.34 or newer with FTS5 and JSON, and this Python has "
+            f"{sqlite3.sqlite_version}."
+        ) from None
+
+
 def migrate(database: Path) -> None:
+    check_sqlite()
     database.touch(mode=0o600)
     revision, known = stored_revision(database), known_revisions()
     if revision == known[-1]:

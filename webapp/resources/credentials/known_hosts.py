@@ -57,8 +57,8 @@ def forget_host(address: str, environment: str | None, by: Actor) -> None:
         raise Forbidden("Only an admin forgets a key everywhere. Name your `environment`.")
     if not (files := [each for each in files if _without(address, each) != _lines(each)]):
         raise NotFound(
-            f"The server knows no key for {address}. An address is HOST, or HOST:PORT for another "
-            "port than 22. A node keeps its keys itself."
+            f"The server knows no key for {address or 'an empty address'}. An address is HOST, or "
+            "HOST:PORT for another port than 22. A node keeps its keys itself."
         )
     audit.record(by, audit.Action.DELETE, f"known-hosts/{address}", environment=environment)
     db.session.commit()

@@ -3,6 +3,7 @@ from flask.typing import ResponseReturnValue
 
 from webapp.accounts.environments.store import environments
 from webapp.core.named.page_routes import add_pages
+from webapp.core.problems import NotFound
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials import edit_form
 from webapp.resources.credentials.known_hosts import forget_host, host_keys_for
@@ -24,6 +25,9 @@ add_pages(pages, credentials, edit_form.to_body, edit_form.to_fields)
 @requires(Permission.EDIT_THINGS)
 def forget() -> ResponseReturnValue:
     address = request.form.get("host", "")
-    forget_host(address, request.form.get("environment") or None, current_actor())
-    flash(f"Forgot the key of {address}. The next run accepts its new one.")
+    try:
+        forget_host(address, request.form.get("environment") or None, current_actor())
+        flash(f"Forgot the key of {address}. The next run accepts its new one.")
+    except NotFound as problem:
+        flash(problem.detail, "error")
     return redirect(url_for(".index"), 303)

@@ -40,8 +40,7 @@ def _to_body(form: Form) -> dict[str, Any]:
     body = form.filled(*_SUGGESTED, "strategy")
     body["config_secrets"] = secret_pairs(form, "config_secrets") or None
     if form.text("source") == "folder":
-        in_place = {"in_place": True} if form.checked("in_place") else {}
-        return body | in_place | {"path": form.text("path").strip()}
+        return body | {"path": form.text("path").strip()}
     return body | {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
 
 
@@ -59,7 +58,7 @@ add_pages(
     _to_body,
     _to_fields,
     context=lambda: {"credential_options": credential_options, "known_contents": known_contents},
-    defaults={"source": "git", "in_place": True},
+    defaults={"source": "git"},
     after_saving=".show",
 )
 

@@ -39,7 +39,6 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         name=name,
         cache=str(cache_folder(name)),
         folder=saved.path and str(folder_at(saved.path)),
-        in_place=saved.in_place,
         git_url=saved.git_url,
         is_admins=projects.is_admins(name),
         ref=ref,

@@ -63,7 +63,8 @@ _Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) 
 class ProjectIn(ThingIn):
     """Give `git_url` or `path`."""
 
-    read_only = ("commit", "synced_at", "sync_error", "config_commit", "config_error")
+    # Projects were stored with `in_place` before 0.5, where no migration can reach it.
+    read_only = ("commit", "synced_at", "sync_error", "config_commit", "config_error", "in_place")
 
     git_url: Annotated[Line, _Pasted, AfterValidator(_check_url)] | None = None
     ref: Annotated[Line, _Pasted, AfterValidator(check_ref)] | None = Field(
@@ -73,10 +74,6 @@ class ProjectIn(ThingIn):
         None, description="For the fetch: its `ssh_key`, or its `password` as an HTTPS token."
     )
     path: Line | None = Field(None, description="A folder on the server. For admins only.")
-    in_place: bool = Field(
-        False,
-        description="With `path`: run its playbooks in the folder itself, as a terminal does.",
-    )
     directory: Annotated[Line, _Pasted, AfterValidator(_check_directory)] | None = Field(
         None, description="The folder in which Ansible runs. Without it, the project's top."
     )
@@ -97,8 +94,6 @@ class ProjectIn(ThingIn):
             raise Invalid("git_url", "Give exactly one of `git_url` and `path`.")
         if self.path and self.ref:
             raise Invalid("ref", "This goes only with `git_url`.")
-        if self.in_place and not self.path:
-            raise Invalid("in_place", "This goes only with `path`.")
         for field in ("python_requirements", "config"):
             if climbs_out(os.path.join(self.directory or "", getattr(self, field) or ".")):
                 raise Invalid(field, STAY_INSIDE)
@@ -107,7 +102,7 @@ class ProjectIn(ThingIn):
 
 class SyncIn(Schema):
     reinstall: bool = Field(
-        False, description="Install the requirements again, though their files have not changed."
+        False, description="Install all requirements again, also those with a fixed version."
     )
 
 

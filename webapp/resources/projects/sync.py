@@ -3,12 +3,14 @@
 import secrets
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from blinker import Signal
 
 from webapp.common.project_contents import Contents, FetchedContents, find_contents
+from webapp.common.project_files import GALAXY_FILES
 from webapp.core import audit
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.side_jobs import run_side_job
@@ -37,25 +39,42 @@ class Fetch(NamedTuple):
     """None for a folder."""
 
 
+class Found(NamedTuple):
+    commit: str | None
+    """None for a folder."""
+    branches: dict[str, str]
+    """As a source's."""
+    has_installed: bool
+
+
 def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
     """Fetch the project and install its requirements. A failure is raised, and kept on show."""
     project = projects.get(name)
     version, began_at = project.updated_at, now()
     opened = resolve_project(name)
-    opened.source.requirements = "reinstall" if reinstall else "install"
+    opened.source.requirements = "reinstall" if reinstall else "refresh"
     if reinstall:
         opened.source.generation = secrets.token_hex(8)
     audit.record(by, audit.Action.SYNC, projects.path(name))
-    fetch = Fetch(name, version, began_at, _fetch_and_note(project, opened))
-    if reinstall:
-        write_generation(name, opened.source.generation)
-    project_synced.send(fetch)
+    found = _fetch_and_note(project, opened)
+    if reinstall or found.has_installed:  # So that nodes and their bundles get the same.
+        write_generation(name, opened.source.generation if reinstall else secrets.token_hex(8))
+    project_synced.send(Fetch(name, version, began_at, found.commit))
     return projects.get(name)
 
 
 def resolve_commit(source: Source, environment: str | None) -> str:
     """Fetch a git project, and return the commit at its `ref`."""
-    return str(_fetch(replace(source, requirements="skip"), environment))
+    return str(_fetch(replace(source, requirements="skip"), environment).commit)
+
+
+def resolve_with_requirements(source: Source, environment: str | None) -> Found:
+    """Also the commits of the roles and collections that follow a branch."""
+    if source.folder and not any(
+        Path(source.folder, source.directory, each).exists() for each in GALAXY_FILES
+    ):
+        return Found(None, {}, False)
+    return _fetch(replace(source, requirements="resolve"), environment)
 
 
 def known_contents(project: Project) -> Contents | None:
@@ -86,28 +105,32 @@ def playbooks_of(name: str) -> list[str]:
     return contents_of(name).playbooks
 
 
-def _fetch_and_note(project: Project, opened: ResolvedProject) -> str | None:
+def _fetch_and_note(project: Project, opened: ResolvedProject) -> Found:
     # The project may be replaced meanwhile, and what is found here would not be true of it then.
     unchanged = sa.update(Project).filter_by(id=project.id, updated_at=project.updated_at)
     try:
-        commit = _fetch(opened.source, project.environments[0])
+        found = _fetch(opened.source, project.environments[0])
     except Invalid as problem:
         db.session.execute(unchanged.values(sync_error=problem.errors[0].message))
         db.session.commit()
         raise
     db.session.execute(
-        unchanged.values(commit=commit, playbooks=None, synced_at=now(), sync_error=None)
+        unchanged.values(commit=found.commit, playbooks=None, synced_at=now(), sync_error=None)
     )
     db.session.commit()
-    return commit
+    return found
 
 
-def _fetch(source: Source, environment: str | None) -> str | None:
-    """Return the commit, which a folder has none of. The environment's host keys are used."""
+def _fetch(source: Source, environment: str | None) -> Found:
+    """The environment's host keys are used."""
     job = Job("", project=source, prepare_only=True, environment=environment or None)
     *events, end = run_side_job(job)
     if end["reason"] in (Reason.BAD_PROJECT, Reason.BAD_CREDENTIAL):
         raise Invalid("project", end["message"])
     if end["status"] != Status.SUCCESSFUL:
         raise Unavailable(f"Project {source.name} was not fetched. {end['message']}")
-    return next((event["commit"] for event in events if "commit" in event), None)
+    return Found(
+        next((event["commit"] for event in events if "commit" in event), None),
+        {key: commit for event in events for key, commit in event.get("branches", {}).items()},
+        any(event.get("built") for event in events),
+    )

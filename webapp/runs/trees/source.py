@@ -26,7 +26,6 @@ def resolve_tree(tree: Tree, project: str | None, directory: str | None) -> Reso
         # Each sender's own, so that nobody's trial leaves anything in another's.
         cache=str(cache_folder(f"{_NO_PROJECT}\0{tree.about.sent_by}\0{own.source.name}")),
         folder=None,
-        in_place=False,
         git_url=None,
         ref=None,
         own_ref=None,

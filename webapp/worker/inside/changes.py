@@ -30,6 +30,8 @@ class Row(NamedTuple):
     before: tuple[int, int] = (99, 0)
     """The first that no longer does."""
     only_in_forks: bool = False
+    is_tried: bool = True
+    """Whether the doctor's trial runs come to it. Other runs check the target when they need it."""
 
     def applies_to(self, version: tuple[int, int]) -> bool:
         return self.since <= version < self.before
@@ -155,10 +157,47 @@ class Change(Enum):
         "make an ssh that is named by its path, as /usr/bin/ssh, follow the policy for host keys",
         ("option",),
     )
-    SSH_NOTICES = Row(
-        f"{_TASK_QUEUE}.send_callback",
-        "say in the log where playdeck overrules a project's ssh configuration",
-        is_required=False,
+    COMMANDS_ON_HOSTS = Row(
+        "ansible.plugins.action:ActionBase._execute_module",
+        "make up for pipelining: end a canceled command, and give sudo a terminal if it wants one",
+    )
+    PARAMIKO = Row(
+        "paramiko:SSHClient.connect",
+        "give paramiko the run's host keys and agent, once something imports it",
+        is_tried=False,
+    )
+    LIBSSH = Row(
+        "pylibsshext.session:Session",
+        "give libssh the run's host keys and agent, once something imports it",
+        is_tried=False,
+    )
+
+    # Keeping what a terminal would keep.
+    GENERATED_PASSWORDS = Row(
+        "ansible.plugins.lookup:LookupBase.__init__",
+        "keep the files of the `password` lookup, by giving that plugin its paths and its seeds",
+    )
+    FOLDER_OF_A_PLAYBOOK = Row(
+        "ansible.parsing.dataloader:DataLoader.set_basedir",
+        "run a generated playbook in a project's own folder, without writing it there",
+        is_tried=False,
+    )
+    PATH_OF_A_PLAYBOOK = Row(
+        "ansible.parsing.dataloader:DataLoader.path_dwim",
+        "find that playbook, which Ansible looks for in its folder",
+        is_tried=False,
+    )
+    INVENTORY_CACHE_KEY = Row(
+        "ansible.plugins.inventory:Cacheable.get_cache_key",
+        "key an inventory's cache by its content and environment, not by the run's folder",
+        ("path",),
+        is_tried=False,
+    )
+    INVENTORY_CACHE_FOLDER = Row(
+        "ansible.plugins.inventory:get_cache_plugin",
+        "keep a cache whose folder a plugin's own file names, and which would end with the run",
+        ("plugin_name",),
+        is_tried=False,
     )
 
     # Never waiting at a terminal.
@@ -176,14 +215,9 @@ class Change(Enum):
     )
 
     # Reporting.
-    REPORTER = Row(
-        f"{_TASK_QUEUE}.load_callbacks",
-        "report each result beside the project's own callbacks, whatever ansible.cfg enables",
-        precedes_tasks=True,
-    )
     TEXT_OF_EVENTS = Row(
         f"{_TASK_QUEUE}.send_callback",
-        "keep what a callback prints together with its event",
+        "keep what a callback prints together with its event, and show the reporter the run",
         precedes_tasks=True,
     )
     FINISHED_HOSTS = Row(
@@ -216,14 +250,6 @@ class Change(Enum):
 
     # What a request asks for.
     PREVIEW = Row(f"{_PLAYBOOK}.run", "list a playbook's hosts and tasks as data")
-    STRATEGY_SETTING = Row(
-        "ansible.constants:DEFAULT_STRATEGY",
-        "choose a run's strategy in a process that has imported Ansible already",
-    )
-    STRATEGY_OF_PLAYS = Row(
-        "ansible.playbook.play:Play.strategy.default",
-        "give that strategy to the plays that name none",
-    )
 
     # Forking. A fork server that cannot make a required one leaves its runs to start cold.
     UNIQUE_IDS = Row(
@@ -238,6 +264,34 @@ class Change(Enum):
     KEY_FILE_OF_PLAYS = Row(
         "ansible.playbook.play_context:PlayContext.private_key_file.default",
         "make a relative `private_key_file` lead into a forked run's own checkout",
+        only_in_forks=True,
+    )
+    CONFIG_FILE = Row(
+        "ansible.constants:config",
+        "have a forked run read its own ansible.cfg, and take the paths among its settings from it",
+        only_in_forks=True,
+    )
+    LOG_FILE = Row(
+        "logging:root", "have a forked run write to its own `log_path`", only_in_forks=True
+    )
+    PROCESS_KEY = Row(
+        "multiprocessing.process:_current_process.authkey",
+        "give each forked run its own key for talking to its forks",
+        only_in_forks=True,
+    )
+    LOADED_PLUGINS = Row(
+        "sys:modules",
+        "forget the plugins that a fork server has loaded, so that a project's own still win",
+        only_in_forks=True,
+    )
+    LOADED_FRAGMENTS = Row(
+        "ansible.plugins.loader:fragment_loader",
+        "forget the pieces of plugins' documentation that a fork server has loaded",
+        only_in_forks=True,
+    )
+    GIVEN_WARNINGS = Row(
+        "ansible.utils.display:Display",
+        "forget the warnings that a fork server has given, which a run would not get again",
         only_in_forks=True,
     )
     PLUGIN_OPTIONS = Row(

@@ -21,6 +21,9 @@ _VAULT_TROUBLE = ("Decryption failed", "no vault secrets", "vault password file"
 _PARSING_FAILURE = re.compile(
     r"\s*\* (?P<start>Failed to parse .*? plugin: )(?P<cause>.*)", re.DOTALL
 )
+_LONGEST_SAID = 600
+# Not a file that is only marked as executable.
+_OF_A_SCRIPT = re.compile(r"Inventory script (returned|result|\(.*\) had an)|executable inventory")
 _PLACE_IN_TEXT = re.compile(r"appears to be in '(.*?)': line (\d+)|^(/.*?):(\d+): ")
 
 
@@ -38,7 +41,8 @@ def explain_bad_inventories() -> None:
         if not is_parsing:
             return original(display, *arguments, **keywords)
         call = by_name(original, display, *arguments, **keywords).arguments
-        causes.append(describe(call["exception"], without_inventory_text))
+        error = call["exception"]
+        causes.append(f"{describe(error, without_inventory_text)} {_said_by_script(error)}".strip())
         return display.warning(" ".join(filter(None, [call["msg"], causes[-1]])))
 
     @around(Change.BAD_INVENTORY_WARNING)
@@ -60,6 +64,8 @@ def explain_bad_inventories() -> None:
         except AnsibleError as error:
             # Every YAML file is first tried as a plugin's configuration.
             telling = [each for each in causes if "no root 'plugin' key" not in each]
+            # A script is also tried as INI, which says nothing of why it failed.
+            telling = [each for each in telling if _OF_A_SCRIPT.search(each)] or telling
             cause = " ".join(telling or causes) or describe(error, without_inventory_text)
             # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
             cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
@@ -73,6 +79,14 @@ def explain_bad_inventories() -> None:
                 "The inventory cannot be read. One of its files starts like JSON, but is not "
                 "valid JSON. Look for a missing comma, quote or bracket."
             )
+
+
+def _said_by_script(error: BaseException) -> str:
+    for each in _chain(error):
+        start, _, said = str(getattr(each, "_help_text", None) or "").partition("\n")
+        if start.startswith("Standard error from inventory script"):
+            return f"It said: {without_secrets(said.strip()[-_LONGEST_SAID:])}"
+    return ""
 
 
 def _read_variable_files(loader: Any) -> None:

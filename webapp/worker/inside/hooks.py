@@ -122,6 +122,7 @@ def _find(change: Change) -> tuple[Any, str] | None:
 def _note_use(change: Change) -> None:
     if change not in _used:
         _used.add(change)
+        # All of them, since a fork server has used some before the run's variables came.
         if trace := os.environ.get(TRACE_VARIABLE):
             with open(trace, "a") as file:
-                print(change.name, file=file)
+                print(*(each.name for each in _used), file=file)

@@ -1,10 +1,12 @@
 """What ansible-runner starts: ansible-playbook, once it has its environment from the worker."""
 
+import faulthandler
 import gc
 import os
 import socket
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -13,9 +15,11 @@ from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.worker import scratch as scratch_folder
-from webapp.worker.inside import left_in_tmp, terminal
+from webapp.worker.inside import left_in_tmp, reporting
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
+
+_CRASHED = 250
 
 
 def main() -> NoReturn:
@@ -26,14 +30,24 @@ def launch(
     arguments: list[str], scratch: Scratch, renew: Callable[[], None] = lambda: None
 ) -> NoReturn:
     """With `renew`, a fork does what importing Ansible does for any other process."""
+    try:
+        faulthandler.enable(2)
+        os._exit(_launch(arguments, scratch, renew))
+    except BaseException:
+        # Past Python's own streams, which may be what is broken. The worker quotes the last line.
+        os.write(2, traceback.format_exc().encode(errors="replace"))
+        os._exit(_CRASHED)
+
+
+def _launch(arguments: list[str], scratch: Scratch, renew: Callable[[], None]) -> int:
     worker = socket.socket(socket.AF_UNIX)
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
     directory = RunDir(Path(briefing["directory"]))
     job = Job.from_json(briefing["job"])
     _take_environment(briefing["env"], briefing.get("env_of_tasks", {}))
-    os.chdir(directory.path / job.working_folder)
-    terminal.capture_output()
+    os.chdir(job.real_folder or directory.path / job.working_folder)
+    reporting.start(worker if briefing.get("reads_socket") else None)
 
     try:
         # Importing makes no garbage, and frozen objects are not copied into each fork.
@@ -44,15 +58,15 @@ def launch(
         renew()
     except SystemExit as refusal:
         rc = refusal.code if isinstance(refusal.code, int) else 1
-        cause = terminal.last_output() if isinstance(refusal.code, int) else str(refusal.code)
+        cause = reporting.last_output() if isinstance(refusal.code, int) else str(refusal.code)
         error = f"Ansible cannot start with this configuration: {cause.partition('Traceback')[0]}"
-        terminal.report(Report.FATAL, reason="bad_project", error=error)
+        reporting.report(Report.FATAL, reason="bad_project", error=error)
     else:
         gc.freeze()
         gc.enable()
         rc = run_playbook(arguments, job, directory, scratch, worker)
-    terminal.report(Report.EXIT, rc=rc, lost=left_in_tmp.describe() if job.sandbox else None)
-    os._exit(rc)
+    reporting.report(Report.EXIT, rc=rc, lost=left_in_tmp.describe() if job.sandbox else None)
+    return rc
 
 
 def _take_environment(env: dict[str, str], of_tasks: dict[str, str | None]) -> None:

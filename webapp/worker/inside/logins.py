@@ -18,14 +18,20 @@ from webapp.worker.ssh import public_key_file
 # Each setting's usual name, then its other names.
 Settings = dict[tuple[str, ...], str]
 
+_USER = ("ansible_user", "ansible_ssh_user")
 _login_numbers: dict[tuple[str | None, ...], int] = {}
 
 
-def install(job: Job, scratch: Scratch) -> None:
+def install(job: Job, scratch: Scratch) -> list[str]:
+    """Return the options. As `-u`, a user's name gives way to a play's `remote_user`."""
+    user = job.run_login.username or job.inventory_login.username
+
     @around(Change.LOGINS)
     def parse_sources(original: Any, inventory: Any, *arguments: Any, **keywords: Any) -> None:
         original(inventory, *arguments, **keywords)
         _apply(inventory, job, scratch)
+
+    return [f"--user={user}"] if user else []
 
 
 def _apply(inventory: Any, job: Job, scratch: Scratch) -> None:
@@ -41,7 +47,10 @@ def _apply(inventory: Any, job: Job, scratch: Scratch) -> None:
     for host in inventory.hosts.values():
         own = job.host_logins.get(host.name)
         settings = for_run | _own_settings(own, scratch) if own else for_run
-        inherited = get_group_vars(host.get_groups()) if settings else {}
+        user = job.run_login.username
+        inherited = get_group_vars(host.get_groups()) if settings or user else {}
+        if user and inherited.keys() & _USER:  # A group's would beat `-u`.
+            settings = {_USER: literal(user)} | settings
         for (usual, *others), value in settings.items():
             if not host.vars.keys() & {usual, *others}:
                 for name in (usual, *(inherited.keys() & others)):
@@ -51,7 +60,6 @@ def _apply(inventory: Any, job: Job, scratch: Scratch) -> None:
 def _settings(login: Login, scratch: Scratch) -> Settings:
     key_file = login.public_key and str(public_key_file(scratch, login))
     settings = {
-        ("ansible_user", "ansible_ssh_user"): login.username,
         LOGIN_PASSWORD_VARIABLES: login.password,
         ("ansible_private_key_file", "ansible_ssh_private_key_file"): key_file,
         BECOME_PASSWORD_VARIABLES: login.become_password,
@@ -61,6 +69,8 @@ def _settings(login: Login, scratch: Scratch) -> Settings:
 
 def _own_settings(login: Login, scratch: Scratch) -> Settings:
     settings = _settings(login, scratch)
+    if login.username:
+        settings[_USER] = literal(login.username)
     if login.become_method:
         settings["ansible_become_method",] = literal(login.become_method)
     if login.become_user:

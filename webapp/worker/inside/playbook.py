@@ -1,11 +1,13 @@
 """Running ansible-playbook in this process, with playdeck's changes."""
 
 import atexit
+import os
 import socket
 import sys
 import sysconfig
 import traceback
 from pathlib import Path
+from typing import Any
 
 from ansible.cli.playbook import PlaybookCLI
 from ansible.errors import AnsibleError
@@ -16,18 +18,21 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside import (
     caches,
+    generated_passwords,
     implicit_host,
+    inventory_cache,
     logins,
     narrowing,
     passwords,
+    pipelining,
     preview,
     prompts,
     quoting,
     reporter,
+    reporting,
     ssh_setup,
     strategy,
     task_costs,
-    terminal,
     vault,
 )
 from webapp.worker.inside.changes import Change
@@ -47,20 +52,26 @@ def run_playbook(
         _change_ansible(job, directory, scratch, worker)
         rc = int(PlaybookCLI(sys.argv).run())
     except CannotTakeEffect as error:
-        terminal.report(Report.FATAL, reason=Reason.INTERNAL, error=str(error))
+        reporting.report(Report.FATAL, reason=Reason.INTERNAL, error=str(error))
         rc = 250
     except AnsibleError as error:
         rc = show_error(Display(), error)
         message = describe(error)
-        for folder in (directory.path / job.working_folder, directory.project, directory.path):
+        working = job.real_folder or directory.path / job.working_folder
+        for folder in (
+            working,
+            directory.path / job.working_folder,
+            directory.project,
+            directory.path,
+        ):
             message = message.replace(f"{folder}/", "")
-        terminal.report(Report.FATAL, reason=reason_for(error, message), error=message)
+        reporting.report(Report.FATAL, reason=reason_for(error, message), error=message)
     except SystemExit as refusal:
-        terminal.report(Report.FATAL, reason=Reason.SYNTAX, error=terminal.last_output())
+        reporting.report(Report.FATAL, reason=Reason.SYNTAX, error=reporting.last_output())
         rc = refusal.code if isinstance(refusal.code, int) else 1
     except Exception as error:
         Display().display(traceback.format_exc(), stderr=True)
-        terminal.report(Report.FATAL, reason=Reason.INTERNAL, error=f"Ansible crashed: {error!r}")
+        reporting.report(Report.FATAL, reason=Reason.INTERNAL, error=f"Ansible crashed: {error!r}")
         rc = 250
     atexit._run_exitfuncs()
     return rc
@@ -77,16 +88,36 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     if job.cache_dir:
         caches.install(Path(job.cache_dir), scratch.uncached if job.sandbox else None)
     task_costs.install()
-    logins.install(job, scratch)
+    sys.argv += logins.install(job, scratch)
+    pipelining.install(scratch)
+    generated_passwords.install(job, directory, scratch)
+    inventory_cache.install(job, directory)
+    if job.real_folder:
+        _run_in_real_folder(job, directory)
     ssh_setup.install(job, scratch)
     passwords.install()
     prompts.install(worker)
     reporter.install(directory, scratch, job)
-    if job.strategy:
-        strategy.install(job.strategy, scratch)
+    if job.strategy == "mitogen":
+        strategy.add_mitogen(scratch)
     if second_limit := (None if job.preview else job.only_hosts) or job.second_limit:
         narrowing.install(second_limit)
     if job.guard_localhost:
         implicit_host.install(job.answered)
     if job.preview:
         sys.argv += preview.install()
+
+
+def _run_in_real_folder(job: Job, directory: RunDir) -> None:
+    links, real = str(directory.path / job.working_folder), str(job.real_folder)
+    generated = [str(directory.path / name) for name in job.files]
+    moved = {real + each.removeprefix(links): each for each in generated if each.startswith(links)}
+
+    @around(Change.PATH_OF_A_PLAYBOOK)
+    def path_dwim(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        found = original(*arguments, **keywords)
+        return moved.get(found, found)
+
+    @around(Change.FOLDER_OF_A_PLAYBOOK)
+    def set_basedir(original: Any, loader: Any, folder: Any) -> None:
+        original(loader, real if folder and os.path.normpath(folder) == links else folder)

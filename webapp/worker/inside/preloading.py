@@ -15,12 +15,11 @@ from typing import Any
 
 from ansible import constants
 from ansible.plugins import get_plugin_class, loader
-from ansible.utils.display import Display
 from ansible.utils.path import cleanup_tmp_file
 
 from webapp.worker.inside import playbook, renewal  # noqa: F401
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.hooks import around, check_targets
+from webapp.worker.inside.hooks import around, check_targets, current
 
 _KINDS = (
     *("action", "become", "cache", "callback", "connection", "filter", "inventory", "lookup"),
@@ -55,12 +54,12 @@ def load() -> None:
                 options |= _options_of(
                     getattr(loader, f"{kind}_loader"), package.__name__, plugin.name
                 )
-    for name in sys.modules.keys() - loaded_anyway:
+    for name in current(Change.LOADED_PLUGINS).keys() - loaded_anyway:
         parent, _, own_name = name.rpartition(".")
         if parent.rpartition(".")[0] == "ansible.plugins":
             del sys.modules[name]
             vars(sys.modules[parent]).pop(own_name, None)
-    loader.fragment_loader._clear_caches()
+    current(Change.LOADED_FRAGMENTS)._clear_caches()
     atexit.unregister(cleanup_tmp_file)  # For this process's own folder.
 
     @around(Change.PLUGIN_OPTIONS)
@@ -74,7 +73,7 @@ def load() -> None:
 @contextmanager
 def _unheard() -> Iterator[None]:
     """Ansible gives each warning only once, so it must also forget them."""
-    display = vars(Display())
+    display = vars(current(Change.GIVEN_WARNINGS)())
     given = {name: each.copy() for name, each in display.items() if isinstance(each, set | dict)}
     try:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):

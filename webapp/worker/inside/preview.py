@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.playbook.block import Block
 
-from webapp.worker.inside import terminal
+from webapp.worker.inside import reporting
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.reports import Report
@@ -35,7 +35,7 @@ def install() -> list[str]:
                 tags.update(
                     str(tag) for each in (play, *_chosen(play, variables)) for tag in each.tags
                 )
-        terminal.report(Report.PREVIEW, hosts=hosts, tasks=tasks, tags=sorted(tags), text="")
+        reporting.report(Report.PREVIEW, hosts=hosts, tasks=tasks, tags=sorted(tags), text="")
         return 0
 
     return ["--list-hosts"]

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from webapp.common.sockets import receive_message
-from webapp.worker.inside import hooks, implicit_host, terminal
+from webapp.worker.inside import hooks, implicit_host, reporting
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
 from webapp.worker.inside.versions import may_be_templated
@@ -26,7 +26,7 @@ def install(worker: socket.socket) -> None:
         shown = call["msg"].replace(", Ctrl+C to interrupt", "").strip()
         with one_at_a_time:
             asked = {"question": shown, "secret": call["private"], "note": note}
-            terminal.report(Report.PROMPT, **asked, text=f"{shown} ")
+            reporting.report(Report.PROMPT, **asked, text=f"{shown} ")
             answer: str = receive_message(worker)[0]
         implicit_host.note_answer(answer)
         return answer
@@ -60,6 +60,8 @@ def install(worker: socket.socket) -> None:
         call = by_name(original, display, *arguments, **keywords).arguments
         if call["seconds"] is None:
             return ask(call).encode()
+        if call["msg"]:
+            display.display(call["msg"])
         time.sleep(call["seconds"])
         return b""
 

@@ -26,7 +26,7 @@ def renew() -> None:
 
 def _renew_state() -> None:
     """Python itself seeds `random` anew in a fork."""
-    multiprocessing.current_process().authkey = secrets.token_bytes(32)
+    assign(Change.PROCESS_KEY, secrets.token_bytes(32))
     assign(Change.UNIQUE_IDS, secrets.token_hex(4))
     locks = current(Change.MODULE_LOCKS) or {}
     for name in locks:
@@ -35,7 +35,7 @@ def _renew_state() -> None:
 
 def _read_own_config() -> None:
     """The settings are the fork server's, but a path in them leads into this run's own folders."""
-    config = constants.config
+    config = current(Change.CONFIG_FILE)
     try:
         config._config_file = constants.CONFIG_FILE = find_ini_config_file(config.WARNINGS)
         config._parsers.clear()
@@ -68,7 +68,7 @@ def _set(name: str, value: Any) -> None:
 
 
 def _open_own_log() -> None:
-    for handler in logging.root.handlers:
+    for handler in current(Change.LOG_FILE).handlers:
         if isinstance(handler, logging.FileHandler):
             handler.baseFilename = path = constants.DEFAULT_LOG_PATH
             try:

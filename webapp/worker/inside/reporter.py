@@ -4,22 +4,25 @@ import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 from ansible import context
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.callback import CallbackBase
+from ansible.plugins.loader import callback_loader
+from ansible.utils.display import Display
 
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
-from webapp.worker.inside import connection, hooks, terminal
+from webapp.worker import notices
+from webapp.worker.inside import connection, hooks, reporting
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
+from webapp.worker.inside.reporting import report
 from webapp.worker.inside.stats import Stats
-from webapp.worker.inside.terminal import report
-from webapp.worker.inside.versions import prepare_callback, task_result
+from webapp.worker.inside.versions import task_result
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -36,24 +39,23 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
         str(root / part) for part in (project.directory if project else "", "") for root in roots
     ]
     prefix = re.compile("|".join(f"^{re.escape(each)}/" for each in folders))
-    reporter = Reporter(prefix, scratch, is_sandboxed=bool(job.sandbox))
-
-    @around(Change.REPORTER)
-    def load_callbacks(original: Any, manager: Any) -> None:
-        original(manager)
-        if reporter.manager is None:
-            reporter.manager = manager
-            prepare_callback(reporter)
-            manager._callback_plugins.append(reporter)
+    Reporter.run = _Run(prefix, scratch, is_sandboxed=bool(job.sandbox))
+    callback_loader.add_directory(str(Path(__file__).with_name("callback_plugins")))
+    unread = notices.Reader(scratch)
 
     @around(Change.TEXT_OF_EVENTS)
-    def send_callback(original: Any, *arguments: Any, **keywords: Any) -> None:
-        with terminal.one_callback():
-            original(*arguments, **keywords)
+    def send_callback(original: Any, manager: Any, name: str, *rest: Any, **keywords: Any) -> None:
+        _loaded().manager = manager
+        # Looking costs a little, so not before each host's start and each item of a loop.
+        if name != "v2_runner_on_start" and "_item_" not in name:
+            for notice in unread.take_new():
+                Display().warning(notice)
+        with reporting.one_callback():
+            original(manager, name, *rest, **keywords)
 
     @around(Change.HOSTS_OF_A_TASK)
     def next_tasks(original: Any, strategy: Any, hosts: list[Any], *more: Any) -> Any:
-        turns = original(strategy, hosts, *more)
+        reporter, turns = _loaded(), original(strategy, hosts, *more)
         # Older versions give the other hosts a `meta: noop`, or None.
         reporter.due = [host.name for host, task in turns if task and not _is_meta(task)]
         reporter.is_due_on_all = len(reporter.due) == len(hosts)
@@ -62,6 +64,7 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
     @around(Change.FINISHED_HOSTS)
     def run_batch(original: Any, manager: Any, play: Any) -> Any:
         hooks.check_before_tasks()
+        reporter = _loaded()
         reporter.progress.start(manager, play)
         outcome = manager.RUN_OK  # Stays so when `meta: end_play` raises.
         try:
@@ -73,24 +76,37 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
         return outcome
 
 
+def _loaded() -> "Reporter":
+    if Reporter.instance is None:
+        raise hooks.CannotTakeEffect(Change.TEXT_OF_EVENTS, "it has not loaded playdeck's callback")
+    return Reporter.instance
+
+
+class _Run(NamedTuple):
+    project_prefix: re.Pattern[str]
+    scratch: Scratch
+    is_sandboxed: bool
+
+
 class Reporter(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "aggregate"
-    CALLBACK_NAME = _load_name = "playdeck"
+    CALLBACK_NAME = "playdeck"
+    CALLBACK_NEEDS_ENABLED = False
 
-    def __init__(
-        self, project_prefix: re.Pattern[str], scratch: Scratch, is_sandboxed: bool
-    ) -> None:
+    run: ClassVar[_Run]
+    instance: ClassVar["Reporter | None"] = None
+
+    def __init__(self) -> None:
         super().__init__()
+        Reporter.instance = self
         self.manager: Any = None
         self.progress = Progress()
         self.batch: list[str] = []
         self.due: list[str] = []
         """The hosts of the next task, where the strategy keeps hosts in step."""
         self.is_due_on_all = True
-        self._project_prefix = project_prefix
-        self._scratch = scratch
-        self._is_sandboxed = is_sandboxed
+        self._project_prefix, self._scratch, self._is_sandboxed = self.run
         self._stats = Stats()
         self._play: Any = None
         self._held_task: dict[str, Any] | None = None

@@ -3,10 +3,7 @@
 import os
 from typing import Any
 
-from ansible.utils.display import Display
-
 from webapp.rundir.job import Job
-from webapp.worker import notices
 from webapp.worker.inside import persistent_helper, ssh_libraries
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, assign
@@ -18,8 +15,6 @@ _HELPER_SETTING = "_ANSIBLE_CONNECTION_PATH"  # From ansible-core 2.18 on.
 
 
 def install(job: Job, scratch: Scratch) -> None:
-    _show_notices(scratch)
-
     @around(Change.SSH_PROGRAMS)
     def get_option(original: Any, connection: Any, option: str, *rest: Any, **keywords: Any) -> Any:
         value = original(connection, option, *rest, **keywords)
@@ -30,15 +25,3 @@ def install(job: Job, scratch: Scratch) -> None:
     assign(Change.PERSISTENT_HELPER_FOLDER, str(helper.parent))
     os.environ[_HELPER_SETTING] = str(helper)
     os.unsetenv(_HELPER_SETTING)  # An Ansible that a task starts keeps its own.
-
-
-def _show_notices(scratch: Scratch) -> None:
-    reader = notices.Reader(scratch)
-
-    @around(Change.SSH_NOTICES)
-    def send_callback(original: Any, manager: Any, name: str, *rest: Any, **keywords: Any) -> None:
-        # Looking costs a little, so not before each host's start and each item of a loop.
-        if name != "v2_runner_on_start" and "_item_" not in name:
-            for notice in reader.take_new():
-                Display().warning(notice)
-        original(manager, name, *rest, **keywords)

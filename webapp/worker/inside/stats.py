@@ -5,7 +5,7 @@ from typing import Any
 
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
-from webapp.worker.inside.terminal import report
+from webapp.worker.inside.reporting import report
 from webapp.worker.reports import Report
 
 _WHOLE_RUN = "_run"

@@ -37,11 +37,6 @@ def task_result(given: Any) -> TaskResult:
     return TaskResult(given._task, given._host, given._result)
 
 
-def prepare_callback(callback: Any) -> None:
-    if _MARKS_TRUST:
-        callback._init_callback_methods()
-
-
 def literal(value: Any) -> Any:
     """The value, in a form that Ansible never templates."""
     return value if _MARKS_TRUST else wrap_var(value)

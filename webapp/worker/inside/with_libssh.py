@@ -5,6 +5,8 @@ from typing import Any
 
 from webapp.rundir.job import Job
 from webapp.worker.host_keys import advice_for
+from webapp.worker.inside.changes import Change
+from webapp.worker.inside.hooks import assign
 from webapp.worker.inside.library_login import (
     ansibles_connection,
     as_agents_key,
@@ -55,4 +57,4 @@ def adapt(job: Job, scratch: Scratch) -> None:
                     return self.authenticate_pubkey()
             return super().authenticate_specific_pubkey(*key_and_passphrase)
 
-    session.Session = Session
+    assign(Change.LIBSSH, Session)

@@ -12,6 +12,8 @@ from typing import Any
 from webapp.rundir.job import Job
 from webapp.worker import certificates
 from webapp.worker.host_keys import advice_for
+from webapp.worker.inside.changes import Change
+from webapp.worker.inside.hooks import around
 from webapp.worker.inside.library_login import (
     ansibles_connection,
     as_agents_key,
@@ -26,10 +28,8 @@ _MACHINES_KNOWN_HOSTS = "/etc/ssh/ssh_known_hosts"
 def adapt(job: Job, scratch: Scratch) -> None:
     import paramiko
 
-    original = paramiko.SSHClient.connect
-
-    @functools.wraps(original)
-    def connect(client: Any, hostname: str, *arguments: Any, **options: Any) -> Any:
+    @around(Change.PARAMIKO)
+    def connect(original: Any, client: Any, hostname: str, *arguments: Any, **options: Any) -> Any:
         proceed = functools.partial(original, client, hostname, *arguments, **options)
         if not (connection := ansibles_connection(client._policy)):
             return proceed()
@@ -43,8 +43,6 @@ def adapt(job: Job, scratch: Scratch) -> None:
         except paramiko.BadHostKeyException:
             client.close()
             raise paramiko.SSHException(advice_for(name, job)) from None
-
-    paramiko.SSHClient.connect = connect
 
 
 class _Learn:

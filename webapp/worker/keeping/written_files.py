@@ -13,6 +13,8 @@ from webapp.worker.keeping.bounds import Bounds
 from webapp.worker.keeping.matching import matching
 from webapp.worker.keeping.packing import Packer
 
+_MOST_NAMED = 5
+
 
 class WrittenFiles:
     def __init__(self, directory: RunDir, job: Job) -> None:
@@ -21,11 +23,31 @@ class WrittenFiles:
         self._project = directory.path / job.working_folder
         own = [Path(job.project.folder)] if job.project and job.project.folder else []
         self._bounds = Bounds([directory.files, directory.project, *own])
+        # By the disk's own clock, which may lag behind the machine's.
+        directory.files.touch()
+        self._started_ns = directory.files.stat().st_mtime_ns
         self._before = {
             path: _state(path)
             for pattern in job.keep_files
             for path in matching(self._project, pattern, self._bounds)
         }
+
+    def left_in_checkout(self) -> str | None:
+        """A sentence that names the files that the run wrote there, and that are not kept."""
+        source, top = self._job.project, self._directory.project
+        if source is None or source.folder:
+            return None
+        patterns = self._job.keep_files
+        kept = {path for each in patterns for path in matching(self._project, each, self._bounds)}
+        kept |= {self._directory.path / name for name in self._job.files}
+        lost = [path for path in _written_since(top, self._started_ns) if path not in kept]
+        if not lost:
+            return None
+        names = ", ".join(str(each.relative_to(top)) for each in lost[:_MOST_NAMED])
+        more = f" and {len(lost) - _MOST_NAMED} more" if lost[_MOST_NAMED:] else ""
+        return (
+            f"Gone with the run's checkout: {names}{more}. To keep a file, name it in `keep_files`."
+        )
 
     def pack(self, masker: Masker) -> list[str]:
         """Return a note on each thing that was left out. The pack appears whole, or not at all."""
@@ -60,6 +82,15 @@ class WrittenFiles:
                         yield path
             if is_idle:
                 packer.note(f"{pattern} matches no file that the run wrote")
+
+
+def _written_since(top: Path, started_ns: int) -> Iterator[Path]:
+    for parent, folders, names in os.walk(top):
+        folders[:] = sorted(set(folders) - {".git", "__pycache__"})
+        for name in sorted(names):
+            with suppress(OSError):
+                if os.lstat(os.path.join(parent, name)).st_mtime_ns > started_ns:
+                    yield Path(parent, name)
 
 
 def _state(path: Path) -> tuple[int, ...]:

@@ -24,6 +24,17 @@ class Basis:
     def note_commit(self, source: Source, commit: str) -> None:
         self._note(commit_key(source), lambda: {"": commit})
 
+    def branches_of(self, source: Source) -> dict[str, str]:
+        """The commits that the dry run had of the requirements that follow a branch."""
+        start = f"the requirements of project {source.name} ("
+        found = (self._expected or {}).items()
+        return {key[len(start) : -1]: commit for key, commit in found if key.startswith(start)}
+
+    def note_branches(self, source: Source) -> None:
+        if source.branches and not self._expected:
+            commits = {f" ({key})": commit for key, commit in source.branches.items()}
+            self._note(f"the requirements of project {source.name}", lambda: commits)
+
     def note_folder(self, source: Source, root: Path) -> None:
         def by_entry() -> dict[str, str]:
             found = {each.name: list(_files(each, root.resolve())) for each in root.iterdir()}

@@ -32,7 +32,7 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
     plugin = setting(env, _FACTS_PLUGIN, "defaults.fact_caching")
     of_inventory = setting(env, _INVENTORY_PLUGIN, "inventory.cache_plugin")
     chosen, folders = {}, []
-    owner, is_tree = _owner(job), bool(job.project and job.project.tree)
+    owner, is_tree = job.cache_owner, bool(job.project and job.project.tree)
     for variable, option, name in (
         (_FACTS, "defaults.fact_caching_connection", plugin),
         (_INVENTORY, "inventory.cache_connection", of_inventory or plugin),
@@ -60,9 +60,14 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
     return chosen, folders
 
 
-def _owner(job: Job) -> str:
-    """A cached fact can name a program, so a run that was let out reads no sandboxed run's."""
-    return (job.environment or "") + ("/unsandboxed" if job.needs_sandbox is False else "")
+def folder_for_inventories(job: Job) -> str | None:
+    """For a plugin whose own file names the folder of its cache."""
+    root = job.project.cache if job.project else job.facts_root
+    if not (root and (job.project or job.inventories)):
+        return None
+    name = hashlib.sha256(f"inventories\0{job.cache_owner}".encode()).hexdigest()[:24]
+    (folder := Path(root, "facts", name)).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return str(folder)
 
 
 def _own_names(owner: str, env: Environment) -> Environment:

@@ -1,7 +1,6 @@
 """Installing a project's roles and collections."""
 
 import hashlib
-import importlib.metadata
 import io
 import json
 import os
@@ -18,14 +17,20 @@ from webapp.worker import ansible_config
 from webapp.worker.ansible_config import config_file
 from webapp.worker.projects.installations import GALAXY, provide
 from webapp.worker.projects.programs import Programs, ProjectTrouble
-from webapp.worker.projects.requirements import ProjectFiles, galaxy_files, galaxy_key, named_in
+from webapp.worker.projects.requirements import (
+    ProjectFiles,
+    Requirement,
+    galaxy_files,
+    galaxy_key,
+    named_in,
+)
+from webapp.worker.projects.runtime import Runtime
 from webapp.worker.projects.search_paths import COLLECTIONS
 
 _COLLECTION = re.compile(r"\w+\.\w+")
 _SAFE_OPTIONS = re.compile(
     r"server\w*|ignore_certs|disable_gpg_verify|required_valid_\w+|ignore_signature_\w+"
 )
-_KEYRING = "gpg_keyring"
 # ansible-galaxy gives git a requirement's source and version as they are, options and all.
 _GIT = """#!/bin/sh
 for argument; do
@@ -33,29 +38,38 @@ for argument; do
         -- | -c | --depth=1 | --prefix=* | --output={folder}/*) ;;
         -*) echo "A requirement cannot give git the option $argument" >&2; exit 1 ;;
     esac
-    if [ "$last" = -c ] && [ "$argument" != http.sslVerify=false ]; then
-        echo "A requirement cannot give git the option -c" >&2; exit 1
-    fi
+    case "$last $argument" in
+        "-c http.sslVerify=false" | "-c advice.detachedHead=false") ;;
+        "-c "*) echo "A requirement cannot give git the option -c" >&2; exit 1 ;;
+    esac
     last=$argument
 done
 exec {git} "$@"
 """
 
 
-def install(source: Source, project: ProjectFiles, programs: Programs, whole: bool) -> Path | None:
+def install(
+    source: Source,
+    project: ProjectFiles,
+    wanted: list[Requirement],
+    programs: Programs,
+    runtime: Runtime,
+    is_for_node: bool,
+) -> Path | None:
     """Return a folder with `roles` and `collections`, or None if the project needs none.
 
-    ansible-galaxy leaves out a collection that the server has. With `whole`, the folder gets that
-    too, for an Ansible that cannot see the server's own.
+    ansible-galaxy leaves out a collection that the server has. The folder gets that too, if it is
+    for a node or a project's runtime, which cannot see the server's own.
     """
     if not (files := galaxy_files(project)):
         return None
     settings = _galaxy_settings(project.folder)
-    version = importlib.metadata.version("ansible-core")
-    more = ["whole", source.generation] if whole else []
-    keyring, is_servers = _keyring(project.folder, programs.env)
+    whole = is_for_node or bool(runtime.folder)
+    more = [str(whole), source.generation if is_for_node else ""]
+    more += [each.commit for each in wanted if each.commit]
+    keyring, is_servers = _file_setting("gpg_keyring", project.folder, programs.env)
     signers = _signers(keyring, project, is_servers)
-    key = galaxy_key(project, files, settings, version, signers, *more)
+    key = galaxy_key(project, files, settings, runtime.ansible_version, signers, *more)
 
     def install_into(target: Path) -> None:
         env = _environment(target, settings, programs)
@@ -69,17 +83,38 @@ def install(source: Source, project: ProjectFiles, programs: Programs, whole: bo
         env[COLLECTIONS.variable] = os.pathsep.join(map(str, own if whole else own + servers))
         if keyring:
             env |= {"ANSIBLE_GALAXY_GPG_KEYRING": keyring, "GNUPGHOME": env["ANSIBLE_HOME"]}
-        sandbox = programs.confined([project.root, keyring if is_servers else ""], [target])
+        token = _file_setting("token_path", project.folder, programs.env)[0]
+        token = token or os.path.expanduser("~/.ansible/galaxy_token")
+        # A project chooses the server to send it to, so in the sandbox it must be its own.
+        if os.path.isfile(token) and (programs.sandbox is None or project.has(Path(token))):
+            env["ANSIBLE_GALAXY_TOKEN_PATH"] = token
+        readable = (str(project.root), str(runtime.folder or ""), keyring if is_servers else "")
+        sandbox = programs.confined(readable, [target])
         for name in files:
-            programs.say(f"Installing {name} with ansible-galaxy")
-            command = [sys.executable, "-P", "-m", "ansible.cli.galaxy", "install", "-r", name]
+            programs.say(f"Installing {name} with ansible-galaxy", built=True)
+            file = _at_their_commits(name, wanted, programs.folder)
+            command = [runtime.python, "-P", "-m", "ansible.cli.galaxy", "install", "-r", file]
             if not (done := programs.run([*sandbox, *command], project.folder, env, show=True)).ok:
                 raise ProjectTrouble(f"ansible-galaxy could not install {name}. {done.last_words}")
 
-    found, is_new = provide(source, GALAXY, key, programs, install_into)
+    is_loose = not all(each.is_fixed for each in wanted)
+    found, is_new = provide(source, GALAXY, key, programs, install_into, is_loose)
     if found and not is_new:
         programs.say(f"Using the cached roles and collections of {', '.join(files)}")
     return found
+
+
+def _at_their_commits(name: str, wanted: list[Requirement], folder: Path) -> str:
+    """The file to install: the project's own, unless it follows a branch."""
+    own = [each for each in wanted if each.file == name]
+    if not any(each.commit for each in own):
+        return name
+    roles = [each.as_asked() for each in own if each.is_role]
+    collections = [each.as_asked() for each in own if not each.is_role]
+    (file := folder / "requirements.yml").write_text(
+        json.dumps({"roles": roles, "collections": collections})
+    )
+    return str(file)
 
 
 def _copy_collections(names: Iterable[str], places: list[Path], target: Path) -> None:
@@ -114,13 +149,13 @@ def _galaxy_settings(project: Path) -> str:
     return text.getvalue()
 
 
-def _keyring(project: Path, env: dict[str, str]) -> tuple[str, bool]:
-    """Its full path, and whether the server names it. Galaxy checks no signature without one."""
-    if of_server := env.get("ANSIBLE_GALAXY_GPG_KEYRING"):
+def _file_setting(option: str, project: Path, env: dict[str, str]) -> tuple[str, bool]:
+    """The full path that one of Galaxy's settings names, and whether it is the server's setting."""
+    if of_server := env.get(f"ANSIBLE_GALAXY_{option.upper()}"):
         return os.path.expanduser(of_server), True
     own = project / ansible_config.NAME
     file = own if os.path.isfile(own) else config_file(dict(os.environ))
-    named = ansible_config.read(file).get("galaxy", _KEYRING, fallback="").strip("\"'")
+    named = ansible_config.read(file).get("galaxy", option, fallback="").strip("\"'")
     return str(file.parent / os.path.expanduser(named)) if file and named else "", file != own
 
 

@@ -26,11 +26,21 @@ _KEEP_UNUSED_SECONDS = 30 * 24 * 60 * 60
 
 
 def provide(
-    source: Source, kind: str, key: str, programs: Programs, install: Callable[[Path], None]
+    source: Source,
+    kind: str,
+    key: str,
+    programs: Programs,
+    install: Callable[[Path], None],
+    is_loose: bool = False,
 ) -> tuple[Path | None, bool]:
-    """The installation, and whether it is new. An offline source may have none."""
+    """The installation, and whether it is new. An offline source may have none.
+
+    It `is_loose` if it has something with no fixed version.
+    """
     link = Path(source.cache, kind, key)
-    may_reuse = source.requirements != "reinstall"
+    may_reuse = source.requirements != "reinstall" and not (
+        is_loose and source.requirements == "refresh"
+    )
     if (found := _hold(link) if may_reuse else None) or source.offline:
         return found, False
     with programs.lock(link.parent.with_suffix(".lock")):

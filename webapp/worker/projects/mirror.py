@@ -103,7 +103,7 @@ class Mirror:
 
     def _fetch(self, *refspecs: str) -> Finished:
         # With --keep the objects stay in packs, which are few files for a clone to link.
-        options = ["--quiet", "--keep", "--prune", "--no-tags"]
+        options = ["--quiet", "--keep", "--prune", "--no-tags", "--update-shallow"]
         return self._git_at_remote("fetch", *options, "--", self.url, *refspecs)
 
     def _resolve(self, ref: str | None) -> str:
@@ -150,9 +150,7 @@ class Mirror:
 
     def _require(self, done: Finished) -> None:
         if not done.ok:
-            url = without_password(self.url)
-            where = _IN_SANDBOX if self._programs.sandbox and _LACKS.search(done.errors) else ""
-            raise ProjectTrouble(f"{url} cannot be fetched{where}. {cause_of(done)}")
+            raise not_fetched(self.url, done, self._programs)
 
     def _git_at_remote(self, *arguments: str) -> Finished:
         sandbox = self._programs.confined(writable=[self.path])
@@ -164,8 +162,13 @@ class Mirror:
         return self._programs.run(command, self._programs.folder)
 
 
+def not_fetched(url: str, done: Finished, programs: Programs) -> ProjectTrouble:
+    where = _IN_SANDBOX if programs.sandbox and _LACKS.search(done.errors) else ""
+    cause = " ".join(filter(None, [changed_key_advice(done.errors, programs.job), cause_of(done)]))
+    return ProjectTrouble(f"{without_password(url)} cannot be fetched{where}. {cause}")
+
+
 def cause_of(done: Finished) -> str:
     lines = [line for line in done.errors.splitlines() if line and not line.startswith(_NOISE)]
     advice = [text for sign, text in _ADVICE.items() if sign in done.errors]
-    advice += filter(None, [changed_key_advice(done.errors)])
     return " ".join([*advice, "git said:", *lines[-4:]])

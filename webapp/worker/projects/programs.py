@@ -44,10 +44,9 @@ class Programs:
     def __init__(
         self, source: Source, job: Job, scratch: Scratch, record: Callable[[Event], object]
     ) -> None:
-        self.sandbox = job.sandbox
+        self.job, self.sandbox = job, job.sandbox
         self._source = source
         self._scratch = scratch
-        self._known_hosts = job.known_hosts
         self._record = record
         self._deadline = time.monotonic() + source.timeout
         self._cleanup = ExitStack()
@@ -68,7 +67,7 @@ class Programs:
     def env(self) -> dict[str, str]:
         return self._cleanup.enter_context(
             git_environment(
-                self._source, self._scratch, self.folder, self._known_hosts, self.sandbox
+                self._source, self._scratch, self.folder, self.job.known_hosts, self.sandbox
             )
         )
 
@@ -79,7 +78,7 @@ class Programs:
         if self.sandbox is None:
             return []
         own = local_path(self._source.git_url or "") if self._source.is_admins else None
-        known_hosts = self._known_hosts or ""
+        known_hosts = self.job.known_hosts or ""
         return self.sandbox.command([*readable, own or ""], [*writable, self.folder, known_hosts])
 
     def say(self, text: str, **fields: object) -> None:

@@ -4,22 +4,21 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from webapp.common.project_contents import find_contents
-from webapp.common.project_files import is_inside
+from webapp.common.project_files import GALAXY_FILES, is_inside
 from webapp.common.text import decode
 from webapp.worker.projects.programs import ProjectTrouble
 
-_GALAXY_FILES = [
-    f"{folder}requirements.{extension}"
-    for folder in ("", "roles/", "collections/")
-    for extension in ("yml", "yaml")
-]
+_DEEPEST_INCLUDE = 16
 _SOURCE_KEYS = ("src", "source", "name")
+_ONE_VERSION = re.compile(r"(==)?[\w.+-]+")
+_EDITABLE_FROM_GIT = re.compile(r"(?m)^\s*(?:-e|--editable)[\s=]+(?=(\S+ *@ *)?git\+)")
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"\s*(?:-[rc]|--requirement|--constraint)[\s=]*(.*\S)\s*")
 _LOCAL_PATH = re.compile(r"(?:-f|--find-links)[\s=]+(\S+)|([\w.-]*[./][^\s\[;]*)")
@@ -43,9 +42,68 @@ class ProjectFiles(NamedTuple):
         return is_inside(self.root, path) and os.path.exists(path)
 
 
+@dataclass
+class Requirement:
+    """One role or collection."""
+
+    file: str
+    is_role: bool
+    fields: dict[str, Any]
+    git_url: str | None = None
+    version: str = ""
+    commit: str | None = None
+    """Where its branch is."""
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self.git_url or _ONE_VERSION.fullmatch(self.version) or self._is_local)
+
+    @property
+    def _is_local(self) -> bool:
+        """What it installs then counts for the key."""
+        where = str(next(filter(None, map(self.fields.get, _SOURCE_KEYS)), ""))
+        return "://" not in where and ("/" in where or where.endswith(".tar.gz"))
+
+    def as_asked(self) -> dict[str, Any]:
+        return self.fields | ({"version": self.commit} if self.commit else {})
+
+
+def galaxy_requirements(project: ProjectFiles) -> list[Requirement]:
+    return [each for name in galaxy_files(project) for each in _requirements(project, name, name)]
+
+
+def _requirements(project: ProjectFiles, name: str, file: str) -> Iterator[Requirement]:
+    for kind, entry in _entries_by_kind(project, name):
+        fields, is_role = dict(_fields(entry)), kind != "collections"
+        if name == file and is_role and isinstance(included := fields.get("include"), str):
+            yield from (
+                _requirements(project, included, file)
+                if project.has(project.folder / included)
+                else [Requirement(file, True, fields)]
+            )
+            continue
+        key = next((each for each in _SOURCE_KEYS if isinstance(fields.get(each), str)), "name")
+        where, *more = str(fields.get(key, "")).split(",")
+        is_git = "git" in (fields.get("scm"), fields.get("type")) or where.startswith(
+            ("git+", "git@")
+        )
+        if is_role and not is_git and "github.com" in where and where.startswith("http"):
+            is_git = not (fields.get("scm") or where.endswith(".tar.gz"))  # As Galaxy takes it.
+        if is_git and (more or not isinstance(entry, dict)):
+            # Written as one line: the place, the version and a role's name.
+            fields.pop(key)
+            fields |= {"src" if is_role else "name": where} | dict(
+                zip(("version", "name"), more, strict=False)
+            )
+        elif not isinstance(entry, dict) and is_role:
+            fields = {"src": entry}
+        url = where.removeprefix("git+").partition("#")[0] if is_git else None
+        yield Requirement(file, is_role, fields, url, str(fields.get("version") or ""))
+
+
 def galaxy_files(project: ProjectFiles) -> list[str]:
     """Those that ask for something: ansible-galaxy fails on an empty one."""
-    present = (name for name in _GALAXY_FILES if os.path.isfile(project.folder / name))
+    present = (name for name in GALAXY_FILES if os.path.isfile(project.folder / name))
     return [name for name in present if _entries(project, name)]
 
 
@@ -62,11 +120,33 @@ def named_in(project: ProjectFiles, files: list[str]) -> list[str]:
 
 
 def python_key(project: ProjectFiles, name: str, *more: str) -> str:
-    # uv's own settings can name another index, and so decide what the same file installs.
-    folders = (project.folder, *project.folder.parents)
-    settings = (folder / each for folder in folders for each in ("uv.toml", "pyproject.toml"))
-    inputs = _python_inputs(project, project.folder / name, set())
-    return _digest(project, [*inputs, *settings], more)
+    return _digest(project, _python_inputs(project, project.folder / name, set()), more)
+
+
+def python_lines(project: ProjectFiles, file: Path, depth: int = 0) -> Iterator[str]:
+    """Those of a pip requirements file, with each `-r` replaced by its file's lines."""
+    for line in decode(file.read_bytes(), errors="replace").splitlines():
+        included = _INCLUDE.fullmatch(_COMMENT.sub("", line))
+        if not included or "://" in included[1]:
+            yield line
+        elif line.lstrip().startswith(("-c", "--c")) or not project.has(file.parent / included[1]):
+            yield line.replace(included[1], str(file.parent / included[1]))
+        elif depth < _DEEPEST_INCLUDE:
+            yield from python_lines(project, file.parent / included[1], depth + 1)
+
+
+def has_loose_versions(project: ProjectFiles, name: str) -> bool:
+    lines = (
+        _COMMENT.sub("", each).strip() for each in python_lines(project, project.folder / name)
+    )
+    wanted = (each for each in lines if re.match(r"\w|-e", each))
+    return not all(re.search(r"==\s*[\w.+!]+(\s|;|$)|@[0-9a-f]{40}", each) for each in wanted)
+
+
+def without_editable_git(project: ProjectFiles, name: str) -> str | None:
+    """The file's text in a form that uv takes, if it does not take it as it is."""
+    text = "\n".join(python_lines(project, project.folder / name))
+    return _EDITABLE_FROM_GIT.sub("", text) if _EDITABLE_FROM_GIT.search(text) else None
 
 
 def _digest(project: ProjectFiles, paths: Iterable[Path], more: tuple[str, ...]) -> str:
@@ -119,6 +199,10 @@ def _fields(entry: Any) -> dict[str, Any]:
 
 
 def _entries(project: ProjectFiles, name: str) -> list[Any]:
+    return [entry for _, entry in _entries_by_kind(project, name)]
+
+
+def _entries_by_kind(project: ProjectFiles, name: str) -> list[tuple[str, Any]]:
     if not is_inside(project.root, project.folder / name):
         raise ProjectTrouble(f"{name} leads outside the project.")
     try:
@@ -128,5 +212,10 @@ def _entries(project: ProjectFiles, name: str) -> list[Any]:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         where = f" at line {mark.line + 1}: {cause}" if mark else ""
         raise ProjectTrouble(f"{name} is not valid YAML{where}.") from None
-    parts = document.values() if isinstance(document, dict) else [document]
-    return [entry for part in parts if part for entry in (part if type(part) is list else [part])]
+    parts = document if isinstance(document, dict) else {"roles": document}
+    return [
+        (kind, entry)
+        for kind, part in parts.items()
+        if part
+        for entry in (part if type(part) is list else [part])
+    ]

@@ -14,12 +14,18 @@ from typing import NamedTuple
 from uv import find_uv_bin
 
 from webapp.common.ansible_versions import OLDEST, RANGE, REQUIREMENT, minor_version
+from webapp.common.own_process import memory_file
 from webapp.common.project_files import is_inside
 from webapp.rundir.job import Source
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.projects.installations import RUNTIMES, provide
 from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
-from webapp.worker.projects.requirements import ProjectFiles, python_key
+from webapp.worker.projects.requirements import (
+    ProjectFiles,
+    has_loose_versions,
+    python_key,
+    without_editable_git,
+)
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
 
@@ -29,6 +35,7 @@ _PINNED = re.compile(r"^ansible-core==(\d[\w.]*)", re.MULTILINE)
 _ANY_PINNED = re.compile(r"^ansible(?:-core)?==\S+", re.MULTILINE)
 _WANTED_BY_THE_FILE_TOO = re.compile(r"^ansible-core==.*# via .*, ", re.MULTILINE)
 _OUR_BOUNDS = re.compile("|".join(map(re.escape, [REQUIREMENT, *_CONSTRAINTS.split()])))
+_REFUSED = re.compile(r"401 Unauthorized|403 Forbidden")
 _NEWEST_PYTHON = {(2, 16): 12, (2, 17): 12, (2, 18): 13, (2, 19): 13}
 _PYTHONS = (14, 13, 12, 11)
 _AS_UV_NAMES_IT = {"PIP_INDEX_URL": "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL"}
@@ -46,7 +53,9 @@ def servers_runtime() -> Runtime:
     return Runtime(sys.executable, importlib.metadata.version("ansible-core"))
 
 
-def build(source: Source, project: ProjectFiles, programs: Programs) -> Runtime | None:
+def build(
+    source: Source, project: ProjectFiles, programs: Programs, on_node: bool
+) -> Runtime | None:
     """The project's runtime, from the cache if it has been built. None if it has none."""
     if not (name := source.python_requirements):
         return None
@@ -56,13 +65,15 @@ def build(source: Source, project: ProjectFiles, programs: Programs) -> Runtime 
         raise ProjectTrouble(f"there is no file {name}, which its `python_requirements` names.")
     # An environment cannot be moved, nor outlast its Python.
     machine = (source.cache, sys.version, sys.base_prefix, servers_runtime().ansible_version)
-    key = python_key(project, name, source.generation, *machine)
+    key = python_key(project, name, source.generation if on_node else "", *machine)
 
     def build_in(target: Path) -> None:
-        programs.say(f"Building the runtime from {name} with uv")
+        programs.say(f"Building the runtime from {name} with uv", built=True)
         _Builder(source, project, programs, target).build(name)
 
-    folder, is_new = provide(source, RUNTIMES, key, programs, build_in)
+    folder, is_new = provide(
+        source, RUNTIMES, key, programs, build_in, has_loose_versions(project, name)
+    )
     if folder is None:
         return None
     version = _ansible_in(folder)
@@ -114,6 +125,7 @@ class _Builder:
             "UV_SYSTEM_CERTS": "1",
             "UV_NO_PROGRESS": "1",
             "UV_NO_WRAP": "1",
+            **_only_the_machines_settings(is_sandboxed=bool(programs.sandbox)),
             "NO_COLOR": "1",
         }
         checkout = [] if source.folder else [project.root]
@@ -121,14 +133,21 @@ class _Builder:
 
     def build(self, name: str) -> None:
         self._work.mkdir()
-        python, pins = self._choose(name)
+        text = without_editable_git(self._project, name)
+        file = name if text is None else str(self._write("requirements.txt", text))
+        python, pins = self._choose(name, file)
         made = self._uv(
             "venv", "--allow-existing", "--no-project", "--python", python, self._target
         )
         if made.ok:
             # The checkout that an editable package would point to is gone after this run.
-            options = [f"--python={self._target}", "--compile-bytecode", "--no-editable"]
-            wanted = [f"--requirements={name}", *self._our_additions(pins)]
+            options = [
+                f"--python={self._target}",
+                "--compile-bytecode",
+                "--no-editable",
+                "--no-sources",
+            ]
+            wanted = [f"--requirements={file}", *self._our_additions(pins)]
             made = self._uv("pip", "install", *options, *wanted, show=True)
         if not made.ok:
             raise ProjectTrouble(f"uv could not install {name}. {made.last_words}")
@@ -141,16 +160,16 @@ class _Builder:
         constraints = f"--constraints={self._write('constraints.txt', exact)}"
         return [constraints] if _WANTED_BY_THE_FILE_TOO.search(pins) else [constraints, REQUIREMENT]
 
-    def _choose(self, name: str) -> tuple[str, str]:
+    def _choose(self, name: str, file: str) -> tuple[str, str]:
         """A Python, and the versions for it: the server's ansible-core, if the file allows that."""
         constraints = self._write("constraints.txt", _CONSTRAINTS)
-        options = [f"--constraints={constraints}", "--annotation-style=line"]
+        options = [f"--constraints={constraints}", "--annotation-style=line", "--no-sources"]
         ours = self._write("ansible.txt", REQUIREMENT)
         fitting, failures = [], []
         for minor, python in _pythons():
             # uv prefers the versions that its output file has already.
             pins = self._write("pins.txt", f"ansible-core=={servers_runtime().ansible_version}")
-            files = [f"--python={python}", f"--output-file={pins}", "--", str(ours), name]
+            files = [f"--python={python}", f"--output-file={pins}", "--", str(ours), file]
             done = self._uv("pip", "compile", "--quiet", *options, *files)
             if not done.ok:
                 failures.append(done)
@@ -177,11 +196,19 @@ class _Builder:
             return self._programs.run(command, folder, self._programs.env | self._env, show)
         # A credential's variables must act only inside, and be on no command line.
         settings = "".join(f"--setenv\0{name}\0{value}\0" for name, value in self._env.items())
-        with os.fdopen(os.memfd_create("settings"), "w+b", buffering=0) as file:
+        with os.fdopen(memory_file("settings"), "w+b", buffering=0) as file:
             file.write(os.fsencode(settings))
             file.seek(0)
             command = [*self._sandbox, "--args", "0", *command]
             return self._programs.run(command, folder, show=show, stdin=file.fileno())
+
+
+def _only_the_machines_settings(is_sandboxed: bool) -> dict[str, str]:
+    """pip does not read a repository's uv.toml or `[tool.uv]`, so they change nothing here."""
+    own = [] if is_sandboxed else [os.path.expanduser("~/.config/uv/uv.toml")]
+    files = [os.environ.get("UV_CONFIG_FILE", ""), *own, "/etc/uv/uv.toml"]
+    file = next(filter(os.path.isfile, files), None)
+    return {"UV_CONFIG_FILE": file} if file else {"UV_NO_CONFIG": "1"}
 
 
 def _pythons() -> Iterator[tuple[int, str]]:
@@ -194,6 +221,8 @@ def _pythons() -> Iterator[tuple[int, str]]:
 
 def _explain(failure: Finished) -> str:
     cause = failure.last_words
+    if refusal := _REFUSED.search(failure.errors):
+        return f"The package index has refused the login ({refusal[0]}). Check its token. {cause}"
     if "No solution" not in failure.errors:
         return cause
     cause = cause.partition("cause: ")[2] or cause

@@ -80,6 +80,12 @@ def search_paths(directory: RunDir, job: Job, env: Environment) -> Environment:
     return chosen
 
 
+def collection_folders(env: Environment, working: Path, python: str) -> list[Path]:
+    """The package `ansible` puts its collections among Python's libraries."""
+    libraries = Path(python).parents[1].glob("lib/python*/site-packages")
+    return [working / "collections", *COLLECTIONS.in_effect(env, config_file(env)), *libraries]
+
+
 def _paths(value: str, base: Path) -> list[Path]:
     value = value.strip().strip("\"'").replace("{{CWD}}", ".")
     expanded = (os.path.expanduser(os.path.expandvars(each.strip())) for each in value.split(":"))

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from webapp.core.storage.dropping import drop_columns
+
 revision = "0008"
 down_revision = "0007"
 
@@ -38,6 +40,4 @@ def upgrade() -> None:
         "request_size = length(request), "
         f"totals = (SELECT json_object({totals}) FROM json_each(recap))"
     )
-    # In place: a rebuilt table would forget the ids of deleted runs, and use them again.
-    op.execute("ALTER TABLE runs DROP COLUMN request")
-    op.execute("ALTER TABLE runs DROP COLUMN recap")
+    drop_columns("runs", "request", "recap")

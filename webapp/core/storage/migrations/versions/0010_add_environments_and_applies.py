@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from webapp.core.storage.dropping import drop_columns
+
 revision = "0010"
 down_revision = "0009"
 
@@ -96,8 +98,7 @@ def _move_approvals() -> None:
     )
     rejected = decided.format("stopped_by", "coalesce(finished_at, created_at)", "rejected")
     op.execute(f"UPDATE runs SET decisions = {rejected} WHERE stop_reason = 'rejected'")
-    for name in ("folder_copy", "approved_by", "approved_at"):
-        op.execute(f"ALTER TABLE template_launches DROP COLUMN {name}")
+    drop_columns("template_launches", "folder_copy", "approved_by", "approved_at")
 
 
 def _list(name: str, default: str = "[]") -> sa.Column[list[str]]:

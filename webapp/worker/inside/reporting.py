@@ -1,6 +1,6 @@
-"""Sending events to ansible-runner, which reads them from the terminal in its marker format.
+"""Sending reports to the worker, as lines of JSON on its socket.
 
-All printed text travels encoded inside an event, so a host's output can never pose as one.
+All printed text travels inside a report, so a host's output can never pose as one.
 """
 
 import base64
@@ -8,6 +8,7 @@ import io
 import json
 import math
 import os
+import socket
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -16,11 +17,11 @@ from typing import Any
 
 from webapp.common.masking import MASK
 from webapp.worker.inside import found_secrets
-from webapp.worker.reports import Report, packed
+from webapp.worker.reports import Report
 
-_PACK_OVER_BYTES = 8 << 10
 _ANSIBLES_MASK = "$REDACTED$"  # From 2.22 on, Ansible masks some secrets before we do.
 _main_process = 0
+_worker: socket.socket | None = None
 _writing = threading.RLock()
 _last_output = ""
 
@@ -39,8 +40,8 @@ def report(kind: Report, **data: Any) -> None:
         _pending.reports.append((kind, data))
     elif os.getpid() == _main_process:
         with _writing:
-            if secrets := found_secrets.take_unreported():
-                _send(Report.SECRETS, {"secrets": secrets})
+            for found in found_secrets.take_unreported():
+                _send(*found)
             _send(kind, data)
 
 
@@ -60,10 +61,10 @@ def one_callback() -> Iterator[None]:
             text.clear()  # Only the first event takes the text.
 
 
-def capture_output() -> None:
-    """For the run's main process, before it forks."""
-    global _main_process
-    _main_process = os.getpid()
+def start(worker: socket.socket | None) -> None:
+    """For the run's main process, before it forks. None is for a worker from before 0.5."""
+    global _main_process, _worker
+    _main_process, _worker = os.getpid(), worker
     found_secrets.start()
     sys.stdout, sys.stderr = _Capture(1), _Capture(2)
 
@@ -86,21 +87,14 @@ class _Capture(io.TextIOWrapper):
         return len(text)
 
 
-def _runner_event(kind: Report, data: dict[str, Any]) -> str:
+def _encode(kind: Report, data: dict[str, Any]) -> bytes:
     try:
         encoded = json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):
         encoded = json.dumps(_plain(data))
-    if kind is not Report.SECRETS:
+    if kind not in (Report.SECRETS, Report.PASSWORD):
         encoded = encoded.replace(_ANSIBLES_MASK, MASK)
-    if len(encoded) > _PACK_OVER_BYTES and kind not in (Report.SECRETS, Report.FATAL):
-        encoded = json.dumps(packed(encoded))
-    return f'{{"uuid": "playdeck", "event": "{kind}", "event_data": {encoded}}}'
-
-
-def _marker(event: str) -> bytes:
-    payload = base64.b64encode(event.encode())
-    return b"\x1b[K%b\x1b[%dD\x1b[K" % (payload, len(payload))
+    return f'{{"uuid": "playdeck", "event": "{kind}", "event_data": {encoded}}}'.encode()
 
 
 def _plain(value: Any) -> Any:
@@ -121,7 +115,10 @@ def _plain(value: Any) -> Any:
 
 
 def _send(kind: Report, data: dict[str, Any]) -> None:
-    # An empty marker closes the event, which runner would otherwise hold until the next.
-    view = memoryview(_marker(_runner_event(kind, data)) + _marker("{}"))
-    while view:
-        view = view[os.write(1, view) :]
+    if _worker:
+        _worker.sendall(_encode(kind, data) + b"\n")
+        return
+    # A run that was being prepared during the upgrade. Its worker reads ansible-runner's markers.
+    with open(1, "wb", closefd=False) as terminal:
+        for payload in map(base64.b64encode, (_encode(kind, data), b"{}")):
+            terminal.write(b"\x1b[K%b\x1b[%dD\x1b[K" % (payload, len(payload)))

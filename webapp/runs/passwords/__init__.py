@@ -1,0 +1,1 @@
+"""The passwords that playbooks generate, kept for each project and environment."""
