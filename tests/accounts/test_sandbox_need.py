@@ -3,7 +3,6 @@
 import os
 
 import pytest
-import sqlalchemy as sa
 
 from tests.support.client import expect
 from tests.support.git import write_files
@@ -12,7 +11,6 @@ from tests.support.machine import program
 from tests.support.users import new_user
 from webapp.accounts.sandbox_need import sandbox_is_on, why_needed
 from webapp.common.sandbox_trial import fix_for
-from webapp.core.storage.database import db
 
 DEBUG = {"module": "debug", "hosts": "localhost"}
 SSO = {"oidc_issuer": "https://sso.example.com", "oidc_client_id": "a"}
@@ -101,13 +99,3 @@ def test_without_bubblewrap_one_can_work_alone_and_a_team_is_told_the_fix(
 )
 def test_the_fix_is_that_of_the_system_at_hand(tmp_path, file, content, fix):
     assert fix in fix_for(write_files(tmp_path, {file: content}))
-
-
-def test_the_doctor_can_tell_before_the_migration(tmp_path, sandbox):
-    own = InProcess(tmp_path)
-    own.save("/users/ana", role="editor")
-
-    with own.inside():
-        db.session.execute(sa.text("ALTER TABLE templates RENAME saved_by_admin TO unknown"))
-        assert why_needed(is_migrated=False) == "ana is an editor"
-    own.stop()

@@ -92,3 +92,24 @@ def test_a_path_from_the_wrong_folder_is_corrected_and_its_error_goes(page, serv
 
     expect(page.get_by_text("Saved the project")).to_be_visible()
     expect(page.locator(".notice.error")).to_have_count(0)
+
+
+def test_show_replace_and_remove_a_generated_password(page, server, tmp_path):
+    server.save("/projects/generating", git_url=str(tmp_path))
+    path = "/projects/generating/passwords/credentials/<b>db"
+    server.save(path, password="the <first> one")
+    page.goto("/projects/generating/playbooks")
+    page.get_by_role("link", name="Passwords").click()
+    assert "first" not in page.content()
+
+    page.get_by_role("button", name="Show or replace").click()
+    expect(page.get_by_text("the <first> one")).to_be_visible()
+    check_accessibility(page)
+    page.get_by_label("Another password").fill("the second one")
+    page.get_by_role("button", name="Replace", exact=True).click()
+    page.get_by_role("button", name="Show or replace").wait_for()
+    assert server.get(path).json()["password"] == "the second one"
+
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("No passwords yet")).to_be_visible()

@@ -18,6 +18,7 @@ def test_a_backup_under_load_restores_with_history_and_credentials(
     server.save("/credentials/deploy", ssh_key=sshd.key)
     server.save("/inventories/fleet", inventory=[sshd.host("web1")], credential="deploy")
     ended = server.run(module="raw", args="true", hosts="all", inventory="fleet")
+    server.save("/projects/default/passwords/db", password="a generated one")
     chatter = {"debug": None, "loop": "{{ range(100000) | list }}"}
     busy = server.start(hosts="all", inventory=local_hosts("a"), tasks=[chatter])
     held = server.start(hosts="localhost", tasks=[gate.task])
@@ -41,6 +42,7 @@ def test_a_backup_under_load_restores_with_history_and_credentials(
     for run in (ended, busy, held, queued):
         run.client = restored
     assert ended.events() == history
+    assert restored.get("/projects/default/passwords/db").json()["password"] == "a generated one"
     assert ended.rerun()["status"] == "successful"
     # They may have run after the backup was taken, so none is started again.
     assert {run.wait().outcome for run in (busy, held, queued)} == {("error", "worker_lost")}
