@@ -97,9 +97,13 @@ def test_a_path_from_the_wrong_folder_is_corrected_and_its_error_goes(page, serv
 def test_show_replace_and_remove_a_generated_password(page, server, tmp_path):
     server.save("/projects/generating", git_url=str(tmp_path))
     path = "/projects/generating/passwords/credentials/<b>db"
-    server.save(path, password="the <first> one")
     page.goto("/projects/generating/playbooks")
     page.get_by_role("link", name="Passwords").click()
+    page.get_by_text("Add a password").click()
+    page.get_by_label("File, from").fill("credentials/<b>db")
+    page.get_by_label("Password", exact=True).fill("the <first> one")
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_text("Saved credentials/<b>db")).to_be_visible()
     assert "first" not in page.content()
 
     page.get_by_role("button", name="Show or replace").click()

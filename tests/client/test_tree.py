@@ -130,6 +130,16 @@ def test_ignored_variables_of_the_inventory_in_ansible_cfg_are_named(tmp_path, c
     assert capsys.readouterr().err.endswith("ops/d/host_vars\n")
 
 
+def test_an_ignored_file_of_a_password_lookup_is_named(tmp_path, capsys):
+    lookup = "password: \"{{ lookup('password', inventory_dir ~ '/credentials/db') }}\""
+    files = {".gitignore": "credentials", "d/hosts": "a", "d/group_vars/all": lookup}
+    root = Repository(tmp_path / "ops", files | {"d/credentials/db": "mine"}).work
+
+    warn_of_gaps(LocalTree(root, None), {"inventory_paths": ["d/hosts"]})
+
+    assert capsys.readouterr().err.endswith("ops/d/credentials/db\n")
+
+
 @slow
 def test_a_playbook_that_is_sent_alone_says_what_stays_behind(server, tmp_path):
     name = unique("staging")

@@ -27,7 +27,8 @@ def test_the_main_job_works_on_them(new_server, tmp_path, sshd):
     command = [venv / "bin/python", "-P", "-c", "from webapp.cli import main; main()"]
     server = new_server(as_shipped=True, command=[*command, "serve"], env=env).up()
     server.save("/projects/ops", git_url=Repository(tmp_path / "r", {"README": ""}).url)
-    server.save("/inventories/two", inventory=[*local_hosts("here"), sshd.host("far")])
+    here = local_hosts("here", ansible_python_interpreter=str(venv / "bin/python"))
+    server.save("/inventories/two", inventory=[*here, sshd.host("far")])
     request = {"project": "ops", "inventory": "two", "credential": {"ssh_key": sshd.key}}
     server.save("/templates/ping", run={"module": "ping", "hosts": "all"} | request)
 

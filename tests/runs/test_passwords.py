@@ -98,17 +98,83 @@ def test_it_follows_an_inventory_into_an_environment_and_the_sandbox(new_server,
     server.save("/inventories/old", inventory=local_hosts("web1"))
     request = {"project": "ops", "playbook": "site.yml"}
     before = server.run(**request, inventory="old")
-    (tmp_path / "ops/credentials/db").unlink()
     production, staging = Stage(server, tmp_path), Stage(server, tmp_path)
 
     server.save("/inventories/old", inventory=local_hosts("web1"), environment=production.name)
 
+    assert list((tmp_path / "ops/credentials").iterdir()) == []
     after = server.run(**request, inventory="old")
     other = server.run(**request, inventory=staging.name)
     assert after["sandboxed"] and used_by(before) == used_by(after) != used_by(other)
     assert used_by(other) == used_by(other.rerun()) and other["message"] is None
+    tasks = [{"raw": "cat credentials/db"}, {"debug": looking_up("'credentials/new'")["args"]}]
+    tasks += [{"raw": "cat credentials/new; touch credentials/lost"}]
+    as_files = server.run(project="ops", inventory="old", hosts="all", tasks=tasks)
+    assert as_files.returned("stdout") == ["********\n", None, "********\n"]
+    assert ": credentials/lost. " in as_files["message"]
     listed = staging.lead.all_of("/projects/ops/passwords")
     assert [each["environment"] for each in listed] == [staging.name]
     path = f"/projects/ops/passwords/credentials/db?environment={production.name}"
     expect(staging.lead.get(path), 404)
     assert hashed(production.lead.get(path).json()["password"]) == used_by(before)
+
+
+@pytest.mark.parametrize("kind", ["git", "folder"])
+def test_a_playbook_can_rotate_it(server, save_project, project, tmp_path, kind):
+    if kind == "folder":
+        project = save_project(path=str(write_files(tmp_path / "folder", SITE)))
+    look = {"debug": looking_up("'db'")["args"]}
+
+    def seen(*tasks):
+        run = server.run(project=project, hosts="localhost", tasks=list(tasks))
+        assert run["status"] == "successful", run.log()
+        return list(filter(None, run.returned("msg")))
+
+    first, second = seen(look, {"raw": "rm db"}, look)
+    assert first != second and seen(look, {"raw": "echo by-hand > db"}) == [second]
+    assert seen(look, {"raw": "rm db"}) == [hashed("by-hand")]
+    assert seen(look)[0] not in (first, second, hashed("by-hand"))
+    previous = server.get(f"/projects/{project}/passwords/db (previous)").json()
+    assert previous["password"] == "by-hand"
+
+
+def test_a_file_elsewhere_is_replaced_too_and_one_that_differs_is_refused(
+    server, project, tmp_path, gate
+):
+    file, path = tmp_path / "db", f"/projects/{project}/passwords/(server){tmp_path}/db"
+    first = server.run(project=project, hosts="localhost", **looking_up(f"'{file}'"))
+
+    busy = server.start(project=project, hosts="localhost", tasks=[gate.task])
+    gate.wait_until_reached()
+    expect(server.delete(path), 409)
+    gate.open()
+    busy.wait()
+    server.save(path, password="replaced")
+    assert used_by(first.rerun()) == hashed("replaced")
+
+    file.write_text("edited by hand\n")
+    assert "differs from the password of that name" in first.rerun()["message"]
+
+
+def test_a_name_that_no_lookup_has_asked_for_is_no_file(server, project):
+    server.save(f"/projects/{project}/passwords/group_vars/all.yml", password="version: 777")
+
+    run = server.run(project=project, hosts="localhost", module="raw", args="ls")
+
+    assert "group_vars" not in run.returned("stdout")[0]
+
+
+@pytest.mark.slow
+def test_hosts_that_may_have_one_from_outside_get_no_new_one(module_server, tmp_path):
+    server = module_server
+    server.save("/projects/ops", git_url=Repository(tmp_path / "r", SITE).url)
+    request = {"project": "ops", "hosts": "all"} | looking_up("'db'")
+    used_by(server.run(**request, inventory=local_hosts("web1")))
+    same, other = Stage(server, tmp_path), Stage(server, tmp_path, hosts=("db1",))
+
+    refused = server.run(**request, inventory=same.name)
+
+    assert refused["status"] == "failed" and "outside of all environments" in refused["message"]
+    used_by(server.run(**request, inventory=other.name))
+    server.save(f"/projects/ops/passwords/db?environment={same.name}", password="chosen")
+    assert used_by(refused.rerun()) == hashed("chosen")

@@ -1,6 +1,7 @@
 """Warning of local files that a run would use in a terminal, and that are not being sent."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from webapp.client.needed_files import configured_paths, needed_files
 from webapp.client.tree.local_tree import LocalTree
 
 _MOST_NAMED = 8
+_PASSWORD_FILE = re.compile(rb"""\(\s*['"][\w.]*password['"]\s*,[^'")]*['"]/?([\w.][\w./-]*)""")
 
 
 def warn_of_lone_playbook(playbook: str) -> None:
@@ -35,8 +37,21 @@ def warn_of_gaps(tree: LocalTree, request: dict[str, Any]) -> None:
     for inventory in inventories:
         beside = [inventory.parent / "group_vars", inventory.parent / "host_vars"]
         needed += [inventory, *([] if inventory.is_dir() else filter(Path.is_dir, beside))]
+    folders = [tree.working / os.path.dirname(playbook or ""), *inventories]
+    needed += _password_files(tree, [each if each.is_dir() else each.parent for each in folders])
     if left_out := dict.fromkeys(path for each in needed for path in tree.left_out_of(each)):
         _warn(f"not sent, as ignored by git or outside the tree: {_some(left_out)}")
+
+
+def _password_files(tree: LocalTree, folders: list[Path]) -> list[Path]:
+    """Those that a `password` lookup names, as far as its first piece of text tells."""
+    named = set()
+    for path in tree.listing.paths:
+        if path.endswith((".yml", ".yaml", ".j2")) or "_vars/" in path:
+            with suppress(OSError):
+                named.update(_PASSWORD_FILE.findall((tree.root / path).read_bytes()))
+    places = (folder / os.fsdecode(name) for folder in folders for name in sorted(named))
+    return list(filter(os.path.exists, places))
 
 
 def warn_of_namesakes(server: Server, tree: LocalTree, inventories: Iterable[str]) -> None:

@@ -95,6 +95,19 @@ class PasswordPlace:
     """What their paths start with among the project's passwords."""
 
 
+@dataclass
+class Passwords:
+    """A project's generated passwords in the run's environment, by path."""
+
+    seed: str = ""
+    """A new password follows from it, so two runs that race make the same one."""
+    kept: dict[str, str] = field(default_factory=dict)
+    in_use: list[str] = field(default_factory=list)
+    """Those that a lookup has asked for. Any other path is only somebody's word."""
+    outside: dict[str, list[str] | None] = field(default_factory=dict)
+    """Those outside of all environments, with some of their hosts, or None if no run has had it."""
+
+
 def commit_key(source: Source) -> str:
     """Under which a job's `basis` has the commit of this project."""
     return f"the commit of project {source.name}"
@@ -172,10 +185,8 @@ class Job:
     """What the logins, `vault_passwords`, `env` and `secret_files` still lack."""
     lookup_timeout: float = 60
     password_places: list[PasswordPlace] = field(default_factory=list)
-    passwords: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By project and path, the content of those that are kept."""
-    password_seeds: dict[str, str] = field(default_factory=dict)
-    """By project. A new password follows from it, so two runs that race make the same one."""
+    passwords: dict[str, Passwords] = field(default_factory=dict)
+    """By project."""
     sealing_key: str | None = None
     """A Fernet key for what an event must carry but no viewer may read."""
     seals_outputs: bool = False
@@ -238,4 +249,5 @@ class Job:
             fields["sandbox"] = Sandbox(**sandbox)
         places = fields.get("password_places", [])
         fields["password_places"] = [PasswordPlace(**each) for each in places]
+        fields["passwords"] = {k: Passwords(**v) for k, v in fields.get("passwords", {}).items()}
         return cls(**fields)

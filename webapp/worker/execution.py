@@ -91,7 +91,6 @@ class Execution:
         self._caches: list[Path] = []
         self._results_as_yaml = False
         self._stats: dict[tuple[str | None, str], dict[str, Any]] = {}
-        self._passwords: set[tuple[str, str, str]] = set()
         self._outputs: Outputs | None = None
         self._written: WrittenFiles | None = None
         self._agent: subprocess.Popen[bytes] | None = None
@@ -276,12 +275,11 @@ class Execution:
                 self._record(event)
 
     def _note_password(self, data: dict[str, Any]) -> None:
-        """Each host's fork may tell of the same one."""
-        if (found := (data["project"], data["path"], data["content"])) in self._passwords:
-            return
-        self._passwords.add(found)
-        kept = f"The new password {data['path']} is kept with the project {data['project']}.\n"
-        text = kept if data["is_new"] else ""
+        text = ""
+        if data["content"] is None:
+            text = f"The password {data['path']} is removed from the project {data['project']}.\n"
+        elif data["is_new"]:
+            text = f"The new password {data['path']} is kept with the project {data['project']}.\n"
         self._recorder.record(
             {"type": EventType.OUTPUT, "text": text, "password": self._seal(data)}
         )

@@ -1,6 +1,8 @@
 """Inventory plugins and scripts."""
 
-from tests.support.git import Repository
+import pytest
+
+from tests.support.git import Repository, write_files
 
 CLOUD = """
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable
@@ -46,11 +48,21 @@ def test_a_plugins_cache_lasts_until_it_is_flushed_or_the_account_differs(
     assert calls_after(credential={"env": {"ACCOUNT": "another"}}) == 3
 
 
-def test_a_scripts_own_error_is_the_cause(server, save_project, tmp_path):
-    files = {"cloud.sh": "#!/bin/sh\necho 'The session has expired' >&2\nexit 3\n"}
-    project = save_project(git_url=Repository(tmp_path / "r", files).url)
+@pytest.mark.parametrize(
+    ("script", "mode", "cause"),
+    [
+        ("#!/bin/sh\necho 'The login has expired' >&2\nexit 3\n", 0o755, "The login has expired"),
+        ("#!/bin/sh\necho not json\n", 0o755, "Expecting value"),
+        ("#!/bin/sh\necho '{}' | cat\n", 0o644, "chmod +x"),
+        ("#!/bin/sh\r\necho '{}' | cat\r\n", 0o755, "Windows line ends"),
+    ],
+)
+def test_a_scripts_own_error_is_the_cause(server, save_project, tmp_path, script, mode, cause):
+    (write_files(tmp_path, {"cloud.sh": script}) / "cloud.sh").chmod(mode)
 
-    run = server.run(project=project, inventory_paths="cloud.sh", **REQUEST)
+    run = server.run(
+        project=save_project(path=str(tmp_path)), inventory_paths="cloud.sh", **REQUEST
+    )
 
     assert run.outcome == ("error", "bad_inventory")
-    assert "The session has expired" in run["message"] and "INI" not in run["message"]
+    assert cause in run["message"] and "key=value" not in run["message"]

@@ -50,8 +50,13 @@ def project_with(save_project, tmp_path):
     return save
 
 
-def test_a_role_follows_its_branch_and_an_apply_keeps_its_commit(server, project_with, role):
-    project = project_with([{"src": f"git+{role.url}", "name": "r", "version": "main"}])
+@pytest.mark.parametrize(
+    "version", ["main", *(pytest.param(v, marks=pytest.mark.slow) for v in ("origin/main", None))]
+)
+def test_a_role_follows_its_branch_and_an_apply_keeps_its_commit(
+    server, project_with, role, version
+):
+    project = project_with([{"src": f"git+{role.url}", "name": "r", "version": version}])
     dry = server.run(**using("r", project), check=True)
     first = role.commit
 

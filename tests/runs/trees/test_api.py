@@ -149,7 +149,7 @@ def test_a_project_gives_its_credential_and_settings_but_not_its_caches(
 
     assert (tried["project"], tried["commit"], tried["tree"]["directory"]) == (project, None, "ops")
     assert tried.returned("msg")[-1] == "new 7/T"
-    assert real.returned("msg")[-1] == "7/RR"
+    assert real.returned("msg")[-1] == "new 7/RR"
 
 
 @slow

@@ -1,10 +1,10 @@
 from pydantic import Field
 
+from webapp.common.generated_passwords import password_in
 from webapp.core.reading.fields import Line, Schema
 from webapp.core.web.api_blueprint import Api, Out, Time
 from webapp.core.web.paging import AfterName, Page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.runs.passwords.lending import password_in
 from webapp.runs.passwords.models import GeneratedPassword
 from webapp.runs.passwords.store import (
     PasswordIn,

@@ -4,9 +4,10 @@ import secrets
 
 import sqlalchemy as sa
 
+from webapp.common.generated_passwords import password_in
 from webapp.core.storage.database import db
 from webapp.resources.projects.folders import DEFAULT
-from webapp.rundir.job import Job, PasswordPlace
+from webapp.rundir.job import Job, PasswordPlace, Passwords
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS
 from webapp.runs.passwords.models import GeneratedPassword, PasswordSeed
 
@@ -17,18 +18,18 @@ def lend_passwords(job: Job, project: str | None, inventory: str | None) -> None
     scope = job.environment or ""
     for name in {each.project for each in job.password_places}:
         mine = {"project": name, "scope": scope}
-        kept = sa.select(GeneratedPassword.path, GeneratedPassword.content).filter_by(**mine)
-        job.passwords[name] = dict(db.session.execute(kept).tuples().all())
-        job.secrets += map(password_in, job.passwords[name].values())
+        own = job.passwords[name] = Passwords()
+        for each in db.session.scalars(sa.select(GeneratedPassword).filter_by(project=name)):
+            if each.scope == scope:
+                own.kept[each.path] = each.content
+                own.in_use += [each.path] if each.used_with else []
+            elif not each.scope:
+                own.outside[each.path] = each.hosts if each.used_with else None
+        job.secrets += map(password_in, own.kept.values())
         if not (seed := db.session.scalar(sa.select(PasswordSeed.seed).filter_by(**mine))):
             db.session.add(PasswordSeed(**mine, seed=(seed := secrets.token_hex(32))))
             db.session.commit()
-        job.password_seeds[name] = seed
-
-
-def password_in(content: str) -> str:
-    """Ansible writes the salt after it, if the lookup has `encrypt`."""
-    return content.rstrip().partition(" salt=")[0]
+        own.seed = seed
 
 
 def _places(job: Job, project: str, inventory: str | None) -> list[PasswordPlace]:

@@ -20,6 +20,10 @@ class GeneratedPassword(Model):
     content: Mapped[str] = mapped_column(Sealed, deferred=True)
     used_with: Mapped[list[str]] = mapped_column(default=list)
     """For each way in which runs have used it, the paths of their saved things, one on a line."""
+    hosts: Mapped[list[str]] = mapped_column(default=list)
+    """Some of those in the inventories of these runs."""
+    plain_copy: Mapped[str | None]
+    """The file that a run outside the sandbox has left it in, on the server."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
 

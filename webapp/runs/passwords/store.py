@@ -2,23 +2,26 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.accounts.environments.store import use_environment
+from webapp.common.generated_passwords import password_in
 from webapp.common.masking import MASK
-from webapp.common.project_files import climbs_out, is_inside
+from webapp.common.project_files import climbs_out
 from webapp.core import audit
-from webapp.core.problems import Invalid, NotFound
+from webapp.core.problems import Conflict, Invalid, NotFound
 from webapp.core.reading.fields import Schema
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.credentials.schema import Password
-from webapp.resources.projects.folders import folder_at
+from webapp.resources.projects.folders import DEFAULT
 from webapp.resources.projects.store import projects
-from webapp.runs.passwords.lending import password_in
+from webapp.rundir.vocabulary import UNENDED
+from webapp.runs.models import Run
 from webapp.runs.passwords.models import GeneratedPassword, PasswordSeed
 
 
@@ -60,7 +63,7 @@ def replace_password(
     lock_for_writing()
     scope = environment or ""
     if (kept := find_password(project, scope, path)) and by.can(Permission.EDIT_THINGS, scope):
-        _remove_copy_in_folder(kept)
+        remove_plain_copy(kept)
     else:
         _require_place(project, scope, path, by)
         db.session.add(kept := GeneratedPassword(project=project, scope=scope, path=path))
@@ -73,16 +76,14 @@ def remove_password(project: str, environment: str | None, path: str, by: Actor)
     """The next run makes a new one."""
     lock_for_writing()
     kept = _get(project, environment, path, by)
-    _remove_copy_in_folder(kept)
-    db.session.delete(kept)
-    db.session.execute(sa.delete(PasswordSeed).filter_by(project=project, scope=kept.scope))
+    forget(kept)
     _record(audit.Action.DELETE, kept, by)
 
 
 def _get(project: str, environment: str | None, path: str, by: Actor) -> GeneratedPassword:
     kept = find_password(project, environment or "", path)
     if kept is None or not by.can(Permission.EDIT_THINGS, environment):
-        where = "in that environment" if environment else "outside of all environments"
+        where = "in that environment" if environment else "that is in no environment"
         raise NotFound(f"The project has no such password {where}.")
     return kept
 
@@ -98,20 +99,26 @@ def _require_place(project: str, scope: str, path: str, by: Actor) -> None:
         )
 
 
-def _remove_copy_in_folder(kept: GeneratedPassword) -> None:
-    """A run has left it there, and would take it for the project's own file."""
-    project = projects.find(kept.project)
-    root = folder_at(project.shown["path"]) if project and project.shown.get("path") else None
-    # One that no run has used is only somebody's word, and may name any of the folder's files.
-    if (
-        root
-        and kept.used_with
-        and is_inside(root, kept.path)
-        and (file := root / kept.path).is_file()
-    ):
+def forget(kept: GeneratedPassword) -> None:
+    remove_plain_copy(kept)
+    db.session.delete(kept)
+    db.session.execute(sa.delete(PasswordSeed).filter_by(project=kept.project, scope=kept.scope))
+
+
+def remove_plain_copy(kept: GeneratedPassword) -> None:
+    """A later run would take it for the project's own file."""
+    if kept.plain_copy:
+        may_read_it = sa.select(Run.id).where(
+            Run.status.in_(UNENDED),
+            Run.sandboxed.is_(False),
+            sa.func.coalesce(Run.project, DEFAULT) == kept.project,
+        )
+        if run_id := db.session.scalar(may_read_it.limit(1)):
+            raise Conflict(f"Run {run_id} may be using the file of {kept.path}. Wait for its end.")
         with suppress(OSError, UnicodeDecodeError):
-            if password_in(file.read_text()) == password_in(kept.content):
-                file.unlink()
+            if password_in(Path(kept.plain_copy).read_text()) == password_in(kept.content):
+                os.unlink(kept.plain_copy)
+        kept.plain_copy = None
 
 
 def _record(action: audit.Action, kept: GeneratedPassword, by: Actor) -> None:

@@ -67,6 +67,7 @@ def explain_bad_inventories() -> None:
             # A script is also tried as INI, which says nothing of why it failed.
             telling = [each for each in telling if _OF_A_SCRIPT.search(each)] or telling
             cause = " ".join(telling or causes) or describe(error, without_inventory_text)
+            cause = _why_no_script(_source_in(error), telling) or cause
             # All that Ansible's INI reader has to say about `[web` or `web[1:3`.
             cause = re.sub(r"not enough values to unpack \(.*?\)", "a [ has no ]", cause)
             start = _stray_file_advice(error, inventory._sources) or "The inventory cannot be read."
@@ -104,9 +105,27 @@ def _as_one_cause(warning: str) -> str:
     return f"{words} ({place[1] or place[3]}, line {place[2] or place[4]})" if place else words
 
 
+def _source_in(error: AnsibleError) -> str:
+    return str(error).partition("parse inventory source ")[2].strip()
+
+
+def _why_no_script(path: str, causes: list[str]) -> str | None:
+    """For a file that starts like a script. Ansible tries that before INI."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        if not (first := file.readline(500)).startswith(b"#!"):
+            return None
+    if not os.access(path, os.X_OK):
+        return f"{path} is a script, but is not executable. Mend that with `chmod +x`."
+    if first.endswith(b"\r\n"):
+        return f"The script {path} has Windows line ends, with which it cannot be started."
+    return causes[0] if causes else None
+
+
 def _stray_file_advice(error: AnsibleError, sources: list[str]) -> str | None:
     """For a file that is only read because it lies in an inventory's folder."""
-    path = str(error).partition("parse inventory source ")[2].strip()
+    path = _source_in(error)
     if not any(path.startswith(os.path.abspath(each) + "/") for each in sources):
         return None
     pattern = re.escape(os.path.basename(path))

@@ -35,7 +35,7 @@ class WrittenFiles:
     def left_in_checkout(self) -> str | None:
         """A sentence that names the files that the run wrote there, and that are not kept."""
         source, top = self._job.project, self._directory.project
-        if source is None or source.folder:
+        if source and source.folder:
             return None
         patterns = self._job.keep_files
         kept = {path for each in patterns for path in matching(self._project, each, self._bounds)}
@@ -46,7 +46,7 @@ class WrittenFiles:
         names = ", ".join(str(each.relative_to(top)) for each in lost[:_MOST_NAMED])
         more = f" and {len(lost) - _MOST_NAMED} more" if lost[_MOST_NAMED:] else ""
         return (
-            f"Gone with the run's checkout: {names}{more}. To keep a file, name it in `keep_files`."
+            f"Gone with the run's folder: {names}{more}. To keep a file, name it in `keep_files`."
         )
 
     def pack(self, masker: Masker) -> list[str]:

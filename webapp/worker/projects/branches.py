@@ -25,6 +25,7 @@ def follow(source: Source, project: ProjectFiles, programs: Programs) -> list[Re
         ):
             continue
         branch = "HEAD" if each.version in ("", "*") else each.version
+        branch = re.sub(r"^(refs/heads|(refs/)?(remotes/)?origin)/", "", branch)
         key = f"{without_password(each.git_url)}#{branch}"
         commit = source.branches.get(key) or _newest(source, each.git_url, branch, programs)
         if commit is None or commit == _TAG:

@@ -97,8 +97,8 @@ def install(
             if not (done := programs.run([*sandbox, *command], project.folder, env, show=True)).ok:
                 raise ProjectTrouble(f"ansible-galaxy could not install {name}. {done.last_words}")
 
-    is_loose = not all(each.is_fixed for each in wanted)
-    found, is_new = provide(source, GALAXY, key, programs, install_into, is_loose)
+    # Even one with a fixed version may depend on others that have none.
+    found, is_new = provide(source, GALAXY, key, programs, install_into, is_loose=True)
     if found and not is_new:
         programs.say(f"Using the cached roles and collections of {', '.join(files)}")
     return found

@@ -27,11 +27,9 @@ def make(files: ProjectFiles, target: Path) -> None:
 
 def added_files(target: Path, directory: str, ours: Container[Path]) -> list[str]:
     """What has been written among the links, or in the place of one."""
-    working = target / directory
-    real = [each for each in (working, *working.parents) if each.is_relative_to(target)]
+    found = (Path(parent, name) for parent, _, names in os.walk(target) for name in names)
     return sorted(
         os.path.relpath(entry, target)
-        for folder in real
-        for entry in folder.glob("*")
-        if not (entry.is_symlink() or entry in real or entry in ours or entry == working / NAME)
+        for entry in found
+        if not (entry.is_symlink() or entry in ours or entry == target / directory / NAME)
     )

@@ -17,7 +17,7 @@ from webapp.worker.projects.programs import ProjectTrouble
 
 _DEEPEST_INCLUDE = 16
 _SOURCE_KEYS = ("src", "source", "name")
-_ONE_VERSION = re.compile(r"(==)?[\w.+-]+")
+_NULL = ("", "~", "null", "Null", "NULL")
 _EDITABLE_FROM_GIT = re.compile(r"(?m)^\s*(?:-e|--editable)[\s=]+(?=(\S+ *@ *)?git\+)")
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"\s*(?:-[rc]|--requirement|--constraint)[\s=]*(.*\S)\s*")
@@ -54,16 +54,6 @@ class Requirement:
     commit: str | None = None
     """Where its branch is."""
 
-    @property
-    def is_fixed(self) -> bool:
-        return bool(self.git_url or _ONE_VERSION.fullmatch(self.version) or self._is_local)
-
-    @property
-    def _is_local(self) -> bool:
-        """What it installs then counts for the key."""
-        where = str(next(filter(None, map(self.fields.get, _SOURCE_KEYS)), ""))
-        return "://" not in where and ("/" in where or where.endswith(".tar.gz"))
-
     def as_asked(self) -> dict[str, Any]:
         return self.fields | ({"version": self.commit} if self.commit else {})
 
@@ -74,7 +64,8 @@ def galaxy_requirements(project: ProjectFiles) -> list[Requirement]:
 
 def _requirements(project: ProjectFiles, name: str, file: str) -> Iterator[Requirement]:
     for kind, entry in _entries_by_kind(project, name):
-        fields, is_role = dict(_fields(entry)), kind != "collections"
+        fields = {key: value for key, value in _fields(entry).items() if value not in _NULL}
+        is_role = kind != "collections"
         if name == file and is_role and isinstance(included := fields.get("include"), str):
             yield from (
                 _requirements(project, included, file)

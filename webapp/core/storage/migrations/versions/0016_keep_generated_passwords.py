@@ -24,6 +24,8 @@ def upgrade() -> None:
         sa.Column("path", sa.String(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.Column("used_with", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("hosts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("plain_copy", sa.String(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_generated_passwords")),

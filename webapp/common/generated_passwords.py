@@ -1,0 +1,3 @@
+def password_in(content: str) -> str:
+    """Of a file of the `password` lookup. With `encrypt`, Ansible writes the salt after it."""
+    return content.rstrip().partition(" salt=")[0]
