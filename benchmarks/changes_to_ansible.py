@@ -17,12 +17,10 @@ LOOP = {"debug": {"msg": "{{ item + 1 }}"}, "when": "item >= 0", "loop": "{{ ran
 # A credential with such a variable keeps a run from the fork servers, which have loaded the tables.
 COLD = {"credential": {"env": {"ANSIBLE_TIMEOUT": "20"}}}
 WORK = {
-    Change.ROUTING_CACHE: ("one task, with no fork server", 1, [SAY], COLD),
-    Change.PAYLOAD_CACHE: ("a ping", 1, [{"ping": None}], {}),
-    Change.PLUGIN_OPTIONS: ("30 tasks", 1, [SAY] * 30, {}),
-    Change.COMPILED_TEMPLATES: ("a loop of 500 items", 1, [LOOP], {}),
-    Change.PLUGIN_FILES: ("one task on 100 hosts", 100, [SAY], {}),
-    Change.WAITING_FOR_FORKS: ("a ping on 20 hosts", 20, [{"ping": None}], {}),
+    Change.ROUTING_CACHE: ("one task, with no fork server", [SAY], COLD),
+    Change.PAYLOAD_CACHE: ("a ping", [{"ping": None}], {}),
+    Change.PLUGIN_OPTIONS: ("30 tasks", [SAY] * 30, {}),
+    Change.COMPILED_TEMPLATES: ("a loop of 500 items", [LOOP], {}),
 }
 WITHOUT = """
 _applies_to = Row.applies_to
@@ -32,9 +30,8 @@ Row.applies_to = lambda row, version: row != Change.{}.value and _applies_to(row
 
 def main():
     with server_without(None) as whole:
-        for change, (work, hosts, tasks, more) in WORK.items():
-            inventory = local_hosts(*(f"host{number}" for number in range(hosts)))
-            request = {"hosts": "all", "inventory": inventory, "tasks": tasks} | more
+        for change, (work, tasks, more) in WORK.items():
+            request = {"hosts": "all", "inventory": local_hosts("one"), "tasks": tasks} | more
             with server_without(change) as lacking:
                 times = {whole: [], lacking: []}
                 for _ in range(rounds(9) + 1):

@@ -315,20 +315,10 @@ class Change(Enum):
         is_required=False,
         since=(2, 19),
     )
-    WAITING_FOR_FORKS = Row(
-        "ansible.plugins.strategy:time",
-        "look for a result or a free fork every 3 ms, not every 1 or 0.1 ms",
-        is_required=False,
-    )
     COMPILED_TEMPLATES = Row(
         "jinja2.environment:Environment._compile",
         "compile a template's Python code once, not for each item of a loop",
         ("source", "filename"),
-        is_required=False,
-    )
-    PLUGIN_FILES = Row(
-        "ansible.plugins.loader:PluginLoader.all",
-        "list the connection plugins once, not for each host's variables",
         is_required=False,
     )
 

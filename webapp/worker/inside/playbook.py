@@ -18,6 +18,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside import (
     caches,
+    compiled_templates,
     generated_passwords,
     implicit_host,
     inventory_cache,
@@ -32,7 +33,6 @@ from webapp.worker.inside import (
     reporting,
     ssh_setup,
     strategy,
-    task_costs,
     vault,
 )
 from webapp.worker.inside.changes import Change
@@ -87,7 +87,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     quoting.install()
     if job.cache_dir:
         caches.install(Path(job.cache_dir), scratch.uncached if job.sandbox else None)
-    task_costs.install()
+    compiled_templates.install()
     sys.argv += logins.install(job, scratch)
     pipelining.install(scratch)
     generated_passwords.install(job, directory, scratch)
