@@ -139,7 +139,9 @@ class Workspace:
         if source.folder:
             self._basis.note_folder(source, root)
         if not target.is_symlink():
-            tidy_config.tidy(target / source.directory, files)
+            tidy_config.tidy(
+                target / source.directory, files, part == PROJECT and bool(job.real_folder)
+            )
         if source.requirements == "skip":
             return
         source.branches = source.branches | self._basis.branches_of(source)

@@ -52,6 +52,16 @@ def test_every_kind_of_run_is_in_the_folder(server, save_project, tmp_path, conf
     assert {each.name for each in folder.iterdir()} == {"site.yml", "ansible.cfg", "beside"}
 
 
+def test_a_byte_order_mark_leaves_the_settings_paths_in_the_folder(server, save_project, tmp_path):
+    config = "\ufeff[defaults]\r\ninventory = hosts, ./more\r\nlog_path = run.log\r\n"
+    write_files(tmp_path, {"ansible.cfg": config, "hosts": "web1\n", "more": "web2\n"})
+    request = {"module": "debug", "args": {"msg": "{{ inventory_dir }}"}, "hosts": "all"}
+
+    run = server.run(project=save_project(path=str(tmp_path)), **request)
+
+    assert run.returned("msg") == [str(tmp_path)] * 2 and (tmp_path / "run.log").is_file()
+
+
 def test_crlf_in_the_settings_leaves_a_checkout_clean(server, save_project, folder):
     run = server.run(project=save_project(git_url=f"{folder}.git"), playbook="site.yml")
 
