@@ -153,16 +153,19 @@ def test_a_notification_that_cannot_work_is_refused(server, change, field):
     assert list(server.refusal("/notifications/wrong", "PUT", **body)) == [field]
 
 
-def test_output_can_be_left_out_and_discord_gets_its_own_fields(server, receiver, notify):
+def test_output_can_be_left_out_and_chats_get_their_own_fields(server, receiver, notify):
     printed = "@everyone [look](https://example.com) **now**"
     name = new_template(server, {"hosts": "localhost", "module": "fail", "args": {"msg": printed}})
     notify(f"{receiver.url}/quiet", templates=[name], include_output=False)
     notify(f"{receiver.url}/api/webhooks/123/a-b_c?wait=true", templates=[name])
+    notify(f"{receiver.url}/workflows/0a1b/triggers/manual/paths/invoke?sig=x", templates=[name])
 
     run = server.run(template=name)
-    receiver.wait_for(2)
+    receiver.wait_for(3)
 
-    discord, quiet = sorted(receiver.received)
+    discord, quiet, teams = sorted(receiver.received)
+    lines = [each["inlines"][0]["text"] for each in teams.json["attachments"][0]["content"]["body"]]
+    assert lines[0].endswith("failed") and any(printed in each for each in lines)
     assert b"everyone" not in quiet.body and "content" not in quiet.json
     assert quiet.json["run"]["message"] is None
     assert "Failed hosts: localhost" in quiet.json["text"]

@@ -19,6 +19,7 @@ _SECONDS = 10
 _SENT = ("id", "event", "occasions", "run", "refusal")
 _DISCORD_PATH = re.compile(r"/api(/v\d+)?/webhooks/\d+/[\w-]+/?")
 _DISCORD_CHARACTERS = 2000
+_TEAMS_PATH = re.compile(r".*/workflows/[\w-]+/triggers/manual/paths/invoke/?")
 _MARKDOWN = re.compile(r"[\\*_~`|<>\[\]#]")
 
 
@@ -44,6 +45,8 @@ def send(url: str, secret: str | None, message: Message) -> None:
     shown = {name: message[name] for name in _SENT if name in message}
     if _DISCORD_PATH.fullmatch(urlsplit(url).path):
         shown |= _for_discord(message)
+    elif _TEAMS_PATH.fullmatch(urlsplit(url).path):
+        shown |= _for_teams(message)
     body = json.dumps(shown | {"text": text, "sent_at": timestamp()}).encode()
     signature = hmac.new((secret or url).encode(), body, hashlib.sha256).hexdigest()
     headers = {
@@ -68,6 +71,15 @@ def _for_discord(message: Message) -> dict[str, object]:
     text = f"{message['title']}\n{message['body']}".removesuffix(address)
     escaped = _MARKDOWN.sub(r"\\\g<0>", text)[: _DISCORD_CHARACTERS - len(address)]
     return {"content": escaped + address, "allowed_mentions": {"parse": []}}
+
+
+def _for_teams(message: Message) -> dict[str, object]:
+    """Its workflow accepts any JSON, and posts only cards. It reads no Markdown in a TextRun."""
+    lines = filter(None, f"{message['title']}\n{message['body']}".splitlines())
+    body = [{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": t}]} for t in lines]
+    card: dict[str, object] = {"type": "AdaptiveCard", "version": "1.2", "body": body}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
 
 
 def _post(request: urllib.request.Request) -> None:
