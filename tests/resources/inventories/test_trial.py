@@ -5,8 +5,13 @@ import pytest
 from tests.support.buttons import unique
 from tests.support.git import vaulted
 from tests.support.in_process import InProcess
+from tests.support.machine import CASES
 
 UNCHECKED = "Ansible has not checked this inventory."
+
+
+def slip(name):
+    return (CASES / "inventory-slips" / f"{name}.yml").read_text()
 
 
 def warnings(server, **body):
@@ -24,8 +29,12 @@ def working(server):
     [
         ("inventory_text", "[web\nweb1\n", "a [ has no ]"),
         ("inventory_text", "[web]\nweb1 ansible_connection local\n", "(line 2)"),
-        ("inventory_text", "web:\n  hosts: [a, b]\n", "requires a dictionary"),
-        ("inventory_text", "web:\n  hosts: [a]\n", 'cannot be read. Invalid "hosts" entry'),
+        ("inventory_text", "web:\n  hosts: 5\n", 'cannot be read. Invalid "hosts" entry'),
+        ("inventory_text", slip("hosts-as-a-list"), "Line 2: `hosts` is a list"),
+        ("inventory_text", slip("group-twice"), "Line 4: `web` is on line 1 too"),
+        ("inventory_text", slip("mistyped-key"), "Line 4: the group all has `chilren`"),
+        ("inventory_text", slip("too-little-indent"), "Line 4: the group web has `web2`"),
+        ("inventory_text", "all:\n  children:\n    db: db1\n", "Line 3: the group db needs"),
         ("inventory", ["web[3:a]"], "cannot be read"),
     ],
 )
@@ -36,6 +45,12 @@ def test_what_ansible_cannot_read_does_not_replace_what_works(server, working, f
 
     assert cause in message and "inventories/" not in message
     assert server.get(path).json() == saved
+
+
+def test_anchors_and_a_bare_host_that_comes_twice_are_no_slips(server):
+    text = "# é\nshared: &shared {a: 1}\nweb:\n  vars: {<<: *shared, a: 2}\n  hosts: {w: , w: }\n"
+
+    assert warnings(server, inventory_text=text) == []
 
 
 def test_a_warning_is_only_in_the_answer_and_may_be_sent_back(server):

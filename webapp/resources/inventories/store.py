@@ -9,6 +9,7 @@ from webapp.resources.inventories.building import from_saved
 from webapp.resources.inventories.models import Inventory
 from webapp.resources.inventories.saved_names import check_for_saved_names
 from webapp.resources.inventories.schema import InventoryIn, map_inventory
+from webapp.resources.inventories.slips import refuse_slips
 from webapp.resources.inventories.text import typed_value_warnings
 from webapp.resources.inventories.trial import ask_ansible
 from webapp.resources.projects.missing import warn_of_missing
@@ -21,7 +22,7 @@ def _check(name: str, given: InventoryIn, _by: Actor) -> CheckResult:
     if given.project:
         warnings = warn_of_missing(given.project, "inventory", resolved.paths)
         return CheckResult(uses=uses, warnings=warnings)
-    text = given.inventory_text or ""
+    refuse_slips(text := given.inventory_text or "")
     return CheckResult(
         uses=uses,
         warnings=typed_value_warnings(text),
