@@ -1,6 +1,8 @@
 """Requests that come together, or are large, neither block nor undo each other."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
@@ -122,6 +124,22 @@ def test_every_list_in_a_request_has_a_limit(holding):
 
     assert len(lists) > 15
     assert [each for each in lists if "maxItems" not in each] == []
+
+
+@pytest.mark.parametrize("moment", ["require_replace", "with_stored_secrets"])
+def test_a_put_creates_what_is_deleted_while_it_is_checked(tmp_path, monkeypatch, moment):
+    own, original = InProcess(tmp_path), getattr(store.NamedThingStore, moment)
+    own.save("/credentials/raced", username="old")
+
+    def after_a_delete(*arguments):
+        with closing(sqlite3.connect(tmp_path / "playdeck.db")) as other, other:
+            other.execute("DELETE FROM credentials")
+        return original(*arguments)
+
+    monkeypatch.setattr(store.NamedThingStore, moment, after_a_delete)
+
+    expect(own.put("/credentials/raced", json={"username": "new"}), 201)
+    own.stop()
 
 
 def test_a_put_and_a_delete_happen_one_after_the_other(holding):

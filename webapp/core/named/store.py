@@ -246,10 +246,15 @@ class NamedThingStore(Generic[Thing, Body]):
         check_name(name)
         while True:
             before = self.saved_at(name)
-            if before is not None:
-                self.require_replace(name, by)
-            self._check_version(name, before, seen)
-            checked = self.check_body(name, body(before is not None), by)
+            try:
+                if before is not None:
+                    self.require_replace(name, by)
+                self._check_version(name, before, seen)
+                checked = self.check_body(name, body(before is not None), by)
+            except (NotFound, sa.exc.InvalidRequestError):
+                if self.saved_at(name) == before:
+                    raise
+                continue  # It was deleted between two of those reads.
             self.environments_after(name, checked, by)
             warnings = [*checked.warnings, *checked.trial()]
             lock_for_writing()
