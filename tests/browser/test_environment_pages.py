@@ -95,7 +95,7 @@ def test_an_admin_makes_one_and_its_member_reads_it(idle, page_of):
     expect(member.locator("tbody")).to_contain_text("<b>Audit</b> week")
     look(member)
     link(member, name).click()
-    for words in ("Your role here is operator", "After 1 hour", "reads the server's key"):
+    for words in ("Your role here is operator", "After 1 hour"):
         expect(member.get_by_role("main")).to_contain_text(words)
     expect(link(member, "Edit")).to_have_count(0)
     look(member)

@@ -69,7 +69,7 @@ def test_a_full_disk_refuses_clearly_and_work_resumes(new_server, gate, tmp_path
     wait_for(lambda: b"seq 20000" in events.read_bytes() or not list(server.processes("sleep")))
     (inside / "filler").unlink()
 
-    assert run.wait()["status"] == "successful"
+    assert run.wait()["status"] == "successful", run["message"]
     assert run.results()[1]["result"]["stdout_lines"][-1] == "20000"
     assert server.run(**PING)["status"] == "successful"
     assert [each["id"] for each in server.all_of("/runs")] == [2, 1]

@@ -23,6 +23,10 @@ STORED = sorted(path.name.removesuffix(".tar.gz") for path in FOLDER.glob("*.tar
 
 def opened(new_server, name):
     server = new_server()
+    # They will lead git to our own repository, in the home folder that the sandbox hides.
+    (git_config := server.folder / ".gitconfig").touch()
+    (repository := server.folder / "ops.git").mkdir()
+    server.configure(sandbox_readable=f"{git_config}:{repository}")
     unpack_archive(FOLDER / f"{name}.tar.gz", server.instance)
     return server.up()
 

@@ -119,14 +119,16 @@ class Execution:
         add_own_variables(self._job, self._directory)
         if self._job.run_id:
             self._written = WrittenFiles(self._directory, self._job)
-        _, rc = Runner(self._runner_config(), event_handler=self._note_stray_output).run()
-        if self._reading:
-            ansible, reader = self._reading
-            with suppress(OSError):  # A fork that lives on would hold it open.
-                ansible.shutdown(socket.SHUT_RD)
-            reader.join()
+        runner = Runner(self._runner_config(), event_handler=self._note_stray_output)
+        try:
+            runner.run()
+        except OSError:  # On a full disk it cannot write its own last files, which nobody reads.
+            self._finish_reading()
+            if not self.exited:
+                raise
+        self._finish_reading()
         if not self.exited:
-            self.rc = rc
+            self.rc = runner.rc
 
     def follow(self, ansible: socket.socket) -> None:
         """Take the reports that Ansible's process sends on this."""
@@ -240,13 +242,23 @@ class Execution:
                 self._record({"type": EventType.OUTPUT, "text": f"{text}\n"})
         return False  # Our event file replaces runner's file per event.
 
+    def _finish_reading(self) -> None:
+        if self._reading:
+            ansible, reader = self._reading
+            with suppress(OSError):  # A fork that lives on would hold it open.
+                ansible.shutdown(socket.SHUT_RD)
+            reader.join()
+
     def _read_reports(self, ansible: socket.socket) -> None:
         try:
             with suppress(ConnectionError), ansible.makefile("rb") as lines:
                 for line in lines:
                     if line.endswith(b"\n"):  # A kill may cut the last one short.
+                        report = json.loads(line)
+                        del line  # It may be very large.
                         with self._handling:
-                            self._handle(json.loads(line))
+                            self._handle(report)
+                        del report
         except Exception as error:
             traceback.print_exc()
             message = self._recorder.masker.text(f"The worker failed: {error!r}")

@@ -42,17 +42,18 @@ def test_metrics_count_runs_and_the_log_names_them(server):
 
 @pytest.mark.slow
 def test_the_doctor_warns_of_an_environment_without_the_sandbox(new_server):
-    server = new_server().up()
+    server = new_server(sandbox=False).up()
     server.save("/environments/prod")
 
     found = server.cli("doctor")
 
     assert found.returncode == 0
-    assert "any editor can read the server's key" in found.stdout
+    assert "lets any editor read the server's key" in found.stdout
 
 
 @pytest.mark.slow
-def test_the_doctor_passes_a_sound_server_and_says_what_to_fix(server, tmp_path):
+def test_the_doctor_passes_a_sound_server_and_says_what_to_fix(new_server, tmp_path):
+    server = new_server().up()
     sound = server.cli("doctor")
     assert sound.returncode == 0, sound.stdout
     assert "secret.key opens the secrets" in sound.stdout
