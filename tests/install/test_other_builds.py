@@ -37,7 +37,7 @@ def test_the_main_job_works_on_them(new_server, tmp_path, sshd):
     in_a_team = server.run(template="ping")
 
     assert alone.returned("ping") == in_a_team.returned("ping") == ["pong"] * 2, in_a_team.log()
-    assert len(server.all_of("/results", q="pong")) == 4
+    assert len(server.all_of("/runs", q="pong")) == 2
     assert {each["name"] for each in server.all_of("/hosts")} == {"here", "far"}
     doctor = subprocess.run([*command, "doctor"], env=server.env, capture_output=True, text=True)
     assert "SQLite 3.34" in doctor.stdout and doctor.returncode == 0, doctor.stdout
