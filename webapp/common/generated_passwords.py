@@ -1,3 +1,7 @@
+MOST_HOSTS = 200
+"""Of a password's hosts, as many are noted."""
+
+
 def password_in(content: str) -> str:
     """Of a file of the `password` lookup. With `encrypt`, Ansible writes the salt after it."""
     return content.rstrip().partition(" salt=")[0]

@@ -61,3 +61,7 @@ def setting(env: Mapping[str, str], variable: str, option: str) -> str | None:
 
 def names_option(text: str, option: str) -> bool:
     return bool(re.search(rf"(?mi)^\s*{option}\s*[=:]\s*\S", text))
+
+
+def is_cache_in_files(plugin: str | None) -> bool:
+    return (plugin or "").rpartition(".")[2] in ("jsonfile", "yaml", "pickle")

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
-from webapp.common.generated_passwords import password_in
+from webapp.common.generated_passwords import MOST_HOSTS, password_in
 from webapp.core.named.models import NamedThing
 from webapp.core.named.placement import thing_moved
 from webapp.core.named.uses import in_words, uses_of
@@ -19,19 +19,18 @@ from webapp.runs.models import Run, RunSecrets
 from webapp.runs.passwords.models import GeneratedPassword
 from webapp.runs.passwords.store import find_password, forget, remove_plain_copy
 
-_MOST_HOSTS = 200
-
 
 def _store_reported(run: Run, events: list[Event]) -> None:
-    for sealed in filter(None, (each.get("password") for each in events)):
-        job = Job.from_json(
-            db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run.id)) or ""
-        )
-        reported = json.loads(Fernet(job.sealing_key or "").decrypt(sealed))
+    if not (reports := [each["password"] for each in events if each.get("password")]):
+        return
+    job = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run.id))
+    key = Fernet(Job.from_json(job or "").sealing_key or "")
+    way = "\n".join(sorted(uses_of(f"runs/{run.id}")))
+    for sealed in reports:
+        reported = json.loads(key.decrypt(sealed))
         if kept := _store(run, reported):
-            way = "\n".join(sorted(uses_of(f"runs/{run.id}")))
             kept.used_with = sorted({*(kept.used_with or []), way})
-            kept.hosts = sorted({*(kept.hosts or []), *reported["hosts"]})[:_MOST_HOSTS]
+            kept.hosts = sorted({*(kept.hosts or []), *reported["hosts"]})[:MOST_HOSTS]
             # The server will delete that file, so it takes only a trusted run's word for it.
             if run.sandboxed is False and not run.queue and reported["plain_copy"]:
                 kept.plain_copy = reported["plain_copy"]

@@ -8,10 +8,9 @@ from typing import Any
 
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.worker.ansible_config import is_cache_in_files
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
-
-IN_FILES = ("jsonfile", "yaml", "pickle")
 
 
 def install(job: Job, directory: RunDir) -> None:
@@ -31,7 +30,7 @@ def install(job: Job, directory: RunDir) -> None:
 
     @around(Change.INVENTORY_CACHE_FOLDER)
     def get_cache_plugin(original: Any, plugin_name: str, **options: Any) -> Any:
-        if job.inventory_cache and str(plugin_name).rpartition(".")[2] in IN_FILES:
+        if job.inventory_cache and is_cache_in_files(plugin_name):
             named = Path(os.path.expanduser(str(options.get("_uri", "")))).resolve()
             if job.sandbox or job.cache_owner or named.is_relative_to(directory.path):
                 options["_uri"] = job.inventory_cache

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ansible.errors import AnsibleError
 
-from webapp.common.generated_passwords import password_in
+from webapp.common.generated_passwords import MOST_HOSTS, password_in
 from webapp.common.sandbox import ending_with_it, is_in_any, temporary_in_home
 from webapp.rundir.job import Job, Passwords
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, RunDir
@@ -21,7 +21,6 @@ from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
 _ELSEWHERE = "/"
-_MOST_HOSTS = 200
 
 
 class File(NamedTuple):
@@ -163,7 +162,7 @@ class Files:
             content=content,
             was=file.content,
             is_new=not _is_same(content, file.content),
-            hosts=sorted(map(str, hosts))[:_MOST_HOSTS],
+            hosts=sorted(map(str, hosts))[:MOST_HOSTS],
             plain_copy=file.path if lasts else None,
         )
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
-from webapp.worker.ansible_config import config_file, setting
+from webapp.worker.ansible_config import config_file, is_cache_in_files, setting
 from webapp.worker.environment import Environment
 
 _FACTS, _INVENTORY = "ANSIBLE_CACHE_PLUGIN_CONNECTION", "ANSIBLE_INVENTORY_CACHE_CONNECTION"
 _FACTS_PLUGIN, _INVENTORY_PLUGIN = "ANSIBLE_CACHE_PLUGIN", "ANSIBLE_INVENTORY_CACHE_PLUGIN"
 # For the others, the setting is an address.
-_IN_FILES = ("jsonfile", "yaml", "pickle")
 _NAMES_AT_AN_ADDRESS = (
     ("ANSIBLE_CACHE_PLUGIN_PREFIX", "defaults.fact_caching_prefix", "ansible_facts"),
     ("ANSIBLE_INVENTORY_CACHE_PLUGIN_PREFIX", "inventory.cache_prefix", "ansible_inventory_"),
@@ -43,13 +42,13 @@ def keep_caches(directory: RunDir, job: Job, env: Environment) -> tuple[Environm
         base = working if variable in env or file is None else file.parent
         path = Path(os.path.normpath(base / os.path.expanduser(os.path.expandvars(value))))
         is_apart = owner or is_tree or job.sandbox
-        if _is_in_files(name) and (is_apart or _would_be_lost(path, directory)):
+        if is_cache_in_files(name) and (is_apart or _would_be_lost(path, directory)):
             folders.append(_kept_folder(path, directory, Path(root), owner))
             chosen[variable] = str(folders[-1])
         elif chosen:  # Ansible would also apply the first variable to the inventory's cache.
             chosen[variable] = value
     for variable, name in ((_FACTS_PLUGIN, plugin), (_INVENTORY_PLUGIN, of_inventory)):
-        if not name or _is_in_files(name):
+        if not name or is_cache_in_files(name):
             continue
         if is_tree:  # It must leave nothing in the project's cache.
             chosen[variable] = "memory"
@@ -76,10 +75,6 @@ def _own_names(owner: str, env: Environment) -> Environment:
         variable: f"playdeck:{owner.replace(' ', '%20')}:{setting(env, variable, option) or usual}"
         for variable, option, usual in _NAMES_AT_AN_ADDRESS
     }
-
-
-def _is_in_files(plugin: str | None) -> bool:
-    return (plugin or "").rpartition(".")[2] in _IN_FILES
 
 
 def _would_be_lost(path: Path, directory: RunDir) -> bool:
