@@ -10,7 +10,6 @@ from webapp.accounts.guard import init_guard
 from webapp.accounts.sandbox_need import sandbox_is_on, why_needed
 from webapp.accounts.users import create_first_admin, first_admin_setup_link
 from webapp.admin.navigation import init_navigation
-from webapp.automation.templates.direct_uses import drop_indirect_uses
 from webapp.common.sandbox_trial import why_sandbox_fails
 from webapp.core.bootstrap import configure_logging, create_base_app, prepare_instance
 from webapp.core.instance import StartupError
@@ -71,7 +70,6 @@ def create_server() -> Flask:
 def _first_steps() -> None:
     create_first_admin()
     create_default_project()
-    drop_indirect_uses()
 
 
 def _greet() -> None:

@@ -43,8 +43,7 @@ def test_the_entry_points_stay(tmp_path):
 import wsgi, webapp.gunicorn_config
 from webapp.app import create_app, create_server
 from webapp.cli import main
-from webapp.settings import Settings, load_settings
-assert isinstance(load_settings(), Settings)
+from webapp.core.settings import load_settings
 print(create_app(load_settings()).name, wsgi.app.name, webapp.gunicorn_config.worker_class)
 """
     env = clean_environment() | {"PLAYDECK_INSTANCE": str(tmp_path), "PLAYDECK_MAX_RUNS": "0"}

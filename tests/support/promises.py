@@ -52,7 +52,6 @@ def _add_routes(items, document):
         for method, operation in operations.items():
             route = f"{method.upper()} {path}"
             items[route] = Item("", True)
-            items[f"{route} as {operation['operationId']}"] = Item(route, True)
             for each in operation["parameters"]:
                 name = f"{route} {each['in']} {each['name']}"
                 _add_schema(items, name, route, each["schema"], document, True, each["required"])

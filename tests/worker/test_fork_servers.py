@@ -216,8 +216,8 @@ def test_changed_code_is_loaded_anew(new_server, tmp_path):
     assert run.events("play")[0]["play"] == "New localhost"
 
 
-def test_the_older_setting_still_turns_them_off(new_server):
-    server = new_server(spare_workers=0).up()
+def test_a_setting_turns_them_off(new_server):
+    server = new_server(fork_servers=0).up()
 
     assert server.run(**ASK_IF_FORKED).returned("msg") == [False]
     assert not server.processes("worker_server")

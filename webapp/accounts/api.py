@@ -43,7 +43,7 @@ class UserOut(Out):
 
 
 class SavedUserOut(UserOut):
-    warnings: list[str] = Field([], description="What the first editor changes for runs.")
+    warnings: list[str] = Field([], description="What this changes for runs, or which it cancels.")
 
 
 class LinkOut(Out):

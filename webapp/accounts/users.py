@@ -28,6 +28,7 @@ from webapp.core.problems import Conflict, Invalid, NotFound, Stale
 from webapp.core.reading.fields import UP_TO_10_000, Line
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing
+from webapp.core.web.consequences import canceled_by_save
 from webapp.core.web.paging import NameSearch
 from webapp.core.web.permissions import COMMAND_LINE, Actor, Permission, Role
 from webapp.core.web.versions import Seen, check_version
@@ -125,6 +126,7 @@ def save_user(name: str, given: UserIn, by: Actor, seen: Seen = None) -> SavedUs
     except (sa.exc.IntegrityError, StaleDataError):
         db.session.rollback()
         raise Conflict(f"Another request has just changed the user {name}. Try again.") from None
+    warnings += canceled_by_save(by)
     db.session.commit()
     return SavedUser(user, is_new, warnings)
 

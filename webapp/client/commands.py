@@ -178,11 +178,15 @@ def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> 
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
 @option("--failed", is_flag=True, help="Only the failed hosts, or a pipeline from its failed step.")
+@option("--other-hosts", is_flag=True, help="Let it reach hosts that the first run did not.")
 @_detach
 @with_server
-def rerun(server: Server, run_id: int, failed: bool, detach: bool) -> None:
+def rerun(server: Server, run_id: int, failed: bool, other_hosts: bool, detach: bool) -> None:
     """Run a past run again, and show its log. It exits as `run` does."""
-    started = _launch(server, f"/runs/{run_id}/rerun", {"only": "failed" if failed else None})
+    changes = {"only": "failed" if failed else None} | (
+        {"other_hosts": True} if other_hosts else {}
+    )
+    started = _launch(server, f"/runs/{run_id}/rerun", changes)
     _see_through(server, started, detach)
 
 

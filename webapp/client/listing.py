@@ -7,7 +7,7 @@ from typing import Any
 from webapp.client.following import printable
 
 _HEADINGS = ("ID", "STATUS", "CREATED", "TOOK", "USER", "NAME")
-_TELLING = ("scheduled", "frozen", "stale")
+_TELLING = ("scheduled", "frozen", "earlier_run", "stale", "superseded", "launcher_gone")
 
 
 def table(runs: list[dict[str, Any]]) -> Iterator[str]:

@@ -19,6 +19,8 @@ def what_holds(run: dict[str, Any]) -> str | None:
     if run["reason"] == "scheduled":
         start = datetime.fromisoformat(run["not_before"]).astimezone()
         return f"waits until {start:%Y-%m-%d %H:%M %Z}"
+    if run["reason"] == "earlier_run":
+        return "waits for an earlier run of its template"
     if run["reason"] == "frozen":
         return printable(f"waits for the freeze of {run['environment']} to end")
     return (
@@ -35,6 +37,8 @@ class Following:
     def announce(self, run: dict[str, Any]) -> None:
         held = f" {words}" if (words := what_holds(run)) else ""
         _say(f"run {run['id']}{held}: {self._server.url}/runs/{run['id']}")
+        for warning in run.get("warnings", []):
+            _say(warning)
 
     def say_dry_run_first(self, run: dict[str, Any]) -> None:
         _say(
@@ -45,6 +49,9 @@ class Following:
     def to_the_end(self, may_have_apply: bool) -> NoReturn:
         end = follow(self._server, self.run_id, self._may_answer)
         _say(verdict(self.run_id, end))
+        if end["reason"] == "stale" and (fresh := self._read().get("continued_in")):
+            self.run_id = fresh
+            self.to_the_end(may_have_apply=True)
         if end["status"] != "successful":
             sys.exit(1)
         run = self._settled() if may_have_apply else {}

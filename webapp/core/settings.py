@@ -31,7 +31,6 @@ class Settings(BaseSettings):
     side_job_timeout: PositiveInt = 120
     fork_servers: NonNegativeInt = 4
     fork_server_idle: PositiveInt = 3600
-    spare_workers: NonNegativeInt = 1
     default_forks: PositiveInt = min(50, max(5, 5 * _CORES))
     prompt_timeout: NonNegativeInt = 3600
 
@@ -112,10 +111,6 @@ class Settings(BaseSettings):
 
     def run_url(self, run_id: int) -> str:
         return f"{self.public_url}/runs/{run_id}"
-
-    @property
-    def most_fork_servers(self) -> int:
-        return self.fork_servers if self.spare_workers else 0
 
     @property
     def key_folders(self) -> list[Path]:

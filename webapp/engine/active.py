@@ -54,7 +54,9 @@ class ActiveRuns:
     def start(self, run_id: int) -> None:
         """Claim a queued run and hand it to a worker."""
         queued = sa.update(Run).filter_by(id=run_id, status=Status.QUEUED, stop_reason=None)
-        claimed = changed_rows(queued.values(status=Status.RUNNING, reason=None, started_at=now()))
+        claimed = changed_rows(
+            queued.values(status=Status.RUNNING, reason=None, message=None, started_at=now())
+        )
         db.session.commit()
         if not claimed:
             return
@@ -209,8 +211,8 @@ def stopped_without_worker(run: Run) -> Event:
         return end_event(Status.ERROR, Reason.WORKER_LOST, message)
     if run.stop_reason is Reason.APPROVAL:
         return end_event(Status.TIMEOUT, Reason.APPROVAL, run.message)
-    if run.stop_reason is Reason.STALE:
-        return end_event(Status.CANCELED, Reason.STALE, run.message)
+    if run.stop_reason in (Reason.STALE, Reason.SUPERSEDED, Reason.LAUNCHER_GONE):
+        return end_event(Status.CANCELED, run.stop_reason, run.message)
     verb = "Rejected" if run.stop_reason is Reason.REJECTED else "Canceled"
     return end_event(Status.CANCELED, run.stop_reason, f"{verb} by {run.stopped_by}.")
 

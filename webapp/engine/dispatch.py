@@ -1,76 +1,79 @@
 """Which queued runs start, and why the others wait."""
 
-import logging
 from collections import Counter
 from functools import cache
 
 import sqlalchemy as sa
 
-from webapp.automation.approval.holds import may_start, reason_to_hold
-from webapp.core.background import EachInParallel
-from webapp.core.problems import Invalid, Unavailable
+from webapp.automation.launch.gate import ANY_HOST, Action, Verdict
+from webapp.automation.launch.settle import look_up_hosts, may_start, settle
+from webapp.automation.launch.world import UNSTARTED, Present, requests
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.engine import pipelines
 from webapp.engine.active import ActiveRuns
 from webapp.engine.routing import Router
-from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.models import Kind, Run, RunSecrets
-from webapp.runs.preview import preview_job
+from webapp.runs.models import Run
 
-log = logging.getLogger(__name__)
-
-_EVERY_HOST = "*"
-# These may last for days, so such a run keeps no hosts from others.
-_LONG_WAITS = (Reason.NO_NODE, Reason.SCHEDULED, Reason.FROZEN)
+# A run whose node went away is queued again, but has `started_at`: the executor moves it.
+_QUEUED = (Run.status == Status.QUEUED, *UNSTARTED)
 
 
-def dispatch(active: ActiveRuns, router: Router) -> None:
+def dispatch(active: ActiveRuns, router: Router) -> bool:
     """Start runs in order. One that waits for its hosts does not hold up those behind it,
-    but one whose hosts are still being looked up keeps its slot."""
-    # A run whose node went away is queued again, but has `started_at`: the executor moves it.
-    columns = (Run.id, Run.kind, Run.reason, Run.queue, Run.exclusive, Run.exclusive_hosts)
-    queued = sa.select(*columns, Run.not_before, Run.environment, Run.is_check).filter_by(
-        status=Status.QUEUED, stop_reason=None, started_at=None
-    )
-    rows = db.session.execute(queued.order_by(Run.id)).all()
-    taken = _hosts_in_use(active) if any(row.exclusive for row in rows) else set()
-    unresolved: list[int] = []
-    reasons: dict[Reason | None, list[int]] = {}
+    but one whose hosts are still being looked up keeps its slot.
+
+    True if a run waits to hear of a running one's hosts, which wakes nobody.
+    """
+    columns = (Run.id, Run.reason, Run.message, Run.queue, Run.exclusive, Run.exclusive_hosts)
+    rows = {row.id: row for row in db.session.execute(sa.select(*columns).where(*_QUEUED))}
+    taken = _hosts_in_use(active) if any(row.exclusive for row in rows.values()) else set()
+    world, is_curious, is_exclusive_unknown = Present(), False, False
+    unknown: list[int] = []
+    news = []
     kept_slots: Counter[str | None] = Counter()
     obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue]))
-    for row in rows:
-        is_pipeline = row.kind is Kind.PIPELINE
-        reason = reason_to_hold(row) or (None if is_pipeline else obstacle(row.queue))
-        if is_pipeline:
-            if reason is None and may_start(row.id):
+    for request in requests(*_QUEUED) if rows else []:
+        if (row := rows.get(request.id)) is None:
+            continue
+        verdict = settle(request, world)
+        if verdict.action is Action.START and request.is_pipeline:
+            if may_start(row.id):
                 pipelines.begin(row.id)
-        elif reason not in _LONG_WAITS:
-            if row.exclusive and row.exclusive_hosts is None:
-                unresolved.append(row.id)
-            hosts = set(row.exclusive_hosts or [])
-            if _overlap(hosts, taken):
-                reason = Reason.HOSTS_BUSY
-            elif reason is None:
-                # Until an earlier exclusive run's hosts are known, a later one might overtake it.
-                if not (row.exclusive and unresolved):
-                    if may_start(row.id):
+        elif verdict.action is Action.START:
+            reason, hosts = obstacle(row.queue), set(row.exclusive_hosts or [])
+            if reason is not Reason.NO_NODE:  # That may last for days, so it keeps no hosts.
+                if row.exclusive and row.exclusive_hosts is None:
+                    unknown.append(row.id)
+                    is_exclusive_unknown = True
+                if _overlap(hosts, taken):
+                    reason = Reason.HOSTS_BUSY
+                elif reason is None:
+                    # Until an earlier exclusive run's hosts are known, a later one might pass it.
+                    if row.exclusive and is_exclusive_unknown:
+                        kept_slots[row.queue] += 1
+                    elif may_start(row.id):
                         active.start(row.id)
-                else:
-                    kept_slots[row.queue] += 1
-                obstacle.cache_clear()
-            taken |= hosts
-        if reason != row.reason:
-            reasons.setdefault(reason, []).append(row.id)
-    for reason, run_ids in reasons.items():
-        still_queued = sa.update(Run).filter_by(id=sa.bindparam("run_id"), status=Status.QUEUED)
-        db.session.connection().execute(
-            still_queued.values(reason=reason), [{"run_id": each} for each in run_ids]
-        )
+                    obstacle.cache_clear()
+                taken |= hosts
+            verdict = Verdict(Action.WAIT, reason)
+        elif verdict.reason is Reason.EARLIER_RUN and verdict.unknown and obstacle(row.queue):
+            verdict = Verdict(Action.WAIT, obstacle(row.queue))  # No use in looking them up yet.
+        unknown += (each.id for each in verdict.unknown if not each.started_at)
+        is_curious |= any(each.started_at for each in verdict.unknown)
+        if verdict.action is Action.WAIT and (verdict.reason, verdict.cause) != (
+            row.reason,
+            row.message,
+        ):
+            news.append({"run_id": row.id, "reason": verdict.reason, "message": verdict.cause})
+    if news:
+        still_queued = (Run.status == Status.QUEUED, Run.stop_reason.is_(None))
+        mine = sa.update(Run).filter_by(id=sa.bindparam("run_id")).where(*still_queued)
+        db.session.connection().execute(mine, news)
     db.session.commit()
-    if settings().max_runs:
-        _resolver.start(unresolved)
+    look_up_hosts(unknown)
+    return is_curious
 
 
 def _obstacle(queue: str | None, active: ActiveRuns, router: Router, kept: int) -> Reason | None:
@@ -87,23 +90,4 @@ def _hosts_in_use(active: ActiveRuns) -> set[str]:
 
 
 def _overlap(these: set[str], those: set[str]) -> bool:
-    return bool(these and those) and (_EVERY_HOST in these | those or not these.isdisjoint(those))
-
-
-def _resolve_hosts(run_id: int) -> None:
-    stored = db.session.scalar(sa.select(RunSecrets.job).filter_by(run_id=run_id))
-    if stored is None:
-        return
-    try:
-        hosts = list(preview_job(Job.from_json(stored)).hosts)
-    except (Invalid, Unavailable) as problem:
-        # Let it start when no other exclusive run is going. It then reports its own error.
-        log.info("run=%d has no known hosts, so it waits for all: %s", run_id, problem.detail)
-        hosts = []
-    mine = sa.update(Run).filter_by(id=run_id)
-    db.session.execute(mine.values(exclusive_hosts=hosts or [_EVERY_HOST]))
-    db.session.commit()
-    settings().paths.wake_engine()
-
-
-_resolver = EachInParallel("search for the hosts of run", _resolve_hosts, threads=2)
+    return bool(these and those) and (ANY_HOST in these | those or not these.isdisjoint(those))

@@ -48,7 +48,7 @@ class LocalExecutor:
     def __init__(self, needs_sandbox: bool | None = None) -> None:
         """`needs_sandbox` is what most jobs are expected to say."""
         config = settings()
-        most = config.most_fork_servers if config.max_runs else 0
+        most = config.fork_servers if config.max_runs else 0
         usual = _for_this_machine(Job("", needs_sandbox=needs_sandbox))
         self._starter = WorkerStarter(most, config.fork_server_idle, usual)
         self._sandbox_works = False

@@ -15,7 +15,7 @@ from webapp.core.named.uses import set_uses
 from webapp.core.storage.database import db
 from webapp.rundir.events import Event, damaged, encode, head, read_lines, span
 from webapp.rundir.layout import RunDir
-from webapp.rundir.vocabulary import EventType, Reason, Status
+from webapp.rundir.vocabulary import DROPPED, EventType, Reason, Status
 from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
@@ -146,6 +146,8 @@ def _set_status(run: Run, event: Event) -> None:
     if event["type"] == EventType.END:
         run.message, run.rc = event["message"], event["rc"]
         run.finished_at = datetime.fromisoformat(event["time"])
+        if run.reason in DROPPED and not run.continued_in:
+            run.dropped_at = run.finished_at
         if run.reason is Reason.USER and run.stopped_by:
             run.message = f"Canceled by {run.stopped_by}."
 

@@ -52,7 +52,7 @@ def _serve() -> None:
     pipelines = Pipelines()
     wakeup = fifo.listen(settings().paths.engine_wakeup)
     log.info("The engine is up")
-    woken = True
+    woken, is_curious = True, False
     while True:
         wait = _BUSY_SECONDS
         try:
@@ -60,7 +60,7 @@ def _serve() -> None:
             woken |= active.advance()
             if woken:
                 active.pass_on_requests()
-                dispatch(active, router)
+                is_curious = dispatch(active, router)
             pipelines.advance(woken)
             side_jobs.advance()
             if active.is_behind:
@@ -73,7 +73,7 @@ def _serve() -> None:
                 wait = _PIPELINE_SECONDS
             elif not (active.runs or side_jobs.running):
                 wait = _IDLE_SECONDS
-            woken = False
+            woken = is_curious
         except Exception as error:
             is_passing = isinstance(error, sa.exc.OperationalError | OSError)
             log.error("The engine cannot go on for now: %s", error, exc_info=not is_passing)

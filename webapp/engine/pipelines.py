@@ -2,15 +2,15 @@
 
 import time
 
-from webapp.automation.launching.models import Pipeline
-from webapp.automation.pipelines.log import PipelineLog
-from webapp.automation.pipelines.progress import (
+from webapp.automation.launch.models import Pipeline
+from webapp.automation.launch.pipeline_log import PipelineLog
+from webapp.automation.launch.pipeline_progress import (
     any_under_way,
     due_pipelines,
     note_progress,
     verdict,
 )
-from webapp.automation.pipelines.step_launch import launch_step
+from webapp.automation.launch.step import launch_step
 from webapp.core.background import EachInParallel
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.engine.active import stopped_without_worker

@@ -70,6 +70,7 @@ class Source:
     """Refuse a commit that no branch or tag reaches, such as one of a stranger's pull request."""
     line_of: str | None = None
     """Refuse a commit at which this ref has never stood."""
+    tells_default_branch: bool = False
     is_admins: bool = False
     """Whether an admin chose `git_url`, which may then be a path that the sandbox hides."""
     offline: bool = False

@@ -24,6 +24,7 @@ UNENDED = (Status.QUEUED, Status.RUNNING, Status.WAITING)
 class Reason(StrEnum):
     NO_SLOT = "no_slot"
     HOSTS_BUSY = "hosts_busy"
+    EARLIER_RUN = "earlier_run"
     NO_NODE = "no_node"
     SCHEDULED = "scheduled"
     FROZEN = "frozen"
@@ -32,6 +33,8 @@ class Reason(StrEnum):
     USER = "user"
     REJECTED = "rejected"
     STALE = "stale"
+    SUPERSEDED = "superseded"
+    LAUNCHER_GONE = "launcher_gone"
     RUN = "run"
     HOSTS_FAILED = "hosts_failed"
     HOSTS_UNREACHABLE = "hosts_unreachable"
@@ -44,6 +47,10 @@ class Reason(StrEnum):
     NO_SANDBOX = "no_sandbox"
     WORKER_LOST = "worker_lost"
     INTERNAL = "internal"
+
+
+DROPPED = (Reason.APPROVAL, Reason.REJECTED, Reason.STALE, Reason.SUPERSEDED, Reason.LAUNCHER_GONE)
+"""With these, a request ends without running though its launcher did not stop it."""
 
 
 class EventType(StrEnum):

@@ -1,6 +1,6 @@
 """Removing an ended run from the history."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -31,7 +31,14 @@ def delete_run(run: Run, by: Actor) -> None:
     remove_runs([run_id])
 
 
+def _rerun_by(run_ids: Collection[int]) -> Sequence[int | None]:
+    return db.session.scalars(sa.select(Run.rerun_of).where(Run.id.in_(run_ids))).all()
+
+
 def remove_runs(run_ids: Collection[int]) -> None:
     """Delete the runs and their steps' runs, and through their foreign keys all that is theirs."""
+    # A pipeline can then be continued again. Any other request stays as one that went on.
+    went_on = sa.update(Run).where(Run.continued_in.in_(run_ids), Run.id.in_(_rerun_by(run_ids)))
+    db.session.execute(went_on.values(continued_in=None))
     db.session.execute(sa.delete(Run).where(Run.id.in_(run_ids) | Run.parent.in_(run_ids)))
     db.session.commit()

@@ -59,6 +59,7 @@ class Run(Model):
     __table_args__ = (
         UniqueConstraint("user", "idempotency_key"),
         Index(None, "apply_pending", sqlite_where=text("apply_pending = 1")),
+        Index(None, "dropped_at", sqlite_where=text("dropped_at IS NOT NULL")),
         Index(None, "parent", sqlite_where=text("parent IS NOT NULL")),
         {"sqlite_autoincrement": True},
     )
@@ -118,6 +119,10 @@ class Run(Model):
     apply_pending: Mapped[bool] = mapped_column(server_default="0", default=False)
     """For a dry run that is applied by itself, until that is done or given up."""
     apply_refusal: Mapped[str | None]
+    continued_in: Mapped[int | None]
+    """The run in which its request goes on."""
+    dropped_at: Mapped[datetime | None]
+    """When its request ended without running."""
     folder_copy: Mapped[str | None]
     """For a run with approval, the name of the copy of its folder projects."""
     parent: Mapped[int | None]
@@ -131,6 +136,11 @@ class Run(Model):
         steps = Step.__table__.c
         theirs = select(steps.environment).where(steps.pipeline_id == self.id)
         return sorted({each or OUTSIDE for each in db.session.scalars(theirs)})
+
+    @property
+    def goes_on_in(self) -> int | None:
+        """By itself, so whoever waits for this run waits for that one."""
+        return None if self.kind is Kind.PIPELINE else self.continued_in
 
     @property
     def is_partly_hidden(self) -> bool:
@@ -173,7 +183,10 @@ class Step(Model):
     when: Mapped[str]
     approval: Mapped[bool]
     """Whether, as things stood at the launch, it will wait for a second person."""
+    needs_only: Mapped[bool] = mapped_column(default=False, server_default="0")
     environment: Mapped[str | None]
+    place: Mapped[str] = mapped_column(server_default="/")
+    """`ENVIRONMENT/INVENTORY`. It ends in `/` if the step has no inventory."""
 
     status: Mapped[StepStatus] = mapped_column(default=StepStatus.PENDING)
     message: Mapped[str | None]

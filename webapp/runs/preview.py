@@ -28,6 +28,8 @@ class Preview:
     """Each host's groups."""
     tasks: list[str]
     tags: list[str]
+    adds_hosts: bool = False
+    """Whether it may come to have hosts that no inventory lists."""
 
 
 def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
@@ -60,4 +62,4 @@ def preview_from(all_events: list[Event]) -> Preview:
     if end["status"] != Status.SUCCESSFUL:
         raise Unavailable(f"The preview did not finish. {end['message']}")
     found = next(event for event in events if "tasks" in event)
-    return Preview(found["hosts"], found["tasks"], found["tags"])
+    return Preview(found["hosts"], found["tasks"], found["tags"], found["adds_hosts"])

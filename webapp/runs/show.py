@@ -105,8 +105,10 @@ class RunOut(Out):
     environment: str | None = Field(description="That of the inventory and credentials it uses.")
     not_before: Time | None = Field(description="It stays queued until this time.")
     decisions: list[DecisionOut] = Field(description="Its approval or rejection.")
-    superseded_by: int | None = Field(
-        description="A later run of its template that changed the same inventory while it waited."
+    superseded_by: int | None = Field(description="The later run that has overtaken it.")
+    continued_in: int | None = Field(
+        description="Where its request goes on: a first dry run's apply, a stale apply's fresh dry "
+        "run, or the pipeline that went on from it."
     )
     applies: int | None = Field(description="The dry run that it runs for real.")
     applied_in: int | None = Field(description="The run that applies this dry run.")
@@ -119,6 +121,7 @@ class RunOut(Out):
     )
     prompt: PromptOut | None = Field(description="The question that it waits at.")
     hit: HitOut | None = Field(None, description="In a list with `q`, where the text was found.")
+    warnings: list[str] = Field([], description="In a launch's answer, what it may supersede.")
     links: dict[str, str] = Field(
         {}, description="The paths of `self`, `stream`, `log`, `results` and `page`."
     )

@@ -10,6 +10,7 @@ import time
 import traceback
 from contextlib import suppress
 
+from webapp import __version__
 from webapp.common import fifo
 from webapp.common.masking import MASK
 from webapp.common.sockets import send_message
@@ -140,7 +141,7 @@ class Supervisor:
             "job": self._job.to_json(),
             "env": self._execution.env,
             "env_of_tasks": self._execution.env_of_tasks,
-            "reads_socket": True,
+            "version": __version__,
             "directory": str(self._directory.path),
         }
         with suppress(OSError):

@@ -8,9 +8,10 @@ from datetime import date, datetime, time, timedelta, tzinfo
 import sqlalchemy as sa
 
 from webapp.core.storage.database import db, now
+from webapp.core.web.permissions import Actor, Permission
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs.find import RunFilter, list_runs
-from webapp.runs.models import Run
+from webapp.runs.models import Run, Trigger
 
 FAILURES = (Status.FAILED, Status.ERROR, Status.TIMEOUT)
 
@@ -33,6 +34,25 @@ def latest(*statuses: Status, since: datetime | None = None) -> Sequence[Run]:
     wanted = RunFilter(status=list(statuses), since=since, per_page=_MOST_LISTED)
     wanted.top_level = not any(each in _HELD for each in statuses)
     return list_runs(wanted)[:_MOST_LISTED]
+
+
+def dropped_requests(reader: Actor) -> Sequence[Run]:
+    """Of the last week: the reader's own, and those of schedules and pushes that concern them."""
+    is_own = (Run.user == reader.name) & (
+        Run.created_at >= reader.since if reader.since else sa.true()
+    )
+    lately = sa.select(Run).where(Run.dropped_at > now() - timedelta(days=7))
+    theirs = lately.where(is_own | Run.trigger.in_([Trigger.SCHEDULE, Trigger.WEBHOOK]))
+    found = db.session.scalars(
+        theirs.order_by(Run.dropped_at.desc()).limit(10 * _MOST_LISTED)
+    ).all()
+    pipelines = {run.id for run in found}
+    return [
+        run
+        for run in found
+        if run.parent not in pipelines
+        if run.user == reader.name or reader.can(Permission.LAUNCH_TEMPLATES, run.environment)
+    ][:_MOST_LISTED]
 
 
 def unended_counts() -> Counter[Status]:

@@ -1,9 +1,15 @@
 from flask import Blueprint, render_template
 
-from webapp.admin.home.activity import FAILURES, latest, outcomes_by_day, unended_counts
+from webapp.admin.home.activity import (
+    FAILURES,
+    dropped_requests,
+    latest,
+    outcomes_by_day,
+    unended_counts,
+)
 from webapp.admin.home.freezes import freezes
 from webapp.admin.home.refusals import refused_configs, refused_schedules
-from webapp.automation.approval.offers import awaiting
+from webapp.automation.launch.review import awaiting
 from webapp.core.web.moments import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status
@@ -19,6 +25,7 @@ def index() -> str:
     return render_template(
         "admin/home/index.html",
         to_decide=awaiting(current_actor()),
+        dropped=dropped_requests(current_actor()),
         freezes=freezes(),
         days=days,
         counts=counts,

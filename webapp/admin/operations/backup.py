@@ -1,5 +1,6 @@
 """A backup: one archive with the database, its key, and the instance's own files."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,16 +11,20 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from webapp.automation.schedules.cron import times_after
 from webapp.common.archives import unpack_archive
 from webapp.common.locks import locked
 from webapp.core.instance import Instance, StartupError, write_private
 from webapp.core.storage.schema import copy_database
 from webapp.resources.projects.folders import DEFAULT
 from webapp.rundir.vocabulary import UNENDED
+
+_LEAST_GAP_IN_IDS = 10_000
 
 
 def write_backup(instance: Instance, target: Path) -> None:
@@ -103,7 +108,7 @@ def restore_backup(source: Path, instance: Instance) -> None:
             unpack_archive(source, unpacked.root)
             if not (unpacked.database.is_file() and unpacked.secret_key.is_file()):
                 raise tarfile.ReadError("it has no database or no key")
-            _stop_runs_in_flight(unpacked.database)
+            _repeat_nothing(unpacked.database)
         except (tarfile.TarError, EOFError, zlib.error, sqlite3.DatabaseError) as error:
             cause = str(error).partition("\n")[0].rstrip(":")
             raise StartupError(f"{source} is not a whole playdeck backup: {cause}.") from None
@@ -111,11 +116,28 @@ def restore_backup(source: Path, instance: Instance) -> None:
             path.rename(instance.root / path.name)
 
 
-def _stop_runs_in_flight(database: Path) -> None:
-    """They may have run since the backup, so the engine is to end them, not to start them."""
+def _repeat_nothing(database: Path) -> None:
+    """What was still to come at the time of the backup may have happened since."""
+    now = datetime.now(UTC)
+    gap = _LEAST_GAP_IN_IDS + max(0, int(now.timestamp() - database.stat().st_mtime))
     with closing(sqlite3.connect(database)) as connection, connection:
         marks = ", ".join("?" * len(UNENDED))
         connection.execute(
             f"UPDATE runs SET stop_reason = 'worker_lost' WHERE status IN ({marks})",
             UNENDED,
         )
+        columns = {row[1] for row in connection.execute("PRAGMA table_info(runs)")}
+        if "apply_pending" in columns:  # The first release's backups lack it.
+            connection.execute(
+                "UPDATE runs SET apply_pending = 0, apply_refusal = ? WHERE apply_pending",
+                ["The server was restored from a backup, and may have applied it before."],
+            )
+        if not connection.execute(
+            "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = 'runs'", [gap]
+        ).rowcount:
+            connection.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", [gap])
+        due = connection.execute("SELECT id, shown FROM schedules WHERE due_at IS NOT NULL")
+        for key, shown in [(key, json.loads(text)) for key, text in due]:
+            later = next(times_after(shown["cron"], shown["timezone"], now), None)
+            stored = later and f"{later.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
+            connection.execute("UPDATE schedules SET due_at = ? WHERE id = ?", [stored, key])

@@ -9,6 +9,7 @@ from webapp.automation.configuration.plan import Plan
 from webapp.automation.configuration.rehearsal import rehearse
 from webapp.core.problems import Problem, Unavailable
 from webapp.core.storage.database import db, lock_for_writing
+from webapp.core.web.consequences import canceled_by_save
 from webapp.core.web.permissions import Actor
 
 _TRIES = 5
@@ -46,6 +47,7 @@ def apply(
             if is_current := plan.still_holds():
                 on_writing(plan)
                 plan.carry_out(**details)
+                plan.warnings += canceled_by_save(by)
                 db.session.commit()
         finally:
             db.session.rollback()

@@ -71,6 +71,7 @@ class Plan:
         saved_at, new, replaced = now(), [], []
         for each in (each for each in self.saves if each.entry.store is store):
             row = each.checked.columns | {"name": each.entry.name, "updated_at": saved_at}
+            row["saved_by_admin"] = self.by.is_admin
             if each.action == "create":
                 new.append(
                     row | {"created_at": saved_at, "environments": self.moves[each.entry.path]}

@@ -34,6 +34,10 @@ _VERBS = {
     Status.TIMEOUT: "timed out",
     Status.CANCELED: "was canceled",
 }
+_DROPS: dict[Reason | None, str] = {
+    Reason.REJECTED: "was rejected",
+    Reason.SUPERSEDED: "was superseded",
+}
 
 
 class NotSent(Exception):
@@ -63,7 +67,7 @@ def about_run(
         "outputs": outputs_of(run) if include_output else {},
         "url": url,
     }
-    summary = facts["message"] = message_of(run)
+    summary = facts["message"] = run.apply_refusal or message_of(run)
     if not include_output:
         facts["message"] = None
         summary = _listed("Failed hosts", sorted(failed))
@@ -97,6 +101,8 @@ def as_test(name: str) -> Message:
 def _what_happened(run: Run, changed: list[str], drifted: list[str], unchecked: list[str]) -> str:
     if not run.status.ended:
         return f"waits for {'approval' if run.reason is Reason.APPROVAL else 'an answer'}"
+    if run.dropped_at and run.status is not Status.TIMEOUT:
+        return "was not applied" if run.apply_refusal else _DROPS.get(run.reason, "did not run")
     if drifted:
         finding = f"found new drift on {_counted(drifted)}"
     elif changed:

@@ -52,10 +52,13 @@ def _announce(run: Run, covering: dict[int, dict[str, Any]], environment: str | 
     # Of several occasions, the most pressing one names the message.
     occasions = [name for name, hosts in findings.items() if hosts]
     occasions.insert(0 if run.status in BAD_ENDS else len(occasions), run.status)
+    if run.dropped_at:
+        # A dry run's own end was told of before its apply was refused.
+        occasions = ["dropped"] if run.apply_refusal else [*occasions, "dropped"]
     for key, shown in covering.items():
         if met := [each for each in occasions if each in shown["on"]]:
             news = drifted if "drifted" in met else []
-            message = about_run(run, met, changed, news, shown.get("include_output", True))
+            message = about_run(run, met, changed, news, shown["include_output"])
             _store(key, message, run.id, environment)
 
 

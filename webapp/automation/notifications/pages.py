@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from webapp.automation.notifications.audience import environments_told_of, saver_of, tells_of
 from webapp.automation.notifications.models import Notification
-from webapp.automation.notifications.schema import BAD_ENDS, OCCASIONS
+from webapp.automation.notifications.schema import BY_DEFAULT, OCCASIONS
 from webapp.automation.notifications.sending import list_deliveries, send_test
 from webapp.automation.notifications.store import notifications
 from webapp.automation.templates.store import templates
@@ -43,9 +43,8 @@ add_pages(
     pages,
     notifications,
     _to_body,
-    lambda thing: {"include_output": True} | thing.shown,  # One from an earlier release lacks it.
     context=lambda: {"occasions": OCCASIONS, "templates": templates.names()},
-    defaults={"on": BAD_ENDS, "include_output": True},
+    defaults={"on": BY_DEFAULT, "include_output": True},
 )
 
 

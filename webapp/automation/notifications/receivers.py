@@ -9,7 +9,7 @@ from webapp.runs.models import Run
 
 
 def _announce_approval(run: Run) -> None:
-    if run.status is Status.WAITING:
+    if run.status is Status.WAITING and not run.stop_reason:
         announce(run)
 
 
@@ -22,4 +22,5 @@ def _announce_prompt(run: Run, events: list[Event]) -> None:
 signals.run_accepted.connect(_announce_approval)
 signals.events_stored.connect(_announce_prompt)
 signals.run_ended.connect(announce)
+signals.apply_refused.connect(announce)
 launch_refused.connect(announce_refusal)

@@ -18,6 +18,7 @@ Occasion = Literal[
     "changed",
     "drifted",
     "refused",
+    "dropped",
 ]
 OCCASIONS: dict[Occasion, str] = {
     "successful": "A run succeeds",
@@ -29,8 +30,10 @@ OCCASIONS: dict[Occasion, str] = {
     "changed": "A run changes a host, or a dry run would",
     "drifted": "A dry run finds new drift",
     "refused": "A schedule or a webhook cannot launch",
+    "dropped": "A request ends without running",
 }
 BAD_ENDS: list[Occasion] = ["failed", "error", "timeout"]
+BY_DEFAULT: list[Occasion] = [*BAD_ENDS, "dropped"]
 
 
 class NotificationIn(ThingIn):
@@ -41,7 +44,7 @@ class NotificationIn(ThingIn):
     )
     secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
     on: Annotated[list[Occasion], Field(min_length=1, max_length=100)] = Field(
-        BAD_ENDS, description="The statuses to tell of, and `changed`, `drifted` or `refused`."
+        BY_DEFAULT, description="Statuses, and `changed`, `drifted`, `refused` or `dropped`."
     )
     templates: Annotated[list[Line], UP_TO_10_000] = Field(
         [], description="Only runs of these. By default, every run."

@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.automation.launching.launch import launch
-from webapp.automation.launching.rules import InheritedInput
+from webapp.automation.launch.create import launch
+from webapp.automation.launch.plan import BasedOn
 from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
 from webapp.automation.schedules.schema import launch_fields
@@ -70,8 +70,11 @@ class _DueFiring:
 
     def take(self) -> None:
         last = db.session.get(Run, self._last_run_id or 0, populate_existing=True)
-        if last and not last.status.ended:
-            self._record(FiringOutcome.SKIPPED, f"Its last run, {last.id}, was {last.status}.")
+        while last and last.goes_on_in:
+            last = db.session.get(Run, last.goes_on_in, populate_existing=True)
+        if last and (last.apply_pending or not last.status.ended):
+            state = "about to be applied" if last.status.ended else last.status
+            self._record(FiringOutcome.SKIPPED, f"Its last run, {last.id}, was {state}.")
         else:
             try:
                 self._launch()
@@ -87,7 +90,7 @@ class _DueFiring:
     def _launch(self) -> None:
         request = {name: self._body.get(name) for name in ("template", "extra_vars")}
         request |= launch_fields(self._body)
-        inherited = InheritedInput(secret_answers=self._secret_answers)
+        inherited = BasedOn(secret_answers=self._secret_answers)
         # A refusal is read in this environment, so it may name nothing of another.
         with seeing(frozenset({OUTSIDE, *self._environments})):
             launch(validate(RunRequest, request), self._origin, inherited)

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.automation.launching.outlook import inventory_choices
+from webapp.automation.launch.outlook import inventory_choices
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, launch_fields

@@ -6,11 +6,6 @@ What those need in turn is theirs to hold, since it changes without the template
 from collections.abc import Iterator
 from typing import Any
 
-import sqlalchemy as sa
-
-from webapp.automation.templates.models import Template, inventory_paths
-from webapp.core.named.models import Use
-from webapp.core.storage.database import db
 from webapp.resources.projects.folders import DEFAULT
 
 
@@ -23,18 +18,6 @@ def named_in(run: dict[str, Any]) -> set[str]:
     if project := run.get("project", DEFAULT if "playbook" in run else None):
         paths.add(f"projects/{project}")
     return paths
-
-
-def drop_indirect_uses() -> None:
-    """Earlier releases also stored what a template's inventory and project used."""
-    for name, shown in db.session.execute(sa.select(Template.name, Template.shown)).all():
-        if "run" not in shown:
-            continue
-        direct = named_in(shown["run"]).union(inventory_paths(shown))
-        mine = Use.user == f"templates/{name}"
-        if indirect := set(db.session.scalars(sa.select(Use.used).where(mine))) - direct:
-            db.session.execute(sa.delete(Use).where(mine, Use.used.in_(indirect)))
-    db.session.commit()
 
 
 def _credentials(value: Any) -> Iterator[str]:

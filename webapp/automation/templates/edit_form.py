@@ -26,7 +26,9 @@ _FILTERS = ("branches", "tags")
 
 def to_fields(template: Template) -> dict[str, Any]:
     shown = template.shown
-    fields = {name: shown.get(name) for name in ("description", "approval", "webhook")}
+    fields = {
+        name: shown.get(name) for name in ("description", "approval", "independent", "webhook")
+    }
     fields |= {name: shown.get(name, []) for name in ("ask", "inventories")}
     if template.is_pipeline:
         fields |= step_fields(template) | {"what": "steps"}
@@ -51,6 +53,7 @@ def to_body(form: Form) -> dict[str, Any]:
             "ask": form.chosen("ask") + (["inventory"] if inventories else []),
             "inventories": inventories,
             "approval": form.checked("approval"),
+            "independent": form.checked("independent") or None,
         }
     )
     if form.checked("has_webhook"):

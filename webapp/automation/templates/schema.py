@@ -56,6 +56,9 @@ class TemplateIn(ThingIn):
         [], description="With `inventory` in `ask`, the saved ones that a launch may choose."
     )
     approval: bool = Field(False, description="A second person must approve each run.")
+    independent: bool = Field(
+        False, description="The order of its runs does not matter. They overlap, and none yields."
+    )
     webhook: WebhookIn | None = None
 
     @field_validator("run", mode="wrap")

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.schema import TemplateIn, errors_under
-from webapp.automation.templates.steps import StepIn, needs_of
+from webapp.automation.templates.steps import StepIn, check_good_path, needs_of
 from webapp.core.named.uses import InUse, every_user_of, users_of
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import validate
@@ -22,6 +22,7 @@ def check_steps(name: str, pipeline: TemplateIn, body_of: Callable[[str, str], T
         raise InUse(
             f"template {name}, which would become a pipeline,", _pipelines_in(users_of(path))
         )
+    check_good_path(pipeline.steps)
     errors: list[FieldError] = []
     takes_ref = False
     for index, step in enumerate(pipeline.steps):

@@ -46,7 +46,7 @@ def step_fields(pipeline: Template) -> dict[str, Any]:
     before: list[str] = []
     for saved in pipeline.shown["steps"]:
         step, key = secrets.hide(map_answers, saved), _key_of(saved["name"])
-        own = {name: step.get(name) for name in ("name", "template", "approval")}
+        own = {name: step.get(name) for name in ("name", "template", "approval", "needs_only")}
         own |= {"when": step.get("when", "success"), "saved": step}
         own["needs"] = list(map(_key_of, _needs_of(step, before)))
         fields |= {f"{key}.{name}": value for name, value in own.items()}
@@ -91,6 +91,7 @@ def _read_step(form: Form, key: str, names: dict[str, str], before: list[str]) -
         "needs": saved.get("needs") if is_as_saved else needs,
         "when": None if form.text(f"{key}.when") == "success" else form.text(f"{key}.when"),
         "approval": form.checked(f"{key}.approval") or None,
+        "needs_only": form.checked(f"{key}.needs_only") or None,
         "extra_vars": answers or None,
     }
 

@@ -23,8 +23,9 @@ class StepIn(LaunchFields):
     when: Literal["success", "failure", "always"] = Field(
         "success",
         description="`success`: all that it needs succeeded. "
-        "`failure`: one of them ran and did not.",
+        "`failure`: one of them, or an earlier step on its own inventory, ran and did not.",
     )
+    needs_only: bool = Field(False, description="With `failure`, only the steps in `needs` count.")
     approval: bool = Field(False, description="This step waits for a second person.")
     extra_vars: Data = Field({}, description="Answers to its template's survey.")
 
@@ -54,6 +55,18 @@ def steps_before(name: str, needs: dict[str, list[str]]) -> list[str]:
 
     visit(name)
     return list(found)
+
+
+def check_good_path(steps: list[StepIn]) -> None:
+    """Or a test that follows the rollback would be skipped, and the release green."""
+    needs, rollbacks = needs_of(steps), {each.name for each in steps if each.when == "failure"}
+    for index, step in enumerate(steps):
+        if step.when == "success" and (awaited := sorted(rollbacks.intersection(needs[step.name]))):
+            raise Invalid(
+                f"steps.{index}.needs",
+                f"It needs {awaited[0]}, which runs only after a failure, so it would never run "
+                "when all goes well. Let it need another step, or run on failure itself.",
+            )
 
 
 def check_order(steps: list[StepIn]) -> None:

@@ -32,7 +32,7 @@ def deliver(name: str) -> tuple[WebhookDeliveryOut, int]:
     """Take a push from GitHub, GitLab, Gitea, Forgejo or Bitbucket.
 
     The webhook's secret stands in for a token. 202 means that a run was made, 200 that the
-    delivery was ignored.
+    delivery was ignored or its launch refused.
     """
     with seeing_everything():  # Whoever set the secret is an editor wherever the template runs.
         delivery = receive(name, request.headers, request.get_data())

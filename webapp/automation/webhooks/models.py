@@ -27,6 +27,7 @@ class WebhookDelivery(Model):
     received_at: Mapped[datetime] = mapped_column(default=now)
     ref: Mapped[str | None]
     commit: Mapped[str | None]
+    before: Mapped[str | None]
     outcome: Mapped[WebhookOutcome]
     message: Mapped[str]
     run_id: Mapped[int | None]

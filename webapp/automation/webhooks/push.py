@@ -26,6 +26,8 @@ class Push:
     commit: str
     urls: list[str]
     default_branch: str | None
+    before: str | None = None
+    """Where the ref was until this push."""
 
     @property
     def name(self) -> str:
@@ -66,7 +68,8 @@ def read_push(payload: dict[str, Any]) -> Push:
     texts = (url for name in _URL_FIELDS if isinstance(url := about.get(name), str))
     urls = [url for url in texts if url and url.isprintable()]
     branch = about.get("default_branch")
-    return Push(ref, commit, urls, branch if isinstance(branch, str) else None)
+    before = found[0] if (found := _COMMIT.fullmatch(str(payload.get("before")))) else None
+    return Push(ref, commit, urls, branch if isinstance(branch, str) else None, before)
 
 
 def read_pushes(body: bytes) -> list[Push]:
@@ -97,7 +100,8 @@ def _from_bitbucket(change: dict[str, Any], repository: dict[str, Any]) -> Push:
     addresses = [each.get("href") for each in (*_objects(links.get("clone")), _part(links, "html"))]
     about = dict(zip(_URL_FIELDS, addresses, strict=False))
     about["default_branch"] = _part(repository, "mainbranch").get("name")
-    return read_push({"ref": ref, "after": commit, "repository": about})
+    before = change.get("fromHash") or _part(_part(change, "old"), "target").get("hash")
+    return read_push({"ref": ref, "before": before, "after": commit, "repository": about})
 
 
 def _objects(items: Any) -> list[dict[str, Any]]:

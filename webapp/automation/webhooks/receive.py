@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from werkzeug.datastructures import Headers
 
-from webapp.automation.launching.launch import launch
-from webapp.automation.launching.rules import InheritedInput
+from webapp.automation.launch.create import launch
+from webapp.automation.launch.plan import BasedOn
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.schema import WEBHOOK_ANSWERS, TemplateIn, WebhookIn
 from webapp.automation.templates.signals import launch_refused
 from webapp.automation.templates.store import templates
 from webapp.automation.webhooks.models import WebhookDelivery, WebhookOutcome
+from webapp.automation.webhooks.order import last_started, later_delivery, later_launch
 from webapp.automation.webhooks.push import Push, read_pushes
 from webapp.automation.webhooks.senders import authenticate, other_event
 from webapp.automation.webhooks.signals import push_arrived
@@ -27,6 +29,7 @@ from webapp.core.storage.off_loop import by_size, off_loop
 from webapp.core.storage.sight import OUTSIDE
 from webapp.core.storage.trimming import keep_newest
 from webapp.core.web.permissions import Actor, Role
+from webapp.resources.projects.sync import default_branch_of
 from webapp.rundir.job import Source
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
@@ -34,6 +37,10 @@ from webapp.runs.request import RunRequest
 
 _SENDER = Actor("(webhook)", Role.OPERATOR, is_everywhere=True)
 _OTHERS_KEPT = 100
+
+
+class _Raced(Exception):
+    """Another delivery has made a run since this one looked."""
 
 
 def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
@@ -59,8 +66,10 @@ def receive(name: str, headers: Headers, body: bytes) -> WebhookDelivery:
         }
         launch_refused.send(name, cause=problem.detail, **about)
         delivery.environment = about["environment"]
-        delivery.note(WebhookOutcome.REFUSED, problem.detail)
-        raise
+        refused = delivery.note(WebhookOutcome.REFUSED, problem.detail)
+        if delivery.push is None:
+            raise
+        return refused  # As a 2xx, since GitLab disables a hook whose deliveries fail.
 
 
 def _pushes_in(headers: Headers, body: bytes) -> list[Push]:
@@ -91,7 +100,7 @@ class _Delivery:
         self._template = validate(TemplateIn, body)
         self._hook = validate(WebhookIn, body["webhook"])
         self._fingerprint = fingerprint
-        self._push: Push | None = None
+        self.push: Push | None = None
         self.environment = _environment(name)
 
     def take(self, headers: Headers, body: bytes) -> WebhookDelivery:
@@ -99,23 +108,25 @@ class _Delivery:
             return self.note(WebhookOutcome.IGNORED, f"The event is {event}, not a push.")
         pushes = by_size(len(body), read_pushes, body)
         own = next((s for s in self._projects() if s.git_url and pushes[0].is_to(s.git_url)), None)
-        own_ref = own.ref if own else None
+        own_ref, self.push = own.ref if own else None, pushes[0]
+        has_filter = self._hook.branches or self._hook.tags or own_ref not in (None, "HEAD")
+        if own and not (has_filter or pushes[0].default_branch):
+            branch = default_branch_of(own, self.environment)
+            pushes = [replace(each, default_branch=branch) for each in pushes]
         counting = (p for p in pushes if not p.is_deletion and p.passes(self._hook, own_ref))
-        self._push = push = next(counting, pushes[0])
+        self.push = push = next(counting, pushes[0])
         if push.is_deletion:
             return self.note(WebhookOutcome.IGNORED, f"{push.name} was deleted.")
         if not push.passes(self._hook, own_ref):
             message = f"The webhook does not run for {push.name}. See its `branches` and `tags`."
             return self.note(WebhookOutcome.IGNORED, message)
-        if repeated := self._as_redelivery():
-            return repeated
-        try:
-            return self._launch(push, own.name if own else None)
-        except sa.exc.IntegrityError:
+        while True:
+            seen = last_started(self._template_id)
+            if ignored := self._as_redelivery() or self._as_outdated(push, own):
+                return ignored
+            with suppress(_Raced):
+                return self._launch(push, own.name if own else None, seen)
             db.session.rollback()
-            if repeated := self._as_redelivery():  # The two came at the same moment.
-                return repeated
-            raise
 
     def note(
         self, outcome: WebhookOutcome, message: str, run_id: int | None = None
@@ -146,7 +157,21 @@ class _Delivery:
             return self.note(WebhookOutcome.IGNORED, message, first.run_id)
         return None
 
-    def _launch(self, push: Push, project: str | None) -> WebhookDelivery:
+    def _as_outdated(self, push: Push, own: Source | None) -> WebhookDelivery | None:
+        if self._template.independent:
+            return None
+        inventory = self._template.run and self._template.run.inventory
+        named = inventory if isinstance(inventory, str) else None
+        if own:
+            later = later_launch(self._name, named, push, own, self.environment)
+        else:
+            later = later_delivery(self._template_id, push)
+        if later:
+            message = f"Run {later} has a later commit. To go back, launch the template or rerun."
+            return self.note(WebhookOutcome.IGNORED, message, later)
+        return None
+
+    def _launch(self, push: Push, project: str | None, seen: int | None) -> WebhookDelivery:
         """`project` is the one that was pushed to, if it is the template's own."""
         facts = (push.commit, push.ref, push.urls[0] if push.urls else None)
         asked = {question.name for question in self._template.survey}
@@ -160,14 +185,20 @@ class _Delivery:
         row = self._row(WebhookOutcome.STARTED, message, None)
 
         def record(run: Run) -> None:
+            if last_started(self._template_id) != seen:
+                raise _Raced
             row.run_id, row.fingerprint = run.id, self._fingerprint
             db.session.add(row)
 
         origin = Origin(_SENDER, Trigger.WEBHOOK, on_stored=record)
-        launch(request, origin, InheritedInput(project=project, commit=push.commit))
+        launch(request, origin, BasedOn(project=project, commit=push.commit))
         return row
 
     def _row(self, outcome: WebhookOutcome, message: str, run_id: int | None) -> WebhookDelivery:
-        pushed = {"ref": self._push.ref, "commit": self._push.commit} if self._push else {}
+        pushed = (
+            {name: getattr(self.push, name) for name in ("ref", "commit", "before")}
+            if self.push
+            else {}
+        )
         where = {"template_id": self._template_id, "environment": self.environment or None}
         return WebhookDelivery(outcome=outcome, message=message, run_id=run_id, **where, **pushed)

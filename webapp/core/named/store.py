@@ -24,6 +24,7 @@ from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
 from webapp.core.storage.sight import seeing_everything
+from webapp.core.web.consequences import canceled_by_save
 from webapp.core.web.paging import NameSearch, count_fitting
 from webapp.core.web.permissions import Actor, Permission, require_of_route, route_allows
 from webapp.core.web.versions import Seen, check_version
@@ -266,6 +267,7 @@ class NamedThingStore(Generic[Thing, Body]):
             environments = self.environments_after(name, checked, by)
             thing = self.write(name, checked, by)
             place(thing, environments, is_new=before is None)
+            warnings += canceled_by_save(by)
         except Problem:
             db.session.rollback()
             raise

@@ -42,8 +42,6 @@ class Schema(BaseModel):
     """The fields that take an uploaded file's bytes, and not its text."""
     mostly_text: ClassVar[dict[str, str]] = {}
     """For a form's field that is text even if it reads as JSON, the key that makes it an object."""
-    takes_any_body: ClassVar[bool] = False
-    """Whether a body that cannot be read counts as none, unless it names one of the fields."""
 
     @model_validator(mode="before")
     @classmethod

@@ -35,13 +35,11 @@ class Out(BaseModel):
 
 
 class Api(Blueprint):
-    """The OpenAPI document lists a route under this blueprint's name, or under the route's own
-    `section`. That word also starts the route's operation id, so it must stay if the route moves.
-    """
+    """The OpenAPI document lists a route under its own `section`, or else its blueprint's."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, section: str | None = None) -> None:
         super().__init__(f"{name}_api", __name__, url_prefix=PREFIX)
-        self._section = name
+        self._section = section or name
 
     def route(self, rule: str, **options: Any) -> Callable[[View], View]:
         def register(view: View) -> View:

@@ -29,12 +29,7 @@ def read_body(schema: type[S]) -> S:
         fields, files = request.form.items(multi=True), request.files
         return by_size(len(data), lambda: from_pairs(schema, [*fields, *_uploads(schema, files)]))
     is_called_a_form = request.mimetype == _FORM
-    try:
-        return by_size(len(data), lambda: _from_bytes(schema, data, is_called_a_form))
-    except (Unreadable, Invalid):
-        if not schema.takes_any_body or any(name.encode() in data for name in schema.model_fields):
-            raise
-        return validate(schema, {})
+    return by_size(len(data), lambda: _from_bytes(schema, data, is_called_a_form))
 
 
 def _from_bytes(schema: type[S], data: bytes, is_called_a_form: bool) -> S:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import yaml
-from flask import Response, flash, redirect, render_template, request
+from flask import Response, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
@@ -208,6 +208,7 @@ def form_page(
     form = Form(initial)
     form.in_place = True
     if request.method == "POST":
+        g.accepted_cancels = form.text("accepted_cancels")
         try:
             address = submit(form)
         except Problem as problem:

@@ -81,7 +81,7 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
     plain = {204: None} if hints["return"] is type(None) else {200: hints["return"]}
     answers = dict.fromkeys(_REFUSALS, ProblemOut) | _BY_GUNICORN | getattr(view, "answers", plain)
     operation: dict[str, Any] = {
-        "operationId": f"{view.section}_{view.__name__}",
+        "operationId": _operation_id(rule),
         "tags": [view.section.replace("_", " ")],
         "summary": summary,
         "description": description,
@@ -105,6 +105,13 @@ def _operation(rule: Rule, view: Any, slots: list[tuple[Use, dict[str, Any]]]) -
         content = {form: schema_of(schema, "validation") for form in _FILES}
         operation["requestBody"] = {"content": content, "required": True}
     return operation
+
+
+def _operation_id(rule: Rule) -> str:
+    """Such as `post_runs_run_id_cancel`. It stays as long as the route does."""
+    (method,) = (rule.methods or set()) - {"HEAD", "OPTIONS"}
+    path = re.sub(r"\w+:", "", rule.rule.removeprefix(PREFIX))
+    return "_".join([method.lower(), *re.findall(r"[^\W_]+", path)])
 
 
 def _path_parameters(rule: Rule) -> Iterator[dict[str, Any]]:

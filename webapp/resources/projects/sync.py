@@ -45,6 +45,7 @@ class Found(NamedTuple):
     branches: dict[str, str]
     """As a source's."""
     has_installed: bool
+    default_branch: str | None = None
 
 
 def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
@@ -66,6 +67,11 @@ def sync_project(name: str, by: Actor, reinstall: bool = False) -> Project:
 def resolve_commit(source: Source, environment: str | None) -> str:
     """Fetch a git project, and return the commit at its `ref`."""
     return str(_fetch(replace(source, requirements="skip"), environment).commit)
+
+
+def default_branch_of(source: Source, environment: str | None) -> str | None:
+    asking = replace(source, ref=None, requirements="skip", tells_default_branch=True)
+    return _fetch(asking, environment).default_branch
 
 
 def resolve_with_requirements(source: Source, environment: str | None) -> Found:
@@ -133,4 +139,5 @@ def _fetch(source: Source, environment: str | None) -> Found:
         next((event["commit"] for event in events if "commit" in event), None),
         {key: commit for event in events for key, commit in event.get("branches", {}).items()},
         any(event.get("built") for event in events),
+        next((event["default_branch"] for event in events if "default_branch" in event), None),
     )

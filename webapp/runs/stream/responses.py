@@ -11,12 +11,14 @@ from flask import Response, request
 
 from webapp.core.problems import Unavailable
 from webapp.core.settings import settings, this_app
+from webapp.core.storage.sight import current_sight
 from webapp.core.web.permissions import current_actor
 from webapp.rundir.events import head
-from webapp.rundir.vocabulary import EventType, Status
+from webapp.rundir.vocabulary import EventType
 from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.follow import follow as follow_run
+from webapp.runs.stream.onward import Onward
 from webapp.runs.stream.tails import tails_of
 from webapp.runs.stream.viewer_access import access_of_viewer
 
@@ -79,8 +81,8 @@ def with_heartbeats(batches: Iterator[Batch | None]) -> Iterator[Batch | None]:
             last_sent = time.monotonic()
 
 
-def event_stream(run_id: int, after: int) -> Response:
-    batches = _batches(run_id, after, live=True)
+def event_stream(run_id: int, after: int, to_the_last: bool = False) -> Response:
+    batches = _batches(run_id, after, True, _onward(run_id) if to_the_last else None)
 
     def frames() -> Iterator[bytes]:
         yield b": connected\n\n"
@@ -90,11 +92,10 @@ def event_stream(run_id: int, after: int) -> Response:
     return counted(Response(frames(), mimetype=EVENT_STREAM, headers=_NO_BUFFERING))
 
 
-def log_stream(
-    run_id: int, color: bool, follow: bool, with_verdict: bool = False, if_good: str = ""
-) -> Response:
-    """`if_good` comes after the verdict of a run that has succeeded."""
-    batches = _batches(run_id, 0, live=follow)
+def log_stream(run_id: int, color: bool, follow: bool, to_the_last: bool = False) -> Response:
+    """With `to_the_last`, it goes on into an apply, and ends with the verdict."""
+    onward = _onward(run_id) if to_the_last else None
+    batches = _batches(run_id, 0, follow, onward)
 
     def text() -> Iterator[str]:
         yield ""  # Sends the headers, though a queued run has no text yet.
@@ -104,28 +105,31 @@ def log_stream(
                 last_line = batch.lines[-1]
                 if part := batch.coloured_log if color else batch.plain_log:
                     yield (last_text := part)
-        if with_verdict:
-            yield ("" if last_text.endswith("\n") else "\n") + _verdict(run_id, last_line, if_good)
+        if onward:
+            yield ("" if last_text.endswith("\n") else "\n") + _verdict(onward.run_id, last_line)
 
     whole = broken_off_if_deleted(this_app(), run_id, text())
     return counted(Response(whole, mimetype=TEXT, headers=_NO_BUFFERING))
 
 
-def _batches(run_id: int, after: int, live: bool) -> Iterator[Batch | None]:
+def _onward(run_id: int) -> Onward:
+    return Onward(this_app(), current_sight(), run_id)
+
+
+def _batches(run_id: int, after: int, live: bool, onward: Onward | None) -> Iterator[Batch | None]:
     go_on = may_go_on(run_id)
-    batches = follow_run(this_app(), run_id, after, live)
+    batches = onward.batches() if onward else follow_run(this_app(), run_id, after, live)
     return takewhile(lambda _: go_on(), batches) if live else batches
 
 
-def _verdict(run_id: int, last_line: bytes, if_good: str) -> str:
+def _verdict(run_id: int, last_line: bytes) -> str:
     found = head(last_line)
     if found is None or found.type != EventType.END:
         return f"run {run_id}: the stream was closed, but the run goes on\n"
     end = json.loads(last_line)
     why = f" ({end['reason']})" if end["reason"] else ""
     why += f": {end['message']}" if end["message"] else ""
-    more = if_good if end["status"] == Status.SUCCESSFUL else ""
-    return f"run {run_id}: {end['status']}{why}\n" + more
+    return f"run {run_id}: {end['status']}{why}\n"
 
 
 def counted(response: Response) -> Response:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+from webapp import __version__
 from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -43,11 +44,13 @@ def _launch(arguments: list[str], scratch: Scratch, renew: Callable[[], None]) -
     worker = socket.socket(socket.AF_UNIX)
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
+    if briefing.get("version") != __version__:
+        raise RuntimeError("playdeck was upgraded while this run was prepared. Run it again.")
     directory = RunDir(Path(briefing["directory"]))
     job = Job.from_json(briefing["job"])
-    _take_environment(briefing["env"], briefing.get("env_of_tasks", {}))
+    _take_environment(briefing["env"], briefing["env_of_tasks"])
     os.chdir(job.real_folder or directory.path / job.working_folder)
-    reporting.start(worker if briefing.get("reads_socket") else None)
+    reporting.start(worker)
 
     try:
         # Importing makes no garbage, and frozen objects are not copied into each fork.

@@ -20,6 +20,7 @@ def install() -> list[str]:
         hosts: dict[str, list[str]] = {}
         tasks: list[str] = []
         tags: set[str] = set()
+        adds_hosts = has_empty_play = False
         for playbook in original(executor):
             for play in playbook["plays"]:
                 executor._loader.set_basedir(
@@ -28,14 +29,20 @@ def install() -> list[str]:
                 for host in executor._inventory.get_hosts(play.hosts):
                     groups = {group.name for group in host.get_groups()} - {"all"}
                     hosts[host.name] = sorted(groups)
+                has_empty_play |= not executor._inventory.get_hosts(play.hosts, ignore_limits=True)
                 variables = executor._variable_manager.get_vars(play=play)
-                tasks += (task.get_name() for task in _chosen(play, variables))
+                for task in _chosen(play, variables):
+                    tasks.append(task.get_name())
+                    adds_hosts |= str(task.action).rpartition(".")[2] == "add_host"
                 if set(play.only_tags) == {"all"}:  # As `--list-tags` does.
                     play.only_tags = {"all", "never"}
                 tags.update(
                     str(tag) for each in (play, *_chosen(play, variables)) for tag in each.tags
                 )
-        reporting.report(Report.PREVIEW, hosts=hosts, tasks=tasks, tags=sorted(tags), text="")
+        # As when a play on localhost makes a machine in an included file, for the next play.
+        adds_hosts |= has_empty_play and not any(hosts.values())
+        found = {"hosts": hosts, "tasks": tasks, "tags": sorted(tags), "adds_hosts": adds_hosts}
+        reporting.report(Report.PREVIEW, **found, text="")
         return 0
 
     return ["--list-hosts"]

@@ -3,7 +3,6 @@
 All printed text travels inside a report, so a host's output can never pose as one.
 """
 
-import base64
 import io
 import json
 import math
@@ -21,7 +20,7 @@ from webapp.worker.reports import Report
 
 _ANSIBLES_MASK = "$REDACTED$"  # From 2.22 on, Ansible masks some secrets before we do.
 _main_process = 0
-_worker: socket.socket | None = None
+_worker: socket.socket
 _writing = threading.RLock()
 _last_output = ""
 
@@ -61,8 +60,8 @@ def one_callback() -> Iterator[None]:
             text.clear()  # Only the first event takes the text.
 
 
-def start(worker: socket.socket | None) -> None:
-    """For the run's main process, before it forks. None is for a worker from before 0.5."""
+def start(worker: socket.socket) -> None:
+    """For the run's main process, before it forks."""
     global _main_process, _worker
     _main_process, _worker = os.getpid(), worker
     found_secrets.start()
@@ -94,7 +93,7 @@ def _encode(kind: Report, data: dict[str, Any]) -> bytes:
         encoded = json.dumps(_plain(data))
     if kind not in (Report.SECRETS, Report.PASSWORD):
         encoded = encoded.replace(_ANSIBLES_MASK, MASK)
-    return f'{{"uuid": "playdeck", "event": "{kind}", "event_data": {encoded}}}'.encode()
+    return f'{{"event": "{kind}", "event_data": {encoded}}}'.encode()
 
 
 def _plain(value: Any) -> Any:
@@ -115,10 +114,4 @@ def _plain(value: Any) -> Any:
 
 
 def _send(kind: Report, data: dict[str, Any]) -> None:
-    if _worker:
-        _worker.sendall(_encode(kind, data) + b"\n")
-        return
-    # A run that was being prepared during the upgrade. Its worker reads ansible-runner's markers.
-    with open(1, "wb", closefd=False) as terminal:
-        for payload in map(base64.b64encode, (_encode(kind, data), b"{}")):
-            terminal.write(b"\x1b[K%b\x1b[%dD\x1b[K" % (payload, len(payload)))
+    _worker.sendall(_encode(kind, data) + b"\n")

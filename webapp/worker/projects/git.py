@@ -79,6 +79,8 @@ class Checkout:
     def _fetch(self, mirror: Mirror, own_branch: str | None) -> Fetched:
         source = self._source
         commit = mirror.update(source.ref)
+        if source.tells_default_branch:
+            self._programs.say("", default_branch=mirror.default_branch())
         if source.published_only and not mirror.is_published(commit):
             raise ProjectTrouble(
                 f"no branch or tag has the commit of {source.ref}, so only an editor can choose it."

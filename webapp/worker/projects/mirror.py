@@ -69,6 +69,12 @@ class Mirror:
         line = self._git("rev-list", "--first-parent", self.update(None if ref == "HEAD" else ref))
         return commit in line.output.split()
 
+    def default_branch(self) -> str | None:
+        listed = self._git_at_remote("ls-remote", "--symref", "--", self.url, "HEAD")
+        self._require(listed)
+        named = re.match(r"ref: refs/heads/(\S+)\tHEAD", listed.output)
+        return named[1] if named else next(iter(self._branches()), None)
+
     def head_of(self, branch: str) -> str | None:
         return self.find(f"refs/heads/{branch}")
 

@@ -7,7 +7,8 @@ const form = document.getElementById("form");
 const list = document.getElementById("steps");
 const field = (step, name) => step.querySelector(`[name="${step.dataset.key}.${name}"]`);
 const nameOf = (step) => field(step, "name").value.trim() || "a step with no name";
-const needsOf = (step) => [...step.querySelectorAll(".needs :checked")].map((box) => box.value);
+const needsOf = (step) => [...step.querySelectorAll(".needs fieldset :checked")].map((box) => box.value);
+const isRollback = (step) => field(step, "when").value === "failure";
 
 /** Offer each step all the others, by their present names. */
 function showNeeds(step, needs = needsOf(step)) {
@@ -20,7 +21,7 @@ function showNeeds(step, needs = needsOf(step)) {
 }
 
 function sumUpNeeds(step) {
-  const names = [...step.querySelectorAll(".needs :checked")].map((box) => box.parentElement.textContent.trim());
+  const names = [...step.querySelectorAll(".needs fieldset :checked")].map((box) => box.parentElement.textContent.trim());
   step.querySelector(".needs summary span").textContent = names.join(", ") || "nothing, so it starts at once";
 }
 
@@ -34,7 +35,7 @@ function warn(step, text) {
 function add() {
   // Never a removed step's key, whose stored secrets the new one would inherit.
   const key = `new${Date.now()}-${list.children.length}`;
-  const last = list.lastElementChild;
+  const last = [...list.children].findLast((step) => !isRollback(step));
   list.insertAdjacentHTML("beforeend", document.getElementById("new-step").innerHTML.replaceAll("STEP-KEY", key));
   showAllNeeds();
   showNeeds(list.lastElementChild, [last?.dataset.key]);
@@ -54,10 +55,25 @@ function remove(step) {
   (next ? field(next, "template") : form.querySelector("[data-step=add]")).focus();
 }
 
+/** Two steps that run one after the other change places in that order too. */
+function swapNeeds(upper, lower) {
+  const [above, below] = [upper, lower].map((step) => step.dataset.key);
+  const isBesideRollback = isRollback(upper) && needsOf(upper).some((key) => needsOf(lower).includes(key));
+  if (!needsOf(lower).includes(above) && !isBesideRollback) return;
+  const earlier = [...needsOf(upper), ...needsOf(lower).filter((key) => key !== above)];
+  if (!isRollback(upper) && !isRollback(lower)) {
+    for (const step of list.children) showNeeds(step, needsOf(step).map((key) => (key === below ? above : key)));
+  }
+  showNeeds(lower, earlier);
+  if (!isRollback(lower)) showNeeds(upper, [below]);
+}
+
 /** Its neighbour moves, so that the button keeps the focus if it is still shown. */
 function move(step, button) {
-  if (button.dataset.step === "up") step.after(step.previousElementSibling);
-  else step.before(step.nextElementSibling);
+  const isUp = button.dataset.step === "up";
+  const other = isUp ? step.previousElementSibling : step.nextElementSibling;
+  swapNeeds(...(isUp ? [other, step] : [step, other]));
+  step[isUp ? "after" : "before"](other);
   showAllNeeds();
   (button.offsetParent ? button : field(step, "template")).focus();
   step.scrollIntoView({ block: "nearest" });

@@ -1,0 +1,243 @@
+from collections.abc import Callable
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.accounts.environments.schema import Freeze
+from webapp.accounts.environments.store import rules_of
+from webapp.automation.launch import new_run_form, review
+from webapp.automation.launch.apply import ApplyIn, apply_run
+from webapp.automation.launch.approve import DecisionIn, approve_run, is_undecided, reject_run
+from webapp.automation.launch.commits import commits_between, last_success_like
+from webapp.automation.launch.create import launch
+from webapp.automation.launch.hosts import find_hosts
+from webapp.automation.launch.launch_form import launch_fields, to_launch
+from webapp.automation.launch.outlook import inventory_choices, launch_outlook, new_run_outlook
+from webapp.automation.launch.pipeline_view import columns_of
+from webapp.automation.launch.preview import preview_request
+from webapp.automation.launch.rerun import OtherHosts, RerunIn, rerun
+from webapp.automation.launch.rollbacks import undone_steps
+from webapp.automation.launch.world import is_approver
+from webapp.automation.templates.answer_form import questions_of
+from webapp.automation.templates.store import templates
+from webapp.core.problems import Conflict, Problem
+from webapp.core.reading.fields import validate
+from webapp.core.storage.database import db
+from webapp.core.web.bodies import read_body, uploaded_name
+from webapp.core.web.forms import Form, form_page
+from webapp.core.web.moments import read_future_moment
+from webapp.core.web.permissions import Actor, Permission, current_actor, requires
+from webapp.history.drift import host_checks
+from webapp.history.forecast import forecast_of
+from webapp.history.surprises import by_task, surprises_of
+from webapp.runs.control import may_control
+from webapp.runs.enqueue import Origin
+from webapp.runs.find import get_run
+from webapp.runs.models import Run, Trigger
+from webapp.runs.page_action import act_on_run
+
+pages = Blueprint("launch", __name__)
+for helper in (
+    is_approver,
+    columns_of,
+    undone_steps,
+    review.review_of,
+    review.apply_of,
+    review.why_no_apply,
+):
+    pages.add_app_template_global(helper)
+pages.context_processor(
+    lambda: {"launch_outlook": launch_outlook, "new_run_outlook": new_run_outlook}
+)
+
+
+@pages.route("/runs/new", methods=["GET", "POST"])
+@requires(Permission.RUN_ANYTHING)
+def new() -> ResponseReturnValue:
+    def start(form: Form) -> str:
+        origin = Origin(current_actor(), Trigger.WEB, uploaded_file=uploaded_name("plays_file"))
+        return url_for("runs.show", run_id=launch(new_run_form.to_launch(form), origin).id)
+
+    return form_page(
+        "automation/launch/new.html",
+        start,
+        new_run_form.first_fields(),
+        **new_run_form.choices(),
+    )
+
+
+@pages.post("/runs/new/curl")
+@requires(Permission.RUN_ANYTHING)
+def curl() -> str:
+    form, command = Form(new_run_form.first_fields()), None
+    try:
+        command = new_run_form.as_curl(new_run_form.to_request(form))
+    except Problem as problem:
+        form.refuse(problem)
+    return render_template(
+        "automation/launch/new.html", form=form, curl=command, **new_run_form.choices()
+    )
+
+
+@pages.post("/runs/new/hosts")
+@requires(Permission.RUN_ANYTHING)
+def matching_hosts() -> str:
+    form, hosts, why_not = Form(new_run_form.first_fields()), [], None
+    try:
+        hosts = list(preview_request(new_run_form.to_preview(form), current_actor()).hosts)
+    except Problem as problem:
+        why_not = problem.errors[0].message if problem.errors else problem.detail
+    return render_template("automation/launch/_matching.html", hosts=hosts, why_not=why_not)
+
+
+@pages.get("/runs/new/outlook")
+@requires(Permission.RUN_ANYTHING)
+def outlook_of_new() -> str:
+    outlook = new_run_outlook(Form(request.args.to_dict()))
+    return render_template("automation/launch/_outlook.html", outlook=outlook)
+
+
+@pages.get("/templates/<name>/outlook")
+@requires(Permission.LAUNCH_TEMPLATES)
+def outlook_of_template(name: str) -> str:
+    outlook = launch_outlook(templates.get(name), Form(request.args.to_dict()))
+    return render_template("automation/launch/_outlook.html", outlook=outlook)
+
+
+@pages.post("/runs/<int:run_id>/rerun")
+@requires(Permission.CONTROL_OWN_RUNS)
+def run_again(run_id: int) -> ResponseReturnValue:
+    form, origin = Form(), Origin(current_actor(), Trigger.WEB)
+    changes = validate(RerunIn, form.filled("only"))
+
+    elsewhere = []
+
+    def start(run: Run) -> Run:
+        try:
+            return rerun(run, changes, origin, form.chosen("accepted"))
+        except OtherHosts as found:
+            elsewhere.extend(found.changes)
+            return run
+
+    answer = act_on_run(run_id, start)
+    shown = {"run": get_run(run_id), "changes": elsewhere, "only": changes.only}
+    return render_template("automation/launch/run_elsewhere.html", **shown) if elsewhere else answer
+
+
+@pages.route("/templates/<name>/launch", methods=["GET", "POST"])
+@requires(Permission.LAUNCH_TEMPLATES)
+def template_form(name: str) -> ResponseReturnValue:
+    template = templates.get(name)
+    choices = inventory_choices(template, Permission.LAUNCH_TEMPLATES)
+
+    def start(form: Form) -> str:
+        run = launch(to_launch(form, name, template.seen), Origin(current_actor(), Trigger.WEB))
+        return url_for("runs.show", run_id=run.id)
+
+    return form_page(
+        "automation/launch/launch.html",
+        start,
+        launch_fields(template.seen, list(choices)),
+        choices=choices,
+        may_schedule=any(
+            current_actor().can(Permission.EDIT_THINGS, each) for each in template.environments
+        ),
+        template=template,
+        asked=questions_of(template.seen, with_defaults=True),
+    )
+
+
+@pages.app_template_global()
+def freeze_holding(run: Run) -> Freeze | None:
+    return rules_of(run.environment).freeze
+
+
+@pages.post("/runs/<int:run_id>/approve")
+@requires(Permission.APPROVE_RUNS)
+def approve(run_id: int) -> ResponseReturnValue:
+    return _decide(run_id, approve_run)
+
+
+@pages.post("/runs/<int:run_id>/reject")
+@requires(Permission.APPROVE_RUNS)
+def reject(run_id: int) -> ResponseReturnValue:
+    return _decide(run_id, reject_run)
+
+
+def _decide(run_id: int, decide: Callable[[Run, DecisionIn, Actor], Run]) -> ResponseReturnValue:
+    """A decision on a step leads to its pipeline."""
+
+    def act(run: Run) -> Run:
+        run = decide(run, read_body(DecisionIn), current_actor())
+        return db.session.get(Run, run.parent or run.id) or run
+
+    return act_on_run(run_id, act)
+
+
+@pages.post("/runs/<int:run_id>/apply")
+@requires(Permission.CONTROL_OWN_RUNS)
+def apply(run_id: int) -> ResponseReturnValue:
+    def start(run: Run) -> Run:
+        given = {"not_before": read_future_moment(Form(), "not_before")}
+        return apply_run(run, validate(ApplyIn, given), Origin(current_actor(), Trigger.WEB))
+
+    return act_on_run(run_id, start)
+
+
+# A waiting run's page is read again every few seconds. These parts of it are read only once.
+
+
+@pages.get("/runs/<int:run_id>/review/changes")
+@requires(Permission.READ_RUNS)
+def changes(run_id: int) -> str:
+    """Of a dry run."""
+    run = get_run(run_id)
+    checks, forecast = host_checks(run), forecast_of(run)
+    return render_template(
+        "automation/launch/_changes.html", run=run, checks=checks, forecast=forecast
+    )
+
+
+@pages.get("/runs/<int:run_id>/review/hosts")
+@requires(Permission.READ_RUNS)
+def hosts(run_id: int) -> str:
+    run, found, why_not = get_run(run_id), None, None
+    try:
+        if not (
+            current_actor().can(Permission.APPROVE_RUNS, run.environment)
+            or may_control(run, current_actor())
+        ):
+            raise Conflict("They are looked up only for those who may approve or cancel the run.")
+        if not is_undecided(run):
+            raise Conflict("The run no longer waits for approval.")
+        found = find_hosts(run)
+    except Problem as problem:
+        why_not = problem.errors[0].message if problem.errors else problem.detail
+    return render_template("automation/launch/_hosts.html", found=found, why_not=why_not)
+
+
+@pages.get("/runs/<int:run_id>/review/commits")
+@requires(Permission.READ_RUNS)
+def commits(run_id: int) -> str:
+    run, found, why_not = get_run(run_id), None, None
+    earlier = last_success_like(run) if run.commit else None
+    try:
+        found = commits_between(earlier, run) if earlier else None
+    except Conflict as problem:
+        why_not = problem.detail
+    return render_template(
+        "automation/launch/_commits.html", run=run, earlier=earlier, found=found, why_not=why_not
+    )
+
+
+@pages.get("/runs/<int:run_id>/review/surprises")
+@requires(Permission.READ_RUNS)
+def surprises(run_id: int) -> str:
+    run, groups, why_not = get_run(run_id), [], None
+    try:
+        groups = by_task(surprises_of(run))
+    except Conflict as problem:
+        why_not = problem.detail
+    return render_template(
+        "automation/launch/_surprises.html", run=run, groups=groups, why_not=why_not
+    )

@@ -1,0 +1,106 @@
+"""When a pipeline's rollback runs, what it undoes, and what can be kept after it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from webapp.automation.launch.models import Terms
+from webapp.automation.templates.steps import StepIn, needs_of, steps_before
+from webapp.core.problems import Conflict
+from webapp.core.storage.database import db
+from webapp.history.visits import changed_hosts
+from webapp.runs.models import Run, Step, StepStatus
+from webapp.runs.steps import steps_of
+
+_KEPT = (
+    *("status", "message", "run_id", "has_run", "environment", "place"),
+    *("outputs", "outputs_left_out", "secret_outputs"),
+)
+
+Steps = Mapping[str, Step]
+
+
+def steps_by_name(pipeline_id: int) -> Steps:
+    return {each.name: each for each in steps_of(pipeline_id)}
+
+
+def before(step: Step, steps: Steps) -> list[Step]:
+    """Of those that the reader may see."""
+    needs = {name: [n for n in each.needs if n in steps] for name, each in steps.items()}
+    return [steps[name] for name in steps_before(step.name, needs)]
+
+
+def is_called_for(step: Step, steps: Steps) -> bool:
+    if step.when != "failure":
+        needed = (steps[name].status for name in step.needs)
+        return step.when == "always" or all(each is StepStatus.SUCCESSFUL for each in needed)
+    # What was rejected or refused has touched nothing, so there is nothing to undo.
+    failed = (each for each in before(step, steps) if each.has_run and each.status.is_bad)
+    return any(_answers_for(step, each) for each in failed)
+
+
+def rollbacks_of(step: Step, steps: Steps) -> list[str]:
+    """Those that could come to undo it in its own environment."""
+    return [
+        name
+        for name, each in steps.items()
+        if each.when == "failure" and each.environment == step.environment
+        if step in before(each, steps) and _answers_for(each, step)
+    ]
+
+
+def terms_of_rollback(step: Step, steps: Steps) -> dict[str, Any]:
+    undone = [each for each in before(step, steps) if each.has_run and _answers_for(step, each)]
+    runs = [db.session.get(Run, each.run_id or 0) for each in undone if step.when == "failure"]
+    real = [run for run in runs if run and run.started_at and not run.is_check]
+    here = [db.session.get_one(Terms, r.id) for r in real if r.environment == step.environment]
+    return {
+        "undoes": sorted({str(run.template) for run in real}),
+        "undoes_since": min((run.started_at for run in real if run.started_at), default=None),
+        "is_rollback": bool(here),
+        "is_approved": any(each.is_approved and step.name in each.rollbacks for each in here),
+    }
+
+
+def kept_steps(earlier_id: int, steps: list[StepIn]) -> dict[str, dict[str, Any]]:
+    """Their columns, by name. A rollback that succeeded is not kept, as it follows a failure."""
+    earlier, needs = steps_by_name(earlier_id), needs_of(steps)
+    now = {step.name: (step.template, step.inventory, set(needs[step.name])) for step in steps}
+    undone, kept = undone_steps(earlier_id), {}
+    for name, step in earlier.items():
+        chain = (step, *before(step, earlier))
+        if step.status is not StepStatus.SUCCESSFUL or any(
+            e.status.is_bad or e.name in undone for e in chain
+        ):
+            continue
+        if now.get(name) != (step.template, step.inventory, set(step.needs)):
+            raise Conflict(
+                f"The step {name} succeeded in run {earlier_id}, but the pipeline has another "
+                "in its place now. Run the whole pipeline again."
+            )
+        kept[name] = {column: getattr(step, column) for column in _KEPT} | {"is_kept": True}
+    return kept
+
+
+def undone_steps(pipeline_id: int) -> list[str]:
+    """The steps that succeeded, but whose work a rollback may have taken back."""
+    steps, undone = steps_by_name(pipeline_id), set()
+    for rollback in (each for each in steps.values() if each.when == "failure" and each.has_run):
+        earlier, hosts = before(rollback, steps), _changed_by(rollback)
+        # It may act from elsewhere, as through a cloud's API, on the hosts that failed.
+        places = {each.place for each in (rollback, *(e for e in earlier if e.status.is_bad))}
+        for step in (each for each in earlier if each.status is StepStatus.SUCCESSFUL):
+            is_there = step.place in places and not step.place.endswith("/")
+            if is_there or (step.environment == rollback.environment and hosts & _changed_by(step)):
+                undone.add(step.name)
+    return [name for name in steps if name in undone]
+
+
+def _answers_for(rollback: Step, earlier: Step) -> bool:
+    return earlier.name in rollback.needs or (
+        earlier.place == rollback.place and not rollback.needs_only
+    )
+
+
+def _changed_by(step: Step) -> set[str]:
+    run = db.session.get(Run, step.run_id or 0)
+    return set(changed_hosts(run) if run and not run.is_check else ())

@@ -1,1 +1,0 @@
-"""Every way to start a run comes through here: a launch, a rerun and an approval."""

@@ -1,1 +1,0 @@
-"""Carrying a pipeline out, step by step. `launching` accepts it."""

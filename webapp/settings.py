@@ -1,5 +1,0 @@
-"""What `create_app` takes. Programs import these from here, so this module stays."""
-
-from webapp.core.settings import Settings, load_settings
-
-__all__ = ["Settings", "load_settings"]
