@@ -42,8 +42,8 @@ def on_the_page(app, address, fields):
     button = re.search(r'id="outcome"[^>]*>([^<]*)', text)[1]
     if "nobody who could" in text:
         return "nobody"
-    said = {"Frozen": "frozen", "Ask for": "waits", "Launch later": "later", "Run later": "later"}
-    return next((word for start, word in said.items() if button.startswith(start)), "starts")
+    said = {"Frozen": "frozen", "Ask for": "waits", " later": "later"}
+    return next((word for part, word in said.items() if part in button), "starts")
 
 
 def by_the_api_and_the_engine(app, body):

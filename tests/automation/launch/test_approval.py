@@ -78,6 +78,7 @@ def test_what_was_approved_runs_though_the_template_and_its_branches_change(
 
 def test_runs_that_wait_count_towards_the_queues_limit(tmp_path):
     app = InProcess(tmp_path, max_queue=1)
+    app.save("/users/ben", role="editor")
     request = {"template": new_template(app, approval=True)}
 
     statuses = [app.post("/runs", json=request).status_code for _ in range(2)]

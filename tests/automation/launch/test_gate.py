@@ -189,6 +189,9 @@ class Server(RuleBasedStateMachine):
             self.known.clear()
 
     @rule(newest_first=st.booleans())
+    def wake_the_engine(self, newest_first):
+        self.look(newest_first)
+
     def look(self, newest_first=False):
         """As the engine does, though in any order. Returns whether anything came of it."""
         before = dict(self.runs), set(self.known)

@@ -401,3 +401,19 @@ def test_a_rerun_asks_before_it_reaches_other_hosts(new_stage):
 
     assert "did not: web3." in conflict(first.post("rerun"))
     assert "web3" in first.rerun(other_hosts=True)["recap"]
+
+
+@slow
+def test_a_restore_repeats_no_firing_and_no_id(new_server, tmp_path):
+    server, restored, archive = new_server().up(), new_server(), tmp_path / "backup.tar.gz"
+    server.save("/schedules/yearly", template=new_template(server), cron="@yearly")
+    server.down()
+    server.sql("UPDATE schedules SET due_at = datetime('now', '-1 minute') || '.000000'")
+    assert server.cli("backup", archive).returncode == 0
+    server.up()
+    (fired,) = wait_for(lambda: server.all_of("/schedules/yearly/firings"))
+
+    assert restored.cli("restore", archive).returncode == 0
+
+    assert restored.up().run(module="debug", hosts="localhost")["id"] > fired["run_id"]
+    assert restored.all_of("/schedules/yearly/firings") == []

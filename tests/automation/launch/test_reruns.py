@@ -55,6 +55,7 @@ def test_an_operator_reruns_only_their_own(server, past):
 
 def test_a_rerun_follows_the_rules_that_the_template_has_now(server):
     name = new_template(server, ask=["tags"], survey=[{"name": "a"}], approval=True)
+    new_user(server, "editor")
     first = server.start(template=name, tags="risky", extra_vars={"a": "1"})
     second = Run(server, expect(first.post("rerun"), 202))
     assert second.outcome == ("waiting", "approval")

@@ -103,3 +103,13 @@ def test_nothing_that_an_editor_saved_runs_outside_the_sandbox(stage):
     assert f"an editor last saved the inventory {stage.name}" in refused["detail"]
     stage.save_inventory()
     assert stage.dev.run(template=stage.name)["sandboxed"] is False
+
+
+def test_a_document_that_an_editor_applies_needs_vetting_too(module_server, tmp_path):
+    stage = Stage(module_server, tmp_path, approval=True, dry_run_first=True)
+    stage.save_template()
+    edited = {"run": {"module": "ping", "hosts": "all", "inventory": stage.name}}
+
+    expect(stage.lead.post("/config", json={"templates": {stage.name: edited}}), 200)
+
+    assert "since an editor saved" in stage.dev.start(template=stage.name)["message"]

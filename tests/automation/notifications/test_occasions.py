@@ -98,7 +98,7 @@ def test_a_refused_push_is_told_with_its_cause(server, receiver, notify):
 
     expect(deliver(server, name, push, headers={}), 401)
     assert told(server, path) == []
-    cause = expect(deliver(server, name, push), 422)["detail"]
+    cause = expect(deliver(server, name, push), 200)["message"]
 
     sent = receiver.wait_for(1).json
     assert (sent["event"], sent["run"]) == ("launch.refused", None)

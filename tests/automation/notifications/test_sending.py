@@ -9,6 +9,7 @@ from tests.support.client import expect
 from tests.support.in_process import InProcess
 from tests.support.machine import free_port
 from tests.support.receiver import Receiver
+from tests.support.users import new_user
 from tests.support.waiting import wait_for
 from webapp.automation.notifications.sending import notifications_with_work, send_due
 from webapp.core.storage.database import now
@@ -38,6 +39,7 @@ def test_the_chosen_outcomes_of_the_chosen_templates_are_sent_signed(server, rec
 
 def test_a_receiver_that_hangs_delays_no_run_and_no_other_notification(server, receiver, notify):
     name = new_template(server, approval=True)
+    new_user(server, "editor")
     with Receiver() as stuck:
         stuck.answering.clear()
         path = notify(stuck.url, on=["waiting"], templates=[name])
@@ -73,6 +75,7 @@ def test_the_pauses_grow_until_it_gives_up(tmp_path, receiver):
     app = InProcess(tmp_path)
     receiver.status = 500
     app.save("/notifications/all", url=receiver.url, on=["waiting"])
+    app.save("/users/ben", role="editor")
     app.start(template=new_template(app, approval=True))
     moment, pauses = now(), []
 

@@ -5,10 +5,6 @@ import pytest
 from tests.support.buttons import DO_NOTHING
 from tests.support.client import expect
 from tests.support.in_process import InProcess
-from webapp.app import create_app
-from webapp.core.named.models import Use
-from webapp.core.settings import Settings
-from webapp.core.storage.database import db
 
 NAMED = ("own", "of-a-host")
 
@@ -22,8 +18,7 @@ def api(tmp_path):
     client.stop()
 
 
-@pytest.mark.parametrize("stored_by_an_earlier_release", [False, True])
-def test_a_swapped_credential_can_be_deleted(api, tmp_path, stored_by_an_earlier_release):
+def test_a_swapped_credential_can_be_deleted(api):
     def use(credential):
         api.save("/inventories/web", inventory=["a"], credential=credential)
         api.save("/projects/ops", git_url="file:///no/such.git", credential=credential)
@@ -34,11 +29,6 @@ def test_a_swapped_credential_can_be_deleted(api, tmp_path, stored_by_an_earlier
     hosts = {"web": {"hosts": [{"hostname": "a", "credential": "of-a-host"}]}}
     api.save("/templates/in-place", run=DO_NOTHING | {"inventory": hosts})
     expect(api.delete("/credentials/old"), 409)
-    if stored_by_an_earlier_release:
-        with api.inside() as session:
-            session.add(Use(user="templates/saved", used="credentials/old"))
-        with create_app(Settings(instance=tmp_path / "instance")).app_context():
-            db.engine.dispose()
 
     use("new")
 

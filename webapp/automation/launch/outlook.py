@@ -87,10 +87,11 @@ class Outlook:
             return f"Frozen: cannot {self._verb.lower()}"
         if self.waits:
             return "Ask for approval"
+        later = " later" if self.verdict.reason is Reason.SCHEDULED else ""
         if self.goes_first and not self.refusal:
             is_all = self.is_check or self.rules.freeze
-            return "Start a dry run" if is_all else "Dry run, then ask for approval"
-        return f"{self._verb} later" if self.verdict.reason is Reason.SCHEDULED else self._verb
+            return f"Start a dry run{later}" if is_all else "Dry run, then ask for approval"
+        return self._verb + later
 
 
 def inventory_choices(template: Template, permission: Permission) -> dict[str, str]:

@@ -80,12 +80,12 @@ def test_an_edit_since_the_dry_run_is_named(server, new_stage, what):
 @pytest.mark.slow
 def test_a_change_by_another_run_stops_it_but_one_in_another_environment_does_not(new_stage):
     stage, other = new_stage(), new_stage()
-    first, second = (stage.deploy(version, check=True).wait() for version in "12")
+    first, second = (stage.deploy(version, check=True).wait() for version in "21")
     other.deploy("9").wait()
 
-    real = apply(second).wait()
+    real = apply(first).wait()
 
-    assert f"Run {real['id']} has changed the host web" in conflict(first.post("apply"))
+    assert f"Run {real['id']} has changed the host web" in conflict(second.post("apply"))
     assert stage.versions() == {"web1": "2", "web2": "2"}
 
 

@@ -144,7 +144,7 @@ def test_run_again_asks_only_if_an_edit_brings_other_hosts(new_stage, visitor):
 
     assert "hosts that it did not: web2." in words(dev.submit(f"{run.path}/rerun"))
     assert dev.submit(f"{run.path}/rerun", accepted="something else").status_code == 200
-    assert run.rerun()["status"] == "successful"
+    assert run.rerun(other_hosts=True)["status"] == "successful"
 
 
 def test_buttons_follow_the_role_in_the_runs_environment(server, new_stage, visitor):

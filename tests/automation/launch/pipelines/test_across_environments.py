@@ -107,7 +107,7 @@ def test_a_step_whose_inventory_has_come_into_an_environment_says_so(server, tea
     expect(team.prod.approve(first), 202)
 
     assert "late failed: It has come into another environment" in run.wait()["message"]
-    assert run.rerun(only="failed")["status"] == "successful"
+    assert run.rerun(only="failed", other_hosts=True)["status"] == "successful"
 
 
 def test_a_step_with_a_rollback_is_approved_only_where_that_is_shown(server, team):

@@ -28,6 +28,7 @@ def test_with_one_slot_and_kills_at_every_step_each_starts_once(new_server, tmp_
 
 def test_retention_takes_a_pipeline_whole_and_only_once_it_has_ended(new_server, tmp_path):
     server = new_server(retention_runs=1).up()
+    server.save("/users/ben", role="admin")
     works = Works(server, tmp_path)
     name = works.pipeline(works.step("build"), works.step("prod", approval=True))
     waiting, old = server.start(template=name), server.start(template=name)
@@ -46,6 +47,7 @@ def test_retention_takes_a_pipeline_whole_and_only_once_it_has_ended(new_server,
 
 def test_it_goes_on_from_a_backup_under_a_new_key_with_its_secrets_and_files(new_server, tmp_path):
     server, restored, archive = new_server().up(), new_server(), tmp_path / "backup.tar.gz"
+    server.save("/users/ben", role="admin")
     works = Works(server, tmp_path)
     report = {"raw": "echo built > {{ playdeck_files }}/report.txt"}
     name = works.pipeline(

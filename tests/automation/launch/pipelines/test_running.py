@@ -194,6 +194,7 @@ def test_steps_run_side_by_side_and_a_cancel_stops_them_all(server, works, gate)
 def test_a_step_waits_for_a_second_person(server, works, decision):
     name = works.pipeline(works.step("prod", approval=True), works.step("undo", when="failure"))
     robot = new_token(server, "admin", templates=[name])
+    new_user(server, "editor")
     with Receiver() as receiver:
         told = {"url": receiver.url, "on": ["waiting", "successful", "failed"]}
         server.save(f"/notifications/{name}", templates=[name], **told)
