@@ -8,6 +8,10 @@ from tests.support.client import expect
 from tests.support.machine import BIN, lacking, program
 from tests.support.requests import Gate
 from tests.support.waiting import wait_for
+from webapp.common.masker import Masker
+from webapp.rundir.job import Job
+from webapp.rundir.layout import RunDir
+from webapp.worker.keeping.written_files import WrittenFiles
 
 PING = {"module": "debug", "hosts": "localhost"}
 
@@ -73,3 +77,15 @@ def test_a_full_disk_refuses_clearly_and_work_resumes(new_server, gate, tmp_path
     assert run.results()[1]["result"]["stdout_lines"][-1] == "20000"
     assert server.run(**PING)["status"] == "successful"
     assert [each["id"] for each in server.all_of("/runs")] == [2, 1]
+
+
+def test_kept_files_wait_for_room(tmp_path):
+    directory = RunDir(tmp_path)
+    directory.files.mkdir()
+    written = WrittenFiles(directory, Job(""))
+    (directory.files / "report.txt").write_text("kept")
+    # Every write to that device finds the disk full. A failed try removes the link.
+    directory.file_pack.with_suffix(".new").symlink_to("/dev/full")
+
+    assert written.pack(Masker([])) == []
+    assert b"report.txt" in directory.file_pack.read_bytes()

@@ -163,15 +163,19 @@ def run(server: Server, target: str | None, **flags: Any) -> None:
 
 @click.command()
 @click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@option("-l", "--limit", help="Only these of the dry run's hosts.")
+@option("--no-recheck", is_flag=True, help="Do not look again before it starts.")
 @_not_before
 @_detach
 @with_server
-def apply(server: Server, run_id: int, not_before: str | None, detach: bool) -> None:
+def apply(server: Server, run_id: int, no_recheck: bool, detach: bool, **given: Any) -> None:
     """Run a successful dry run for real, and show its log.
 
     It is refused if anything has changed since. It exits as `run` does.
     """
-    started = _launch(server, f"/runs/{run_id}/apply", {"not_before": not_before})
+    started = _launch(
+        server, f"/runs/{run_id}/apply", given | {"recheck": False if no_recheck else None}
+    )
     _see_through(server, started, detach)
 
 

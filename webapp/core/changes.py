@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from webapp.common.edited_lines import edited_lines
 from webapp.common.masking import MASK
 from webapp.core.sizes import size_of
 
@@ -43,8 +44,8 @@ def _difference(old: Any, new: Any) -> Fields:
     is_text = any(isinstance(each, str) and "\n" in each for each in (old, new))
     if not is_text and size_of([old, new]) <= _LONGEST_VALUE:
         return {"from": old, "to": new}
-    before, after = _lines(old), _lines(new)
-    return {"removed": _only_in(before, after), "added": _only_in(after, before)}
+    removed, added = edited_lines(_lines(old), _lines(new))
+    return {"removed": _some(removed), "added": _some(added)}
 
 
 def _lines(value: Any) -> list[str]:
@@ -53,8 +54,6 @@ def _lines(value: Any) -> list[str]:
     return [] if value is None else str(value).splitlines()
 
 
-def _only_in(these: list[str], those: list[str]) -> list[str]:
-    others = set(those)
-    own = [line for line in these if line not in others]
+def _some(own: list[str]) -> list[str]:
     more = [f"… and {len(own) - _MOST_LINES} more"] if own[_MOST_LINES:] else []
     return [line[:_LONGEST_VALUE] for line in own[:_MOST_LINES]] + more

@@ -6,7 +6,7 @@ from functools import cache
 import sqlalchemy as sa
 
 from webapp.automation.launch.gate import ANY_HOST, Action, Verdict
-from webapp.automation.launch.settle import look_up_hosts, may_start, settle
+from webapp.automation.launch.settle import look_up_hosts, may_start, settle, take_second_look
 from webapp.automation.launch.world import UNSTARTED, Present, requests
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
@@ -24,7 +24,7 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
     """Start runs in order. One that waits for its hosts does not hold up those behind it,
     but one whose hosts are still being looked up keeps its slot.
 
-    True if a run waits to hear of a running one's hosts, which wakes nobody.
+    True if a run waits for something that may wake nobody, such as a running one's hosts.
     """
     columns = (Run.id, Run.reason, Run.message, Run.queue, Run.exclusive, Run.exclusive_hosts)
     rows = {row.id: row for row in db.session.execute(sa.select(*columns).where(*_QUEUED))}
@@ -41,7 +41,10 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
         if verdict.action is Action.START and request.is_pipeline:
             if may_start(row.id):
                 pipelines.begin(row.id)
-        elif verdict.action is Action.START:
+        elif verdict.action is Action.LOOK and request.second_look in (*rows, *active.runs):
+            taken |= set(row.exclusive_hosts or [])
+            verdict = Verdict(Action.WAIT, Reason.SECOND_LOOK)
+        elif verdict.action in (Action.START, Action.LOOK):
             reason, hosts = obstacle(row.queue), set(row.exclusive_hosts or [])
             if reason is not Reason.NO_NODE:  # That may last for days, so it keeps no hosts.
                 if row.exclusive and row.exclusive_hosts is None:
@@ -52,6 +55,10 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
                 elif reason is None:
                     # Until an earlier exclusive run's hosts are known, a later one might pass it.
                     if row.exclusive and is_exclusive_unknown:
+                        kept_slots[row.queue] += 1
+                    elif verdict.action is Action.LOOK:
+                        take_second_look(row.id)
+                        reason, is_curious = Reason.SECOND_LOOK, True
                         kept_slots[row.queue] += 1
                     elif may_start(row.id):
                         active.start(row.id)

@@ -7,6 +7,7 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
+import sqlalchemy as sa
 from pydantic_core import from_json
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.orm.attributes import flag_modified
@@ -20,7 +21,7 @@ from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
 from webapp.runs.chunks import store_lines
 from webapp.runs.kept_files.storing import store_more_files
-from webapp.runs.models import Kind, Run, RunHost
+from webapp.runs.models import Kind, Run, RunDetails, RunHost
 from webapp.runs.outputs import store_outputs
 from webapp.runs.recap import recap_of, store_recap
 
@@ -122,11 +123,14 @@ def _apply(run: Run, event: Event) -> None:
                 store_outputs(run, event)
         case EventType.PROMPT:
             asked = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
-            run.prompt = asked | {"note": event.get("note")}
+            run.prompt = asked | {name: event.get(name) for name in ("note", "pause")}
         case EventType.STATUS | EventType.END:
             if run.totals is None:  # No recap has brought them.
                 store_outputs(run, event)
             _set_status(run, event)
+    if "answer" in event:
+        answers = [*run.answers, {name: event[name] for name in ("question", "answer")}]
+        db.session.execute(sa.update(RunDetails).filter_by(run_id=run.id).values(answers=answers))
     if commit := event.get("commit"):
         run.commit = commit
     if version := event.get("ansible_version"):

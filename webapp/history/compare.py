@@ -1,7 +1,7 @@
 """What differs between two runs."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -93,8 +93,15 @@ def compare(before: Run, after: Run, page: AfterKey) -> ComparisonOut:
         next=more,
         before=SideOut.model_validate(before),
         after=SideOut.model_validate(after),
-        request=list(_request_changes(before.request, after.request)),
+        request=list(_request_changes(_given_to(before), _given_to(after))),
     )
+
+
+def _given_to(run: Run) -> dict[str, Any]:
+    answers = defaultdict(list)
+    for each in run.answers:
+        answers[" ".join(each["question"].split())].append(each["answer"])
+    return run.request | {"prompts": {k: v if v[1:] else v[0] for k, v in answers.items()}}
 
 
 def _rank(was: _Stored | None, now: _Stored | None) -> int:

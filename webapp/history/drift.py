@@ -84,10 +84,12 @@ def host_checks(run: Run) -> dict[str, HostCheck]:
     }
 
 
-def drifted_hosts(run: Run) -> set[str]:
-    """The hosts that a dry run would change. A real run has none."""
-    found = findings_of(run) if run.is_check else {}
-    return {host for host, each in found.items() if each.would_change}
+def leaves_nothing_to_do(run: Run) -> bool:
+    """Whether this dry run has checked everything, and found no change."""
+    checks = host_checks(run).values()
+    return any(each.state is State.IN_SYNC for each in checks) and not any(
+        found.would_change or found.has_more_to_do or not complete for _, complete, found in checks
+    )
 
 
 def count_states(checks: dict[str, HostCheck]) -> dict[State, int]:
@@ -133,10 +135,11 @@ def show_check(reader: LineReader, host: str, check: HostCheck) -> HostDriftOut:
 def _judge(found: Findings | None, finished: bool) -> HostCheck:
     if found is None:
         return HostCheck(State.UNKNOWN, finished, Findings())
-    complete = finished and not {Gap.FAILED, Gap.UNREACHABLE}.intersection(found.gaps.values())
+    has_failed = {Gap.FAILED, Gap.UNREACHABLE}.intersection(found.gaps.values())
+    complete = finished and not (has_failed or found.is_cut_short)
     if found.would_change:
         return HostCheck(State.DRIFTED, complete, found)
-    is_proved = complete and not found.changed and (found.found_in_order or not found.gaps)
+    is_proved = complete and found.found_in_order and not (found.changed or found.gaps)
     return HostCheck(State.IN_SYNC if is_proved else State.UNKNOWN, complete, found)
 
 

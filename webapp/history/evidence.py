@@ -78,3 +78,8 @@ def could_find_a_change(event: Event) -> bool:
     module = module_of(event)
     only_reads = module in _ONLY_READING or module.endswith(("_facts", "_info"))
     return not only_reads and module not in _ON_THE_SERVER
+
+
+def steers(event: Event) -> bool:
+    """Whether it decides which tasks follow, on which hosts, or with which variables."""
+    return module_of(event).startswith("include_") or module_of(event) in ("add_host", "group_by")

@@ -81,7 +81,7 @@ def runs_csv(app: Flask, sight: Sight, wanted: RunExport) -> Iterator[str]:
 
 def hosts_csv(app: Flask, sight: Sight, wanted: HostExport) -> Iterator[str]:
     """Every host that the filter matches, across all pages."""
-    yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_HOST_COLUMNS, *wanted.facts]])
+    yield _BYTE_ORDER_MARK * wanted.bom + _lines([[*_HOST_COLUMNS, *wanted.facts, "drifted_in"]])
     page = wanted.model_copy(update={"per_page": _HOSTS_AT_ONCE})
     while True:
         with context_seeing(app, sight):
@@ -113,7 +113,7 @@ def _row(run: Run) -> list[object]:
 
 
 def _host_row(host: HostOut) -> list[object]:
-    return [*(getattr(host, name) for name in _HOST_COLUMNS), *host.facts.values()]
+    return [*(getattr(host, name) for name in _HOST_COLUMNS), *host.facts.values(), host.drifted_in]
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import aliased
 
 from webapp.history.evidence import PASSED
 from webapp.history.models import HostVisit
+from webapp.history.visits import is_command
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.models import Result, Run, RunHost
 
@@ -37,7 +38,9 @@ def _standing_in(host: sa.ColumnElement[str], scope: sa.ColumnElement[str]) -> s
         .where(
             visit.host == host,
             visit.scope == scope,
-            visit.failed_at > _last_passed(host, scope, "worked_at"),
+            # A `ping` or an `uptime` says nothing about a deploy.
+            visit.failed_at > _last_passed(host, scope, "worked_at", ~is_command(Run)),
+            ~is_command(Run) | (visit.failed_at > _last_passed(host, scope, "worked_at")),
             failed_for_real | (visit.failed_at > _last_passed(host, scope, "reached_at")),
             ~sa.case((Run.is_check, passes.exists()), else_=passes.where(~Run.is_check).exists()),
         )
@@ -49,7 +52,7 @@ def _standing_in(host: sa.ColumnElement[str], scope: sa.ColumnElement[str]) -> s
 
 
 def _last_passed(
-    host: sa.ColumnElement[str], scope: sa.ColumnElement[str], column: str
+    host: sa.ColumnElement[str], scope: sa.ColumnElement[str], column: str, *where: Any
 ) -> sa.ColumnElement[datetime]:
     """That time of the latest visit which came to its end without trouble."""
     visit, target = aliased(HostVisit), aliased(RunHost)
@@ -59,7 +62,7 @@ def _last_passed(
         .join_from(visit, Run, Run.id == visit.run_id)
         .join(target, (target.run_id == visit.run_id) & (target.host == visit.host))
         .where(visit.host == host, visit.scope == scope, time.is_not(None), target.finished)
-        .where(visit.failed_at.is_(None), visit.missed_seq.is_(None))
+        .where(visit.failed_at.is_(None), visit.missed_seq.is_(None), *where)
         .order_by(time.desc())
         .limit(1)
         .correlate_except(visit, Run, target)
@@ -68,7 +71,8 @@ def _last_passed(
 
 
 def _passes_of_the_same_task(visit: Any) -> sa.Select[int]:
-    """For a failure away from the host, as of `assert`, whose playbook may never go to it."""
+    """For a playbook that only reads, or that never goes to the host, as with `assert`."""
+    was_away = visit.reached_at.is_(None) | (visit.reached_at < visit.failed_at)
     failed, later, target = aliased(Result), aliased(Result), aliased(RunHost)
     return (
         sa.select(Run.id)
@@ -76,8 +80,8 @@ def _passes_of_the_same_task(visit: Any) -> sa.Select[int]:
         .join(Run, Run.id == later.run_id)
         .join(target, (target.run_id == later.run_id) & (target.host == later.host))
         .where(failed.run_id == visit.run_id, failed.seq == visit.failed_seq)
-        .where(visit.reached_at.is_(None) | (visit.reached_at < visit.failed_at))
-        .where(later.task == failed.task, later.status.in_([*PASSED, ResultStatus.SKIPPED]))
+        .where(later.task == failed.task, was_away | ~is_command(Run))
+        .where(later.status.in_(PASSED) | (was_away & (later.status == ResultStatus.SKIPPED)))
         .where(Run.id != visit.run_id, target.scope == visit.scope, target.finished)
         .correlate_except(failed, later, Run, target)
     )

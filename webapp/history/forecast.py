@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -18,8 +19,6 @@ _LONGEST_MESSAGE = 1000
 _LONGEST_DIFF = 20_000
 _ROOM_FOR_DIFFS = 300_000
 _MOST_VARIANTS = 20
-# Ansible renders a template into a new folder for each host, and names that in the diff.
-_TEMPORARY_FOLDER = re.compile(r"^(\+\+\+ after: ).*/ansible-local-[^/\n]+/[^/\n]+/?", re.MULTILINE)
 
 
 @dataclass
@@ -52,9 +51,9 @@ class Forecast:
     unchecked: list[TaskForecast]
 
 
-def forecast_of(dry_run: Run) -> Forecast:
+def forecast_of(dry_run: Run, hosts: Collection[str]) -> Forecast:
     """Of one that has ended. Callers share the answer, and must not change it."""
-    found = findings_of(dry_run)
+    found = {host: each for host, each in findings_of(dry_run).items() if host in hosts}
     identity = str(db.engine.url), dry_run.created_at
     return by_size(
         dry_run.stored_bytes, _read, dry_run.id, _numbers(list(found.values())), identity
@@ -68,7 +67,11 @@ def _numbers(hosts: list[Findings]) -> tuple[_Numbers, _Numbers, _Numbers]:
     return (
         tuple(sorted((seq, None) for each in hosts for seq in each.would_change)),
         tuple(sorted((seq, None) for each in hosts for seq in each.changed)),
-        tuple(sorted(pair for each in hosts for pair in each.gaps.items())),
+        tuple(
+            sorted(
+                pair for each in hosts for pair in each.gaps.items() if pair[1] is not Gap.DELEGATED
+            )
+        ),
     )
 
 
@@ -86,11 +89,8 @@ def _by_task(reader: LineReader, numbers: _Numbers) -> list[TaskForecast]:
     for seq, gap in numbers:
         found = read_result(reader, seq)
         diff = None if gap else diff_of(found.result)
-        if diff:
-            text = _TEMPORARY_FOLDER.sub(r"\1", diff)
-        else:
-            is_plain = gap in (Gap.NO_CHECK_MODE, Gap.HIDDEN)
-            text = "" if is_plain else excerpt_of(found, _LONGEST_MESSAGE)
+        has_message = gap in (None, Gap.FAILED, Gap.UNREACHABLE)
+        text = diff or (excerpt_of(found, _LONGEST_MESSAGE) if has_message else "")
         # Not by `task_id`, which an included task gets anew in each batch of a `serial` play.
         key = found.play, found.path, found.task, gap
         tasks.setdefault(key, TaskForecast(found.task, found.action, gap))

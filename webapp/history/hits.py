@@ -99,10 +99,10 @@ def _snippet(passage: str, needle: str) -> tuple[str, int, int] | None:
     return snippet, len(before), len(before) + end - start
 
 
-def show_hit(run_id: int, match: Match) -> HitOut:
+def show_hit(run_id: int, match: Match, of_host: str | None = None) -> HitOut:
     """Its link opens the result, or else the log at that place."""
     event, (snippet, start, end) = match.event, match.snippet
-    seq, host = _result_of(run_id, event)
+    seq, host = _result_of(run_id, event, of_host)
     link = f"{request.script_root if request else ''}/runs/{run_id}"
     if event["type"] is not None:
         link += f"#result-{seq}" if seq else f"#event-{event['seq']}"
@@ -110,7 +110,7 @@ def show_hit(run_id: int, match: Match) -> HitOut:
     return HitOut(seq=seq, host=host, task=task, snippet=snippet, start=start, end=end, link=link)
 
 
-def _result_of(run_id: int, event: Event) -> tuple[int | None, str | None]:
+def _result_of(run_id: int, event: Event, of_host: str | None) -> tuple[int | None, str | None]:
     """A task's start, a loop's item and a retry all belong to the result that follows them."""
     host = event.get("host")
     if event["type"] == EventType.RESULT:
@@ -120,7 +120,7 @@ def _result_of(run_id: int, event: Event) -> tuple[int | None, str | None]:
     following = sa.select(Result.seq, Result.host).where(
         Result.run_id == run_id, Result.seq > event["seq"], Result.task == event["task"]
     )
-    if host:
-        following = following.where(Result.host.concat("") == host)
+    if host or of_host:
+        following = following.where(Result.host.concat("") == (host or of_host))
     row = db.session.execute(following.order_by(Result.seq).limit(1)).first()
     return (row.seq, row.host) if row else (None, host)

@@ -1,7 +1,8 @@
 """One host's results, across runs."""
 
 import json
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Literal
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -11,6 +12,7 @@ from webapp.core.storage.database import db
 from webapp.core.web.api_blueprint import Time
 from webapp.core.web.paging import BeforeKey
 from webapp.history.evidence import was_dry
+from webapp.history.models import Interruption
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.chunks import LineReader
 from webapp.runs.diffs import diff_of
@@ -18,6 +20,7 @@ from webapp.runs.models import Result, Run
 from webapp.runs.results import PAGE_BYTES, ResultOut
 
 _OPEN_RUNS = 4
+_MOST_INTERRUPTED = 1000
 
 
 class HostResultFilter(BeforeKey):
@@ -26,6 +29,9 @@ class HostResultFilter(BeforeKey):
 
 
 class HostResultOut(ResultOut):
+    status: ResultStatus | Literal["interrupted"] = Field(  # type: ignore[assignment]
+        description="`interrupted` if its run was stopped meanwhile. It may have done part."
+    )
     id: int
     time: Time
     run_id: int
@@ -61,4 +67,21 @@ def host_results(name: str, wanted: HostResultFilter) -> tuple[list[HostResultOu
         event |= {"id": result_id, "run_id": run_id, "run_name": run_name, "run_check": check}
         event |= {"check": was_dry(event, check), "diff": diff_of(event["result"])}
         results.append(HostResultOut.model_validate(event))
-    return results, len(rows) > len(results)
+    has_more = len(rows) > len(results)
+    if not wanted.status:
+        found = _interrupted(name, results[-1].id if has_more else 0, wanted.before)
+        stopped = (each for each in found if wanted.task in (None, each.task))
+        results = sorted([*stopped, *results], key=lambda each: -each.id)
+    return results, has_more
+
+
+def _interrupted(name: str, oldest: int, before: int) -> Iterator[HostResultOut]:
+    place = Interruption.after_result
+    theirs = sa.select(Interruption, Run).join(Run).where(Interruption.host == name)
+    theirs = theirs.where(place >= oldest, place < before).order_by(place.desc(), Run.id.desc())
+    for stop, run in db.session.execute(theirs.limit(_MOST_INTERRUPTED)).all():
+        task = json.loads(LineReader(run.id).line(stop.seq))
+        task |= {"id": stop.after_result, "host": name, "status": "interrupted", "diff": None}
+        task |= {"run_id": run.id, "run_name": run.name, "check": run.is_check}
+        task |= {"run_check": run.is_check, "duration": 0, "result": {}, "truncated": False}
+        yield HostResultOut.model_validate(task)

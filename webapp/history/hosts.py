@@ -1,7 +1,7 @@
 """The hosts in the history: how each stands, and which of them a filter picks."""
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field
@@ -17,12 +17,14 @@ from webapp.history.facts import facts_of_hosts, hosts_having
 from webapp.history.failures import standing_failure
 from webapp.history.models import HostVisit
 from webapp.history.scopes import scopes_in_sight
+from webapp.history.standing_drift import drift_found_in
 from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.models import Run, RunHost
 
 
 class HostChoice(Schema):
     failing: bool | None = None
+    drifted: bool | None = None
     q: Annotated[str, AfterValidator(str.strip)] | None = Field(
         None, description="A part of the name."
     )
@@ -39,8 +41,11 @@ class HostFilter(HostChoice, AfterName):
 
 class HostOut(Out):
     name: str
-    status: ResultStatus = Field(description="Its worst result in the run `run_id`.")
+    status: ResultStatus | Literal["would_change"] = Field(
+        description="Its worst result in the run `run_id`."
+    )
     failing: bool
+    drifted_in: int | None = Field(description="The dry run that found it drifted, if it still is.")
     unfinished: bool = Field(
         description="Whether that run stopped before the host had failed or come to its end."
     )
@@ -89,6 +94,9 @@ def chosen_hosts(wanted: HostChoice, after: str = "") -> sa.Select[Any]:
     if wanted.failing is not None:
         failure = standing_failure(name, sa.literal(scopes_in_sight(), sa.JSON))
         query = query.where(failure.is_not(None) if wanted.failing else failure.is_(None))
+    if wanted.drifted is not None:
+        found = drift_found_in(name)
+        query = query.where(found.is_not(None) if wanted.drifted else found.is_(None))
     return query
 
 
@@ -129,6 +137,7 @@ def _states_query() -> sa.Select[*tuple[Any, ...]]:
     return (
         sa.select(name, Run.id, Run.name, Run.environment, Run.is_check)
         .add_columns(failed, seen, reached, HostVisit, Run.status, RunHost.finished)
+        .add_columns(drift_found_in(name))
         .join_from(names, Run, Run.id == sa.func.coalesce(failed, passed, targeted))
         .outerjoin(HostVisit, (HostVisit.run_id == Run.id) & (HostVisit.host == name))
         .outerjoin(RunHost, (RunHost.run_id == Run.id) & (RunHost.host == name))
@@ -137,12 +146,14 @@ def _states_query() -> sa.Select[*tuple[Any, ...]]:
 
 
 def _show(row: sa.Row[*tuple[Any, ...]]) -> HostOut:
-    name, run_id, run_name, environment, check, failed_in, seen_at, reached_at, visit = row[:-2]
-    status, finished = row[-2:]
+    name, run_id, run_name, environment, check, failed_in, seen_at, reached_at, visit = row[:-3]
+    status, finished, drifted_in = row[-3:]
     was_cut_short = status.ended and status is not Status.SUCCESSFUL and not finished
+    worst = _worst(visit)
     return HostOut(
         name=name,
-        status=_worst(visit),
+        status="would_change" if check and worst is ResultStatus.CHANGED else worst,
+        drifted_in=drifted_in,
         failing=failed_in is not None,
         unfinished=was_cut_short and failed_in is None,
         run_id=run_id,

@@ -67,11 +67,39 @@ class HostVisit(Model):
     facts_seq: Mapped[int | None]
     failed_at: Mapped[datetime | None]
     worked_at: Mapped[datetime | None]
-    """When a task last succeeded on the host for real, other than by gathering facts."""
+    """When a task last succeeded on the host for real. In a playbook, reading does not count."""
     missed_seq: Mapped[int | None]
     """A result for which the host was unreachable, though the playbook ignored that."""
     scope: Mapped[str] = mapped_column(server_default=OUTSIDE)
     """The run's. A host of the same name in another environment is another host."""
+
+
+class HostDrift(Model):
+    """A host that a dry run would change, until a later run shows that this is over."""
+
+    __tablename__ = "host_drift"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True, index=True)
+    subject: Mapped[str] = mapped_column(index=True)
+    """The template or playbook."""
+    tasks: Mapped[str]
+    """Its tags and the like. Empty if it ran all."""
+    is_new: Mapped[bool]
+
+
+class Interruption(Model):
+    """A task that was under way on a host when its run was stopped. It has no result."""
+
+    __tablename__ = "interruptions"
+    __table_args__ = (Index(None, "host", "after_result"),)
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    host: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int]
+    """The task's own event."""
+    after_result: Mapped[int]
+    """The newest of all results at the time, which gives it a place among them."""
 
 
 class HostFact(Model):

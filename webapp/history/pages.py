@@ -55,7 +55,10 @@ def trends_address(run: Run) -> str:
 def drift_counts(run: Run) -> dict[str, int]:
     checks = host_checks(run)
     return {state.value: count for state, count in count_states(checks).items()} | {
-        "in_part": sum(c.state is State.IN_SYNC and bool(c.findings.gaps) for c in checks.values()),
+        "in_part": sum(
+            c.state is State.UNKNOWN and c.complete and c.findings.found_in_order
+            for c in checks.values()
+        ),
         "changed": sum(bool(each.findings.changed) for each in checks.values()),
     }
 

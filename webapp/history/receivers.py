@@ -1,7 +1,17 @@
 from webapp.history.gatherings import note_facts, read_facts_again
 from webapp.history.scopes import move_hosts
-from webapp.history.visits import note_visits
+from webapp.history.standing_drift import note_drift
+from webapp.history.visits import note_interruptions, note_visits
+from webapp.rundir.events import Event
 from webapp.runs import signals
+from webapp.runs.models import Run
+
+
+def _note_end(run: Run, events: list[Event]) -> None:
+    """Before `run_ended`, whose receivers tell of this."""
+    if run.status.ended:
+        note_interruptions(run, events[-1].get("interrupted", []))
+        note_drift(run)
 
 
 def _follow_moved_runs(_sender: None, run_ids: list[int]) -> None:
@@ -11,4 +21,5 @@ def _follow_moved_runs(_sender: None, run_ids: list[int]) -> None:
 
 signals.events_stored.connect(note_visits)
 signals.events_stored.connect(note_facts)
+signals.events_stored.connect(_note_end)
 signals.runs_moved.connect(_follow_moved_runs)

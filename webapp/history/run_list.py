@@ -29,7 +29,7 @@ def find_runs(wanted: RunSearch) -> tuple[Sequence[Run], dict[int, HitOut]]:
     if wanted.host:
         conditions.append(sa.exists().where(RunHost.run_id == Run.id, RunHost.host == wanted.host))
     _, before = id_range(wanted)
-    hits = search(wanted.q, conditions, before, wanted.per_page + 1)
+    hits = search(wanted.q, conditions, before, wanted.per_page + 1, wanted.host)
     found = sa.select(Run).where(Run.id.in_(hits)).order_by(Run.id.desc())
     return db.session.scalars(found).all(), hits
 

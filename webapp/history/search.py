@@ -34,6 +34,7 @@ from webapp.history.models import (
     search_fts_terms,
 )
 from webapp.history.passages import SearchText, fold
+from webapp.rundir.vocabulary import EventType
 from webapp.runs.models import Run
 from webapp.runs.recap import totals_of
 from webapp.runs.show import HitOut
@@ -60,7 +61,9 @@ class _Stretch(NamedTuple):
     last_seq: int
 
 
-def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[int, HitOut]:
+def search(
+    text: str, conditions: Conditions, before: int, limit: int, host: str | None
+) -> dict[int, HitOut]:
     """By run id, newest first: the most telling hit in each run that meets the conditions."""
     needle = fold(text)
     # The backlog is read first: a run that leaves it meanwhile is in the index by then.
@@ -78,8 +81,8 @@ def search(text: str, conditions: Conditions, before: int, limit: int) -> dict[i
                 "because so many runs have these words. Add a rarer word, or narrow it with a "
                 f"filter such as `since`, `template` or `before={run_id + 1}`.",
             )
-        if match := _best_match(list(of_run), needle):
-            found[run_id] = show_hit(run_id, match)
+        if match := _best_match(list(of_run), needle, host):
+            found[run_id] = show_hit(run_id, match, host)
             if len(found) == limit:
                 break
     return found
@@ -103,19 +106,27 @@ def hits_in_run(run: Run, text: str, after: int, limit: int) -> list[HitOut]:
     return [found[seq] for seq in sorted(found)[:limit]]
 
 
-def _best_match(stretches: list[_Stretch], needle: str) -> Match | None:
+def _best_match(stretches: list[_Stretch], needle: str, host: str | None) -> Match | None:
     """The first of the most telling kind. Of the hosts that printed the text, one that failed."""
     run_id, name = stretches[0][:2]
     best = match_in_name(name, needle)
-    for match in islice(_matches(stretches, needle), _MOST_MATCHES):
+    for match in islice(_of_host(host, _matches(stretches, needle)), _MOST_MATCHES):
         if best is None or match.weight > best.weight:
             best = match
         if best.weight is Weight.OUTPUT:
             break
     if best is None or (best.weight is Weight.OUTPUT and is_failure(best.event)):
         return best
-    later = matches_in_failures(run_id, best.event.get("seq", 0), needle)
+    later = _of_host(host, matches_in_failures(run_id, best.event.get("seq", 0), needle))
     return next((each for each in later if each.weight is Weight.OUTPUT), best)
+
+
+def _of_host(host: str | None, matches: Iterator[Match]) -> Iterator[Match]:
+    """A run's last message quotes the first host that failed, whichever that is."""
+    if not host:
+        return matches
+    own = (each for each in matches if each.event.get("host", host) == host)
+    return (each for each in own if each.event["type"] != EventType.END)
 
 
 def _matches(stretches: list[_Stretch], needle: str) -> Iterator[Match]:

@@ -1,43 +1,52 @@
-"""Where an apply did something else than its dry run foresaw."""
+"""Where an apply, or its second look, differs from what its dry run foresaw."""
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from webapp.common.edited_lines import edited_lines
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import by_size
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterKey, Page, next_page
+from webapp.history.evidence import parts_of
 from webapp.history.findings import Findings, findings_of
-from webapp.rundir.events import head
+from webapp.history.steady import steady
+from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
-from webapp.runs.chunks import lines_after
+from webapp.runs.chunks import LineReader, events_with
+from webapp.runs.diffs import diff_of, lines_of, raw_diffs
 from webapp.runs.models import Run
 
 
 class Surprise(StrEnum):
     UNFORESEEN = auto()
     NOT_MADE = auto()
+    DIFFERENT = auto()
 
 
 class SurpriseOut(Out):
     kind: Surprise = Field(
         description="`unforeseen`: a change that the dry run did not show. "
-        "`not_made`: one that it showed, and the apply did not make."
+        "`not_made`: one that it showed, and the apply did not make. `different`: another diff."
     )
     host: str
     task: str
     status: ResultStatus | None = Field(description="In the apply. Null if the task did not run.")
-    seq: int | None = Field(description="The apply's result.")
+    run_id: int = Field(description="The apply, or the second look that stopped it.")
+    seq: int | None = Field(description="That run's result.")
     dry_run_seq: int | None = Field(description="The dry run's result, if it has one.")
     unchecked: bool = Field(description="Whether the dry run said that it could not check this.")
+    diff: str | None = Field(description="Of that run's result.")
+    dry_run_diff: str | None
 
 
 class _Step(NamedTuple):
@@ -51,6 +60,7 @@ class _Step(NamedTuple):
 @dataclass(frozen=True)
 class _Side:
     run_id: int
+    is_check: bool
     findings: Mapping[str, Findings] = field(compare=False)
 
 
@@ -58,13 +68,20 @@ def surprises_of(run: Run) -> list[SurpriseOut]:
     """By host. Callers share the answer, and must not change it."""
     if not run.applies:
         raise Conflict(f"Run {run.id} is not the apply of a dry run.")
-    if not (run.status.ended and run.started_at):
-        raise Conflict(f"Run {run.id} has not {'run' if run.status.ended else 'ended yet'}.")
+    if not run.status.ended:
+        raise Conflict(f"Run {run.id} has not ended yet.")
+    later = run if run.started_at else db.session.get(Run, run.second_look or 0)
+    if not (later and later.status.ended and later.started_at):
+        raise Conflict(f"Run {run.id} has not run.")
     if (dry_run := db.session.get(Run, run.applies)) is None:
         raise Conflict(f"Its dry run {run.applies} has been deleted.")
-    size, identity = run.stored_bytes + dry_run.stored_bytes, (str(db.engine.url), run.created_at)
-    sides = [_Side(each.id, findings_of(each)) for each in (dry_run, run)]
-    return by_size(size, _compare, *sides, identity)
+    return differences(dry_run, later, run.exclusive_hosts or [])
+
+
+def differences(dry_run: Run, later: Run, hosts: Collection[str]) -> list[SurpriseOut]:
+    size = later.stored_bytes + dry_run.stored_bytes
+    sides = [_Side(each.id, each.is_check, findings_of(each)) for each in (dry_run, later)]
+    return by_size(size, _compare, *sides, frozenset(hosts), (str(db.engine.url), later.created_at))
 
 
 def page_of_surprises(run: Run, page: AfterKey) -> Page[SurpriseOut]:
@@ -76,42 +93,78 @@ def by_task(found: list[SurpriseOut]) -> list[list[SurpriseOut]]:
     """The hosts that have the same to tell together, and first what nothing warned of."""
     groups = defaultdict(list)
     for each in sorted(found, key=lambda each: (each.unchecked, each.kind is Surprise.NOT_MADE)):
-        groups[each.kind, each.task, each.status, each.unchecked].append(each)
+        groups[
+            each.kind,
+            each.task,
+            each.status,
+            each.unchecked,
+            each.diff if each.kind is Surprise.DIFFERENT else None,
+        ].append(each)
     return list(groups.values())
 
 
 @lru_cache(maxsize=8)
-def _compare(dry_run: _Side, run: _Side, _identity: object) -> list[SurpriseOut]:
+def _compare(dry_run: _Side, run: _Side, hosts: frozenset[str], _id: object) -> list[SurpriseOut]:
     dry_steps, steps = _steps(dry_run.run_id), _steps(run.run_id)
-    found = []
-    for host in sorted(dry_steps.keys() | steps.keys()):
+    readers, found = (LineReader(dry_run.run_id), LineReader(run.run_id)), []
+    for host in sorted((dry_steps.keys() & hosts) | steps.keys()):
         foreseen, done = (each.findings.get(host, Findings()) for each in (dry_run, run))
+        would, shown = set(foreseen.would_change), {*foreseen.would_change, *foreseen.changed}
+        # In a real run, a task with `check_mode: true` only ever says what it would do.
+        said = {*done.changed, *done.would_change}
+        made = said if run.is_check else set(done.changed)
         for dry, real in _pairs(dry_steps[host], steps[host]):
             dry_seq, seq = dry.seq if dry else None, real.seq if real else None
-            if (kind := _judge(dry_seq, foreseen, seq, done)) and (step := real or dry):
-                found.append(
-                    SurpriseOut(
-                        kind=kind,
-                        host=host,
-                        task=step.task,
-                        status=real.status if real else None,
-                        seq=seq,
-                        dry_run_seq=dry_seq,
-                        unchecked=dry_seq in foreseen.gaps,
-                    )
+            if not (seq in made or (dry_seq in would and seq not in said)):
+                continue
+            was, now = map(_event, readers, (dry_seq, seq))
+            kind = Surprise.UNFORESEEN if seq in made else Surprise.NOT_MADE
+            if seq in made and dry_seq in shown:
+                if _make_the_same_change(was, now):
+                    continue
+                kind = Surprise.DIFFERENT
+            found.append(
+                SurpriseOut(
+                    kind=kind,
+                    host=host,
+                    task=(now if real else was)["task"],
+                    status=real.status if real else None,
+                    run_id=run.run_id,
+                    seq=seq,
+                    dry_run_seq=dry_seq,
+                    unchecked=dry_seq in foreseen.gaps,
+                    diff=diff_of(now["result"]),
+                    dry_run_diff=diff_of(was["result"]),
                 )
+            )
     return found
 
 
-def _judge(
-    dry: int | None, foreseen: Findings, real: int | None, done: Findings
-) -> Surprise | None:
-    if real in done.changed:
-        was_shown = dry in foreseen.would_change or dry in foreseen.changed
-        return None if was_shown else Surprise.UNFORESEEN
-    # A task with `check_mode: true` only ever says what it would do.
-    is_missing = dry in foreseen.would_change and real not in done.would_change
-    return Surprise.NOT_MADE if is_missing else None
+def _event(reader: LineReader, seq: int | None) -> Event:
+    return json.loads(reader.line(seq)) if seq else {"result": {}}
+
+
+def _make_the_same_change(*events: Event) -> bool:
+    ran_at = [datetime.fromisoformat(each["time"]).timestamp() for each in events]
+    was, now = (steady(_change_in(each), *ran_at) for each in events)
+    # Some modules give a diff in only one of the modes.
+    edits = [list(filter(None, map(_edit, each["diffs"]))) for each in (was, now)]
+    return was["items"] == now["items"] and (edits[0] == edits[1] or not all(edits))
+
+
+def _change_in(event: Event) -> dict[str, Any]:
+    changed = (part for part in parts_of(event) if part.get("changed"))
+    items = [part.get(str(part.get("ansible_loop_var"))) for part in changed]
+    return {"items": items, "diffs": list(raw_diffs(event["result"]))}
+
+
+def _edit(diff: dict[str, Any]) -> object:
+    before, after = diff.get("before"), diff.get("after")
+    if isinstance(before, dict) and isinstance(after, dict) and before.get("state") == "absent":
+        # A dry run cannot tell the owner and the mode that a new folder will start with.
+        return before.get("path"), after.get("state")
+    lines = edited_lines(lines_of(before), lines_of(after))
+    return (any(lines) and (diff.get("before_header"), lines)) or diff.get("prepared")
 
 
 def _pairs(dry: list[_Step], real: list[_Step]) -> Iterator[tuple[_Step | None, _Step | None]]:
@@ -132,11 +185,8 @@ def _pairs(dry: list[_Step], real: list[_Step]) -> Iterator[tuple[_Step | None, 
 
 
 def _steps(run_id: int) -> dict[str, list[_Step]]:
-    hosts, after = defaultdict(list), 0
-    while lines := lines_after(run_id, after):
-        after += len(lines)
-        for line in lines:
-            if (found := head(line)) and found.type == EventType.RESULT:
-                event = json.loads(line)
-                hosts[event["host"]].append(_Step(*(event[name] for name in _Step._fields)))
+    hosts = defaultdict(list)
+    for event in events_with(run_id, b'"duration"'):
+        if event["type"] == EventType.RESULT:
+            hosts[event["host"]].append(_Step(*(event[name] for name in _Step._fields)))
     return hosts

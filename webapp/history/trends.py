@@ -12,7 +12,7 @@ from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.flaky import FlakyTaskOut, flaky_tasks
 from webapp.history.series import NO_ENVIRONMENT, Series, places_of
 from webapp.rundir.vocabulary import UNENDED, ResultStatus, Status
-from webapp.runs.models import Result, Run, Step, StepStatus
+from webapp.runs.models import Result, Run, RunDetails, Step, StepStatus
 
 _MOST_TASKS = 10
 _FEWEST_TO_JUDGE = 4
@@ -74,7 +74,7 @@ def trends(wanted: TrendQuery) -> TrendsOut:
         environment=None if wanted.environment == NO_ENVIRONMENT else wanted.environment,
         inventory=wanted.inventory,
         runs=points,
-        slowdown=_slowdown([each.duration for each in points if each.status is Status.SUCCESSFUL]),
+        slowdown=_slowdown(_alike([each for each in points if each.status is Status.SUCCESSFUL])),
         slowest_tasks=_slowest(run_ids),
         flaky_tasks=flaky_tasks(run_ids),
         steps=_step_times(run_ids),
@@ -96,6 +96,17 @@ def _points(wanted: TrendQuery) -> list[PointOut]:
         )
         for run in reversed(db.session.execute(latest).all())
     ]
+
+
+def _alike(points: list[PointOut]) -> list[float]:
+    """The durations of those with the most usual choice of hosts and tasks."""
+    fields = ("$.limit", "$.hosts", "$.tags", "$.skip_tags", "$.start_at_task")
+    chosen = sa.select(RunDetails.run_id, sa.func.json_extract(RunDetails.request, *fields))
+    theirs = chosen.where(RunDetails.run_id.in_([each.id for each in points]))
+    choices, durations = dict(db.session.execute(theirs).all()), defaultdict(list)
+    for each in points:
+        durations[choices.get(each.id)].append(each.duration)
+    return max(durations.values(), key=len, default=[])
 
 
 def _slowdown(durations: list[float]) -> float | None:

@@ -9,10 +9,11 @@ from sqlalchemy.dialects.sqlite import insert
 
 from webapp.core.storage.database import db
 from webapp.history import evidence
-from webapp.history.models import HostVisit
+from webapp.history.models import HostVisit, Interruption
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
-from webapp.runs.models import Run
+from webapp.runs.chunks import events_with
+from webapp.runs.models import Kind, Result, Run
 from webapp.runs.steps import runs_behind
 
 _LATEST_WINS = ("reached_at", "worked_at", "failed_at", "facts_at", "facts_seq")
@@ -26,9 +27,31 @@ def note_visits(run: Run, events: list[Event]) -> None:
     for event in events:
         if event["type"] == EventType.RESULT and event["status"] != ResultStatus.SKIPPED:
             visit = visits.setdefault(event["host"], blank | {"host": event["host"]})
-            _note(visit, event, run.is_check)
+            _note(visit, event, run)
     if visits:
         db.session.execute(_upsert(), list(visits.values()))
+
+
+def note_interruptions(run: Run, under_way: list[dict[str, str]]) -> None:
+    if not under_way:
+        return
+    task_ids = {each["task_id"].encode() for each in under_way}
+    starts = (each for each in events_with(run.id, *task_ids) if each["type"] == EventType.TASK)
+    numbers = {each["task_id"]: each["seq"] for each in starts}
+    own = {
+        "run_id": run.id,
+        "after_result": db.session.scalar(sa.func.max(Result.id).select()) or 0,
+    }
+    db.session.add_all(
+        Interruption(host=each["host"], seq=numbers[each["task_id"]], **own)
+        for each in under_way
+        if each["task_id"] in numbers
+    )
+
+
+def is_command(run: Any) -> Any:
+    """Whether it is ad hoc, and of no template. It takes the model too, for a query."""
+    return (run.kind == Kind.ADHOC) & (run.template == None)  # noqa: E711
 
 
 def changed_hosts(run: Run) -> list[str]:
@@ -38,7 +61,8 @@ def changed_hosts(run: Run) -> list[str]:
     return list(db.session.scalars(changed.order_by(HostVisit.host)))
 
 
-def _note(visit: dict[str, Any], event: Event, run_is_check: bool) -> None:
+def _note(visit: dict[str, Any], event: Event, run: Run) -> None:
+    run_is_check = run.is_check
     status, is_dry = event["status"], evidence.was_dry(event, run_is_check)
     visit["seen_at"] = time = datetime.fromisoformat(event["time"])
     # What a real run only tried out in check mode, it did not change.
@@ -50,10 +74,11 @@ def _note(visit: dict[str, Any], event: Event, run_is_check: bool) -> None:
     if not evidence.ran_on_the_host(event):
         return
     visit["reached_at"] = time
+    is_work = is_command(run) or evidence.could_find_a_change(event)
     if evidence.is_gathering(event):
         if evidence.gathered_facts(event):
             visit["facts_at"], visit["facts_seq"] = time, event["seq"]
-    elif status in evidence.PASSED and not (is_dry or run_is_check):
+    elif status in evidence.PASSED and not (is_dry or run_is_check) and is_work:
         visit["worked_at"] = time
 
 

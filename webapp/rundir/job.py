@@ -146,6 +146,10 @@ class Job:
     """A host pattern that narrows the run further, and cannot widen its `--limit`."""
     only_hosts: str | None = None
     """For an apply, its dry run's hosts. Except in a preview, this replaces `second_limit`."""
+    left_behind: list[tuple[list[str], list[str]]] = field(default_factory=list)
+    """Hosts of an earlier run that this one leaves out, with the variables that were set there."""
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    """The `question` and `answer` of its dry run's prompts."""
     guard_localhost: bool = False
     """Refuse a play or a delegation that a launch's text puts on the implicit localhost."""
     answered: dict[str, Any] | None = None

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     NO_SLOT = "no_slot"
     HOSTS_BUSY = "hosts_busy"
     EARLIER_RUN = "earlier_run"
+    SECOND_LOOK = "second_look"
     NO_NODE = "no_node"
     SCHEDULED = "scheduled"
     FROZEN = "frozen"
@@ -38,6 +39,7 @@ class Reason(StrEnum):
     RUN = "run"
     HOSTS_FAILED = "hosts_failed"
     HOSTS_UNREACHABLE = "hosts_unreachable"
+    HOSTS_LEFT_OUT = "hosts_left_out"
     STEP_FAILED = "step_failed"
     NO_HOSTS_MATCHED = "no_hosts_matched"
     SYNTAX = "syntax"
@@ -76,6 +78,13 @@ class ResultStatus(StrEnum):
     IGNORED = "ignored"
     RESCUED = "rescued"
     UNREACHABLE = "unreachable"
+
+
+class Doubt(StrEnum):
+    """Why a dry run's result may not hold for a real run."""
+
+    DEPENDS_ON_DRY_RUN = "depends_on_dry_run"
+    OVERRULED = "overruled"
 
 
 class AsyncStatus(StrEnum):

@@ -1,6 +1,6 @@
 """Answering a run's prompt."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from pydantic import ConfigDict, Field
@@ -26,11 +26,17 @@ class AnswerIn(Schema):
     answer: Annotated[LongLine, Field(max_length=4000)] = ""
 
 
+def answers_of(dry_run_id: int) -> list[dict[str, Any]]:
+    stored = db.session.scalar(sa.select(RunSecrets.prompts).filter_by(run_id=dry_run_id))
+    return list(stored["answers"]) if stored else []
+
+
 def answer_prompt(run: Run, given: AnswerIn, by: Actor) -> Run:
     require_control(run, by)
     refuse_pipeline(run)
     # A prompt's id is its event's number, and a viewer may see that event before the database.
-    catch_up(run, lambda now: now.status is not Status.RUNNING or now.last_seq > given.id)
+    run = catch_up(run, lambda now: now.status is not Status.RUNNING or now.last_seq > given.id)
+    prompt = run.prompt or {}
     asking = sa.update(Run).where(
         Run.id == run.id, Run.status == Status.WAITING, Run.prompt["id"].as_integer() == given.id
     )
@@ -42,6 +48,10 @@ def answer_prompt(run: Run, given: AnswerIn, by: Actor) -> Run:
         )
     mine = sa.update(RunSecrets).where(RunSecrets.run_id == run.id)
     db.session.execute(mine.values(answer=given.model_dump()))
+    if run.is_check:
+        kept = {"question": prompt.get("text"), "answer": given.answer}
+        kept |= {name: prompt.get(name) for name in ("secret", "pause")}
+        db.session.execute(mine.values(prompts={"answers": [*answers_of(run.id), kept]}))
     audit.record(by, audit.Action.ANSWER, f"runs/{run.id}", prompt=given.id)
     db.session.commit()
     settings().paths.wake_engine()

@@ -16,7 +16,7 @@ from webapp.runs.models import Run
 def cancel_run(run: Run, by: Actor) -> Run:
     """Ask the engine to stop the run. One that had not started has ended when this returns."""
     require_control(run, by)
-    with_its_steps = (Run.id == run.id) | (Run.parent == run.id)
+    with_its_steps = Run.id.in_([run.id, run.second_look]) | (Run.parent == run.id)
     unended = sa.update(Run).where(with_its_steps, Run.status.in_(UNENDED))
     if not changed_rows(unended.values(stop_reason=Reason.USER, stopped_by=by.name)):
         db.session.rollback()

@@ -1,11 +1,12 @@
 """A run's events in the database: the lines of its event file, byte for byte, in chunks."""
 
+import json
 import zlib
 from bisect import bisect_right, insort
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from flask import Flask
@@ -54,6 +55,14 @@ def lines_after(run_id: int, seq: int) -> list[bytes]:
     """The stored events that follow number `seq`, up to the end of one chunk."""
     chunk = chunk_holding(run_id, seq + 1)
     return chunk.lines[seq + 1 - chunk.first_seq :] if chunk else []
+
+
+def events_with(run_id: int, *parts: bytes) -> Iterator[dict[str, Any]]:
+    """The stored events in whose line one of these stands."""
+    after = 0
+    while lines := lines_after(run_id, after):
+        after += len(lines)
+        yield from (json.loads(line) for line in lines if any(each in line for each in parts))
 
 
 class LineReader:

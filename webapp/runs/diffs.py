@@ -1,6 +1,7 @@
 """Differences as the text of a unified diff."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from webapp.core.storage.off_loop import off_loop
 _MOST_LINES = 3000
 _QUICK_LINES = 100
 _LONGEST_DIFF = 100_000
+# Ansible renders a template into a new folder for each host, and names that in the diff.
+_TEMPORARY_FOLDER = re.compile(r".*/ansible-local-[^/]+/[^/]+/?")
 _NOT_SHOWN = {
     "dst_binary": "The file on the host is binary.",
     "src_binary": "The new file is binary.",
@@ -27,13 +30,24 @@ def unified(before: str, after: str, before_name: str, after_name: str) -> str:
     return off_loop(_unified, old, new, before_name, after_name)
 
 
+def raw_diffs(result: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Of the task, or of those items of its loop that made a change."""
+    items = result.get("results")
+    for part in (result, *(items if isinstance(items, list) else [])):
+        if isinstance(part, dict) and part.get("changed"):
+            diffs = part.get("diff")
+            listed = diffs if isinstance(diffs, list) else [diffs]
+            yield from (each for each in listed if isinstance(each, dict))
+
+
+def lines_of(side: Any) -> list[str]:
+    return _as_text(side).splitlines(keepends=True)
+
+
 def diff_of(result: dict[str, Any]) -> str | None:
     """What a task changed or would change, if its module said so."""
-    items = result.get("results")
-    parts = [result, *(items if isinstance(items, list) else [])]
-    changed = (part for part in parts if isinstance(part, dict) and part.get("changed"))
     text = ""
-    for piece in (piece for part in changed for piece in _pieces(part.get("diff"))):
+    for piece in (piece for each in raw_diffs(result) for piece in _pieces(each)):
         if len(text := text + piece) > _LONGEST_DIFF:
             break
     return shortened(text, _LONGEST_DIFF) or None
@@ -75,19 +89,17 @@ def _unified(old: list[str], new: list[str], before_name: str, after_name: str) 
     return shortened(text, _LONGEST_DIFF)
 
 
-def _pieces(diff: Any) -> Iterator[str]:
-    for each in diff if isinstance(diff, list) else [diff]:
-        if not isinstance(each, dict):
-            continue
-        yield from (f"{note}\n" for key, note in _NOT_SHOWN.items() if each.get(key))
-        if "before" in each and "after" in each:
-            names = (
-                f"{side}: {each[f'{side}_header']}" if each.get(f"{side}_header") else side
-                for side in ("before", "after")
-            )
-            yield unified(_as_text(each["before"]), _as_text(each["after"]), *names)
-        if prepared := each.get("prepared"):
-            yield _as_text(prepared).removesuffix("\n") + "\n"
+def _pieces(diff: dict[str, Any]) -> Iterator[str]:
+    yield from (f"{note}\n" for key, note in _NOT_SHOWN.items() if diff.get(key))
+    if "before" in diff and "after" in diff:
+        headers = {side: str(diff.get(f"{side}_header") or "") for side in ("before", "after")}
+        names = (
+            f"{side}: {_TEMPORARY_FOLDER.sub('', each)}" if each else side
+            for side, each in headers.items()
+        )
+        yield unified(_as_text(diff["before"]), _as_text(diff["after"]), *names)
+    if prepared := diff.get("prepared"):
+        yield _as_text(prepared).removesuffix("\n") + "\n"
 
 
 def _as_text(value: Any) -> str:

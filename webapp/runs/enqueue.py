@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from webapp.common.masker import Masker
 from webapp.common.masking import Reach, reach_of
+from webapp.common.vaulted import is_vaulted
 from webapp.core import audit
 from webapp.core.named.uses import set_uses
 from webapp.core.problems import Invalid, TooBusy
@@ -148,7 +149,7 @@ def _prepare(
     sealed: dict[str, bytes] = {"request": seal(asked.as_given()), "job": seal(job.to_json())}
     shown = _shown(whole, masker)
     size = size_of(shown) + size_of(whole.tree and whole.tree.about)
-    return _name(whole, origin, masker), shown, size, sealed
+    return _name(whole, shown, origin, masker), shown, size, sealed
 
 
 def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
@@ -157,15 +158,24 @@ def _shown(request: RunRequest, masker: Masker) -> dict[str, Any]:
     return shown | {name: masker.value(shown[name]) for name in shown.keys() & {"name", *FREE_TEXT}}
 
 
-def _name(request: RunRequest, origin: Origin, masker: Masker) -> str:
+def _name(request: RunRequest, shown: dict[str, Any], origin: Origin, masker: Masker) -> str:
     if given := request.name or origin.name:
         return masker.text(given)
     hosts = ",".join(words(request.hosts))
     if request.module:
-        name = f"{request.module} on {hosts}"
+        name = f"{request.module} on {hosts}{_in_brief(shown.get('args'))}"
     elif request.plays is None:
-        name = request.playbook or f"tasks on {hosts}"
+        name = request.playbook or f"tasks on {hosts}{_in_brief(shown['tasks'])}"
     else:
         name = origin.uploaded_file or name_of_plays(request.plays)
     name = " ".join(masker.text(name).split())
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+
+def _in_brief(code: Any) -> str:
+    """It tells one command from another, in a list and in trends."""
+    if isinstance(code, dict):
+        code = " ".join(f"{name}={value}" for name, value in code.items())
+    elif isinstance(code, list):
+        code = ", ".join(str(task.get("name") or next(iter(task), "")) for task in code[:20])
+    return f": {code[:1000]}" if code and not is_vaulted(code) else ""

@@ -119,6 +119,12 @@ class Run(Model):
     apply_pending: Mapped[bool] = mapped_column(server_default="0", default=False)
     """For a dry run that is applied by itself, until that is done or given up."""
     apply_refusal: Mapped[str | None]
+    second_look: Mapped[int | None]
+    """For an apply, the dry run that it made just before its start."""
+    rechecks: Mapped[int | None]
+    """For that dry run, the apply."""
+    is_other_code: Mapped[bool] = mapped_column(server_default="0", default=False)
+    """For a dry run: it has a working tree or another ref than the usual, so it shows no drift."""
     continued_in: Mapped[int | None]
     """The run in which its request goes on."""
     dropped_at: Mapped[datetime | None]
@@ -162,6 +168,10 @@ class Run(Model):
         if shown is None:
             raise NotFound(f"There is no run {self.id}.")
         return self.bare_request if self.is_partly_hidden else shown
+
+    @property
+    def answers(self) -> list[dict[str, str]]:
+        return db.session.scalar(select(RunDetails.answers).filter_by(run_id=self.id)) or []
 
     @property
     def bare_request(self) -> dict[str, Any]:
@@ -237,6 +247,8 @@ class RunDetails(Model):
     outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     host_outputs: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     outputs_left_out: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
+    answers: Mapped[list[dict[str, str]]] = mapped_column(JSON, server_default="[]")
+    """Each prompt's `question` and `answer`, masked."""
     files_left_out: Mapped[list[str]] = mapped_column(JSON, server_default="[]")
 
 
@@ -251,6 +263,8 @@ class RunSecrets(Model):
     """Fixed at launch, and dropped once neither the run nor its async jobs need it."""
     answer: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
     """An answer to the prompt, until the engine has passed it on."""
+    prompts: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
+    """A dry run's `answers`, for its apply."""
     outputs: Mapped[dict[str, Any] | None] = mapped_column(Sealed, deferred=True)
     """For a step's run, the true values of its masked outputs, until its step has taken them."""
 

@@ -111,7 +111,9 @@ class RunOut(Out):
         "run, or the pipeline that went on from it."
     )
     applies: int | None = Field(description="The dry run that it runs for real.")
-    applied_in: int | None = Field(description="The run that applies this dry run.")
+    applied_in: int | None = Field(description="The latest run that applies this dry run.")
+    second_look: int | None = Field(description="The dry run that an apply made before its start.")
+    rechecks: int | None = Field(description="The apply whose second look it is.")
     apply_pending: bool = Field(description="Whether its apply is still to be launched by itself.")
     apply_refusal: str | None = Field(description="Why that launch was refused.")
     parent: int | None = Field(description="The pipeline of which it is a step.")

@@ -34,9 +34,11 @@ def mask_event(event: Event, masker: Masker) -> Event:
     for field in ("play", "task", "message"):
         if name := event.get(field):
             masked[field] = masker.name(keep_only_colours(name), written.get(field))
-    if question := event.get("question"):
-        masked["question"] = masker.text(keep_only_colours(question))
-    for field in event.keys() & {"tasks", "tags"}:
+    for field in event.keys() & {"question", "answer"}:
+        masked[field] = masker.text(keep_only_colours(event[field]))
+    if files := event.get("files"):
+        masked["files"] = list(map(masker.text, files))
+    for field in event.keys() & {"tasks", "tags", "delegated_to"}:
         masked[field] = [masker.name(each) for each in event[field]]
     shows_variables = str(event.get("action")).rpartition(".")[2] in _SHOWING_VARIABLES
     if "result" in event:

@@ -14,6 +14,7 @@ from typing import Any
 from ansible_runner import Runner, RunnerConfig
 
 from webapp.common.causes import SANDBOX_ADVICE
+from webapp.common.sockets import send_message
 from webapp.common.spawning import python_command
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
@@ -21,6 +22,7 @@ from webapp.rundir.layout import REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh, ssh_arguments
 from webapp.worker.ansible_config import config_file, malformed_line, setting
+from webapp.worker.answers import as_answered, take_known_answer
 from webapp.worker.confinement import advice_on_error, advice_on_result, confine, own_folders
 from webapp.worker.environment import (
     Environment,
@@ -301,7 +303,19 @@ class Execution:
         advice = advice_on_error(error, sandbox, self._directory) if sandbox else None
         self.verdict.fail(reason, self._recorder.masker.text(f"{error} {advice or ''}".strip()))
 
+    def _answer_as_before(self, prompt: Event) -> bool:
+        masker = self._recorder.masker
+        if not self._reading or (answer := take_known_answer(self._job, prompt, masker)) is None:
+            return False
+        told = as_answered(prompt, answer, masker)
+        text = f"{prompt['text']}{told['answer']} (as in the dry run)\n"
+        self._recorder.record(told | {"type": EventType.OUTPUT, "text": text})
+        send_message(self._reading[0], answer)
+        return True
+
     def _record(self, event: Event) -> None:
+        if event["type"] == EventType.PROMPT and self._answer_as_before(event):
+            return
         # Only a failure in the sandbox says whether it happened on this machine.
         is_local = event.pop("is_local", None)
         if is_local is not None and (
@@ -323,6 +337,7 @@ class Execution:
             event["poll"] = self._seal(with_placeholders(connection, looked_up) | ours)
         if (stopped := event.pop("stopped_hosts", None)) is not None:
             self.verdict.stopped_hosts = set(stopped)
+            self.verdict.kept_out = event.pop("kept_out", [])
         if event["type"] == EventType.RECAP:
             event |= self._take_outputs()
         recorded = self._recorder.record(event)

@@ -1,9 +1,8 @@
 """Writing a run's events: masked, within the size limits, and never dropped."""
 
-import errno
 import threading
-import time
 
+from webapp.common.full_disk import once_there_is_room
 from webapp.common.masker import Masker
 from webapp.rundir.events import Event, EventWriter
 from webapp.rundir.job import Job
@@ -14,7 +13,6 @@ from webapp.worker.event_masking import mask_event
 from webapp.worker.server_variables import mask_inherited
 
 _BODY_BYTES_OVER_RUN_LIMIT = 2048
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Recorder:
@@ -33,16 +31,9 @@ class Recorder:
                 return event
             if event["type"] == EventType.PROMPT:
                 event["id"] = self._writer.seq + 1
-            while True:
-                try:
-                    self._writer.append(event)
-                except OSError as error:
-                    if error.errno not in _DISK_FULL:
-                        raise
-                    # Waiting holds Ansible up too, so nothing is lost while the disk is full.
-                    time.sleep(0.5)
-                else:
-                    return event
+            # Waiting holds Ansible up too, so nothing is lost while the disk is full.
+            once_there_is_room(lambda: self._writer.append(event))
+            return event
 
     def _cut(self, event: Event) -> Event:
         over_run_limit = self._writer.size > self._job.max_run_bytes

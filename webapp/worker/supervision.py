@@ -12,7 +12,6 @@ from contextlib import suppress
 
 from webapp import __version__
 from webapp.common import fifo
-from webapp.common.masking import MASK
 from webapp.common.sockets import send_message
 from webapp.common.time_in_words import time_in_words
 from webapp.rundir.events import Event, end_event
@@ -20,6 +19,7 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.worker import cache_upkeep, processes
+from webapp.worker.answers import as_answered
 from webapp.worker.execution import Execution
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.recorder import Recorder
@@ -187,16 +187,8 @@ class Supervisor:
 
     def _answer(self, prompt: Event, answer: str) -> None:
         self._prompt = None
-        if prompt["secret"]:
-            self._recorder.masker.add([answer])
-        self._recorder.record(
-            {
-                "type": EventType.STATUS,
-                "status": Status.RUNNING,
-                "reason": None,
-                "text": f"{MASK if prompt['secret'] else answer}\n",
-            }
-        )
+        running: Event = {"type": EventType.STATUS, "status": Status.RUNNING, "reason": None}
+        self._recorder.record(running | as_answered(prompt, answer, self._recorder.masker))
         if self._ansible:
             with suppress(OSError):
                 send_message(self._ansible, answer)

@@ -44,11 +44,14 @@ class Verdict:
     def __init__(self) -> None:
         self.stopped_hosts: set[str] = set()
         """Those that Ansible still counted as failed or unreachable at the end."""
+        self.kept_out: list[str] = []
+        """The hosts that an apply has made, and on which it then did not run."""
         self.library: MissingLibrary | None = None
         self._matched_hosts = False
         self._complete = False
         self._recap: dict[str, dict[str, int]] = {}
         self._failures: dict[str, _Failure] = {}
+        self._rescued: dict[str, tuple[int, Event]] = {}
         self._plays = 0
         self._fatal: tuple[Reason, str] | None = None
         self._last_words = self._last_error = ""
@@ -64,6 +67,8 @@ class Verdict:
                 self._plays += 1
             case EventType.RECAP:
                 self._recap, self._complete = event["recap"], True
+            case EventType.RESULT if event["status"] == ResultStatus.RESCUED:
+                self._rescued[event["host"]] = self._plays, event
             case EventType.RESULT if event["status"] in _COUNTED_AS:
                 self._note_failure(event)
             case EventType.OUTPUT if "tasks" in event:
@@ -98,6 +103,12 @@ class Verdict:
             words = self._crash or (self._complete and self._last_error) or self._last_words
             message = f"Ansible {how} before it finished. {words}".strip()
             return end_event(Status.ERROR, Reason.INTERNAL, message, rc)
+        if self.kept_out:
+            message = (
+                f"It added {_listed(self.kept_out)}, which its dry run did not have, so the plays "
+                "did not run there. Start a new dry run."
+            )
+            return end_event(Status.FAILED, Reason.HOSTS_LEFT_OUT, message, rc)
         if not self._matched_hosts:
             return end_event(Status.FAILED, Reason.NO_HOSTS_MATCHED, _NO_HOSTS, rc)
         remark = self._tolerated() if self._recap else _NO_TASKS
@@ -113,6 +124,10 @@ class Verdict:
         text = f"{what}: {cause_of(event['result'])}"
         if advice := event["result"].get(SANDBOX_ADVICE):
             text = f"{text.removesuffix('.')}. {one_line(str(advice))}"
+        play, first = self._rescued.get(host, (None, {}))
+        if play == self._plays:
+            cause = cause_of(first["result"])
+            text = f'{text.removesuffix(".")}. Before that, "{first["task"]}" failed: {cause}'
         self._failures.pop(host, None)  # They stay in the order in which they happened.
         self._failures[host] = _Failure(self._plays, event["task"], count, text)
 

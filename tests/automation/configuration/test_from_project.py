@@ -92,6 +92,10 @@ def test_a_bad_file_leaves_the_last_good_set_up(server, tmp_path):
         ({"credentials": {n: {"password": "hunter22"}}}, "in clear"),
         ({"inventories": {n: {"inventory_text": "a ansible_password=hunter22"}}}, "in clear"),
         (described(n, "bad", webhook={"secret": "hunter22"}), "in clear"),
+        (
+            {"templates": {n: {"run": {"project": project.name, "playbook": "a.yml"}}}},
+            "no playbook",
+        ),
         ("#" * (17 << 20), "larger than"),
     ]:
         project.push(document)

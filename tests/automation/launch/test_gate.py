@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 from hypothesis import seed, settings
 from hypothesis import strategies as st
@@ -38,7 +39,7 @@ def pick(items, number):
 
 @seed(30)
 class Server(RuleBasedStateMachine):
-    """Stands in for the database and the engine. It is the gate's `World`."""
+    """Stands in for the database and the engine."""
 
     def __init__(self):
         super().__init__()
@@ -48,8 +49,12 @@ class Server(RuleBasedStateMachine):
         self.changes, self.edits, self.builds, self.started = [], [], [], []
         self.asked = self.head = 0
 
-    def rules(self, _environment):
-        return self.environment
+    @property
+    def world(self):
+        """Hypothesis has its own use for the name `rules`."""
+        names = ("now", "user", "anyone_may_decide", "unended", "started_after", "hosts")
+        own = {name: getattr(self, name) for name in (*names, "is_newer", "outdated")}
+        return SimpleNamespace(rules=lambda _name: self.environment, **own)
 
     def user(self, user_id):
         return self.people.get(user_id)
@@ -98,10 +103,10 @@ class Server(RuleBasedStateMachine):
         request = Request(
             environments=["prod"], template=template, project="app", tasks=tags, **own | more
         )
-        return self.store(as_launched(request, self), hosts)
+        return self.store(as_launched(request, self.world), hosts)
 
     def store(self, request, hosts):
-        verdict, number = gate(request, self), self.tick()
+        verdict, number = gate(request, self.world), self.tick()
         if verdict.action is Action.REFUSE:
             assert verdict.cause
             return None
@@ -148,7 +153,7 @@ class Server(RuleBasedStateMachine):
     @rule(number=ONE)
     def approve(self, number):
         run = pick(self.among(Stage.UNDECIDED), number)
-        if gate(run, self).action is Action.WAIT:
+        if gate(run, self.world).action is Action.WAIT:
             self.change(run, stage=Stage.QUEUED, is_approved=True)
             self.look()
 
@@ -196,7 +201,7 @@ class Server(RuleBasedStateMachine):
         """As the engine does, though in any order. Returns whether anything came of it."""
         before = dict(self.runs), set(self.known)
         for run in self.among(*UNSTARTED)[:: -1 if newest_first else 1]:
-            verdict = gate(run, self)
+            verdict = gate(run, self.world)
             self.known |= {each.id for each in verdict.unknown}
             if verdict.action is Action.START:
                 self.check_start(run)
@@ -268,7 +273,7 @@ class Server(RuleBasedStateMachine):
     @invariant()
     def a_launch_warns_of_all_that_it_could_supersede(self):
         coming = Request(created_at=self.now, template="deploy", line="deploy")
-        warned = {each.id for each in would_overtake(coming, self)}
+        warned = {each.id for each in would_overtake(coming, self.world)}
         waiting = (each for each in self.among(Stage.UNDECIDED) if "deploy" in each.lines)
         assert warned >= {each.id for each in waiting}
 

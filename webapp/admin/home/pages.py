@@ -13,6 +13,7 @@ from webapp.automation.launch.review import awaiting
 from webapp.core.web.moments import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status
+from webapp.runs.recap import totals_of
 
 pages = Blueprint("home", __name__)
 
@@ -22,6 +23,10 @@ pages = Blueprint("home", __name__)
 def index() -> str:
     days = outcomes_by_day(readers_zone())
     counts = unended_counts()
+    successes = [
+        each for each in latest(Status.SUCCESSFUL) if not (each.dropped_at or each.rechecks)
+    ]
+    found_changes = [each for each in successes if each.is_check and totals_of(each)["changed"]]
     return render_template(
         "admin/home/index.html",
         to_decide=awaiting(current_actor()),
@@ -31,7 +36,8 @@ def index() -> str:
         counts=counts,
         unended={status: latest(status) for status in UNENDED if counts[status]},
         failures=latest(*FAILURES, since=days[0].since),
-        successes=latest(Status.SUCCESSFUL),
+        found_changes=found_changes,
+        successes=[each for each in successes if each not in found_changes],
         refused=refused_schedules(),
         bad_configs=refused_configs(current_actor()),
         has_runs=bool(latest()),

@@ -6,9 +6,10 @@ import sqlalchemy as sa
 
 from webapp.automation.configuration.kinds import STORES, Store
 from webapp.automation.configuration.schema import MANAGED_BY
-from webapp.automation.configuration.shapes import without_defaults
 from webapp.common.masking import MASK
 from webapp.core.named.models import NamedThing
+from webapp.core.problems import Forbidden
+from webapp.core.reading.shapes import without_defaults
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor, Permission
 
@@ -18,11 +19,22 @@ _READ_WITH = {"environments": Permission.READ_ENVIRONMENTS, "templates": Permiss
 def export(by: Actor) -> dict[str, Any]:
     return {
         plural: {
-            thing.name: _manager(thing) | as_entry(store, thing.seen)
+            thing.name: _manager(thing) | as_entry(store, _whole(thing))
             for thing in readable_things(store, by)
         }
         for plural, store in STORES.items()
     }
+
+
+def _whole(thing: NamedThing) -> dict[str, Any]:
+    """Whoever applied the export would delete what it lacks."""
+    seen, shown = thing.seen, thing.shown
+    if any(len(seen.get(key, [])) != len(shown.get(key, [])) for key in ("steps", "inventories")):
+        raise Forbidden(
+            f"The template {thing.name} reaches into an environment that you are not in, so your "
+            "export would lack a part of it. Ask an admin to export."
+        )
+    return seen
 
 
 def _manager(thing: NamedThing) -> dict[str, str]:

@@ -16,12 +16,13 @@ from webapp.automation.configuration.file_rules import FileRules
 from webapp.automation.configuration.plan import Plan
 from webapp.automation.configuration.project_file import read_config_file
 from webapp.automation.configuration.reading import read_document
-from webapp.core.problems import Forbidden, Problem
+from webapp.core.problems import Conflict, Forbidden, Problem
 from webapp.core.settings import this_app
 from webapp.core.storage.database import db, lock_for_writing, now, release_connection
 from webapp.core.storage.sight import context_seeing, seeing, seeing_everything
 from webapp.core.web.permissions import Actor, Role
 from webapp.resources.projects.config import ConfigState, config_user
+from webapp.resources.projects.missing import MissingPath
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.resolve import resolve_project
 from webapp.resources.projects.store import projects
@@ -111,6 +112,15 @@ def _unless_overtaken(fetch: Fetch) -> tuple[Project, ConfigState]:
 
 def _note_success(fetch: Fetch, plan: Plan) -> None:
     _, last = _unless_overtaken(fetch)
+    # The project has just been fetched, so this would replace what works with what cannot.
+    if missing := [
+        f"{change.entry.field}: {warning}"
+        for change in plan.saves
+        if f"projects/{fetch.project}" in change.checked.uses
+        for warning in change.checked.warnings
+        if isinstance(warning, MissingPath)
+    ]:
+        raise Conflict("\n".join(missing))
     is_news = plan.changes or fetch.commit != last.commit
     warnings = plan.warnings if is_news else last.warnings
     _note(fetch, plan.by, commit=fetch.commit, applied_at=now(), warnings=warnings)

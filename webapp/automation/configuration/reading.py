@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 from yaml.constructor import SafeConstructor
 
-from webapp.automation.configuration import shapes
 from webapp.automation.configuration.document import Document, Entry, whole_documents
 from webapp.automation.configuration.kinds import STORES
 from webapp.automation.configuration.schema import IGNORED_KEYS, MANAGED_BY, Configuration
@@ -18,6 +17,7 @@ from webapp.common.masking import MASK
 from webapp.common.text import tidy
 from webapp.common.vaulted import KEY_OF_TAG, unindented
 from webapp.core.problems import Invalid, suggestion
+from webapp.core.reading import shapes
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.fields import join
 from webapp.core.reading.text import read_text

@@ -12,7 +12,6 @@ from webapp.automation.configuration.placing import place_all
 from webapp.automation.configuration.plan import Change, Plan, drop_uses
 from webapp.automation.configuration.schema import MANAGED_BY
 from webapp.automation.configuration.scratch import on_a_copy, state_of_things
-from webapp.automation.configuration.shapes import are_the_same
 from webapp.core.changes import changes_between
 from webapp.core.named.models import NamedThing
 from webapp.core.named.schema import check_name
@@ -20,6 +19,7 @@ from webapp.core.named.uses import InUse, uses_of
 from webapp.core.problems import Conflict, Forbidden, Invalid, Problem
 from webapp.core.reading.fields import Schema, join, validate
 from webapp.core.reading.secrets import NONE_STORED
+from webapp.core.reading.shapes import are_the_same
 from webapp.core.web.permissions import Actor
 from webapp.resources.projects.store import projects
 

@@ -98,7 +98,7 @@ def apply(run_id: int, query: LaunchQuery, body: ApplyIn) -> Response:
 @api.get("/runs/<int:run_id>/surprises")
 @requires(Permission.READ_RUNS)
 def surprises(run_id: int, query: AfterKey) -> Page[SurpriseOut]:
-    """List where an apply that has ended did something else than its dry run foresaw."""
+    """List where an apply, or the second look that stopped it, differs from its dry run."""
     return page_of_surprises(get_run(run_id), query)
 
 

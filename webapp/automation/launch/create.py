@@ -76,6 +76,8 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
     job.seals_outputs = bool(origin.parent)
     rows: dict[type[Any], dict[str, Any]] = {}
     used = {}
+    source = job.project
+    is_own_ref = not (source and (source.tree or source.ref != source.own_ref))
     if planned.template:
         things.append(path := templates.path(str(request.template)))
         if based_on.template:
@@ -105,7 +107,7 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
         if waits
         else nullcontext(PinnedFiles(planned.commit)) as pins
     ):
-        state = pins._asdict()
+        state = pins._asdict() | {"is_other_code": terms.is_check and not is_own_ref}
         if planned.template and planned.template.inventories:
             state["chosen_inventory"] = planned.whole.inventory
         return store(planned, origin, based_on, waits, add_rows, **state)
@@ -114,7 +116,7 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
 def _vet(planned: Launch, goes_first: bool, is_saved: bool) -> bool:
     """Note why a first dry run must be approved. Return whether it has the template's own code."""
     name, is_let_out = str(planned.asked.template), not planned.whole.sandbox
-    is_own_ref = has_own_ref(planned, goes_first or is_let_out)
+    is_own_ref = has_own_ref(planned, goes_first or is_let_out or planned.terms.is_check)
     if is_let_out and not is_own_ref:
         raise Conflict(f"{name} has `sandbox: false`, so it runs only commits of its own ref.")
     if goes_first:

@@ -4,7 +4,7 @@ again as it claims the run. It knows only what `World` tells it, and changes not
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -17,6 +17,7 @@ NEWEST = sys.maxsize
 ANY_HOST = "*"
 """Among a request's hosts: it gets more as it runs, or none can be told."""
 AGAIN = "Start a new dry run."
+_A_LOOK_HOLDS = timedelta(minutes=1)
 
 Hosts = frozenset[str]
 
@@ -44,6 +45,7 @@ class Request:
     template: str | None = None
     project: str | None = None
     commit: str | None = None
+    second_look: int | None = None
     applies: int | None = None
     not_before: datetime | None = None
     started_at: datetime | None = None
@@ -61,6 +63,8 @@ class Request:
     is_vetted: bool = True
     is_approved: bool = False
     is_rollback: bool = False
+    recheck: bool = False
+    looked_at: datetime | None = None
     note: str | None = None
     place: str = ""
     line: str | None = None
@@ -118,6 +122,8 @@ class Action(Enum):
     REFUSE = auto()
     RENEW = auto()
     """Put a fresh dry run in this apply's place."""
+    LOOK = auto()
+    """It would start, but must first make sure that its dry run still holds."""
 
 
 class Verdict(NamedTuple):
@@ -269,6 +275,10 @@ def _turn(request: Request, world: World) -> Verdict:
             if other.stage is Stage.BETWEEN_STEPS:
                 cause = f"Waiting for the pipeline of run {other.id} to finish with its hosts."
             return Verdict(Action.WAIT, Reason.EARLIER_RUN, cause, other.id)
+    if request.recheck and not (
+        request.looked_at and world.now - request.looked_at < _A_LOOK_HOLDS
+    ):
+        return Verdict(Action.LOOK, Reason.SECOND_LOOK)
     return Verdict(Action.START)
 
 

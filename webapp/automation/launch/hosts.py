@@ -1,6 +1,5 @@
 """Asking Ansible for the hosts of a request that has not started."""
 
-import json
 import logging
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Status
-from webapp.runs.chunks import lines_after
+from webapp.runs.chunks import events_with
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Kind, Run, RunHost, RunSecrets, StepStatus
 from webapp.runs.plan import plan_run
@@ -147,11 +146,6 @@ def _first_step_of(pipeline: Run) -> Job:
 
 def _added_in(run_id: int) -> set[str]:
     """By `add_host`, which no inventory lists."""
-    added, after = set(), 0
-    while lines := lines_after(run_id, after):
-        after += len(lines)
-        for event in (json.loads(line) for line in lines if b'"add_host"' in line):
-            result = event.get("result", {})
-            for each in (result, *result.get("results", [])):
-                added.add(each.get("add_host", {}).get("host_name"))
-    return added
+    results = (event.get("result", {}) for event in events_with(run_id, b'"add_host"'))
+    parts = (part for result in results for part in (result, *result.get("results", [])))
+    return {part.get("add_host", {}).get("host_name") for part in parts}

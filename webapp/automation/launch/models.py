@@ -32,6 +32,12 @@ class Terms(Model):
     """Whether it undoes a step that has started in its environment."""
     rollbacks: Mapped[list[str]] = mapped_column(JSON, default=list)
     """The steps that its approver is shown, and approves with it."""
+    recheck: Mapped[bool] = mapped_column(server_default="0")
+    """For an apply, whether it looks again before it starts."""
+    looked_at: Mapped[datetime | None]
+    """When its second look was found to agree with its dry run."""
+    stands_for_apply: Mapped[bool] = mapped_column(server_default="0", default=False)
+    """For a first dry run that left nothing to do. It overtakes as its apply would have."""
     note: Mapped[str | None]
     """For its approver."""
     place: Mapped[str]
@@ -60,6 +66,8 @@ class DryRunBasis(Model):
     """See `snapshot`. It is sealed, since a digest would give a weak password away."""
     projects: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """What the worker found, as a job's `basis`."""
+    hosts_left: Mapped[list[str] | None]
+    """After an apply, those that can still be applied."""
 
 
 class Pipeline(Model):

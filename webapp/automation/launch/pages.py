@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from webapp.accounts.environments.schema import Freeze
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.launch import new_run_form, review
-from webapp.automation.launch.apply import ApplyIn, apply_run
+from webapp.automation.launch.apply import ApplyIn, apply_run, hosts_left
 from webapp.automation.launch.approve import DecisionIn, approve_run, is_undecided, reject_run
 from webapp.automation.launch.commits import commits_between, last_success_like
 from webapp.automation.launch.create import launch
@@ -39,6 +39,7 @@ from webapp.runs.page_action import act_on_run
 pages = Blueprint("launch", __name__)
 for helper in (
     is_approver,
+    hosts_left,
     columns_of,
     undone_steps,
     review.review_of,
@@ -178,7 +179,9 @@ def _decide(run_id: int, decide: Callable[[Run, DecisionIn, Actor], Run]) -> Res
 @requires(Permission.CONTROL_OWN_RUNS)
 def apply(run_id: int) -> ResponseReturnValue:
     def start(run: Run) -> Run:
-        given = {"not_before": read_future_moment(Form(), "not_before")}
+        form = Form()
+        given = {"not_before": read_future_moment(form, "not_before"), **form.filled("limit")}
+        given["recheck"] = not form.checked("no_recheck")
         return apply_run(run, validate(ApplyIn, given), Origin(current_actor(), Trigger.WEB))
 
     return act_on_run(run_id, start)
@@ -190,9 +193,12 @@ def apply(run_id: int) -> ResponseReturnValue:
 @pages.get("/runs/<int:run_id>/review/changes")
 @requires(Permission.READ_RUNS)
 def changes(run_id: int) -> str:
-    """Of a dry run."""
-    run = get_run(run_id)
-    checks, forecast = host_checks(run), forecast_of(run)
+    """Those that an apply is to make."""
+    real = get_run(run_id)
+    run = get_run(real.applies or run_id)
+    checks = host_checks(run)
+    checks = {host: checks[host] for host in real.exclusive_hosts or checks if host in checks}
+    forecast = forecast_of(run, checks)
     return render_template(
         "automation/launch/_changes.html", run=run, checks=checks, forecast=forecast
     )

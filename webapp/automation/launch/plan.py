@@ -52,6 +52,10 @@ class BasedOn:
     forced: Mapping[str, Any] = field(default_factory=dict)
     terms: Mapping[str, Any] = field(default_factory=dict)
     """These three set fields of the job, of the run request and of the gate's `Request`."""
+    notes: Collection[str] = ()
+    """For the log."""
+    secrets: Collection[str] = ()
+    """More text to mask."""
     rollbacks: Collection[str] = ()
     """For a step, those that its approver is shown."""
     limit: bool = False
@@ -105,9 +109,9 @@ def new_request(
 
 
 def with_terms(request: Request, terms: Mapping[str, Any]) -> Request:
-    return replace(
-        request, **{**terms, "approval": request.approval or terms.get("approval", False)}
-    )
+    approval = request.approval or terms.get("approval", False)
+    note = " ".join(filter(None, [request.note, terms.get("note")])) or None
+    return replace(request, **{**terms, "approval": approval, "note": note})
 
 
 def choice_of_tasks(request: Mapping[str, Any]) -> str:
@@ -198,6 +202,8 @@ def _plan_with_template(
 def _hold_to(launch: Launch, based_on: BasedOn) -> None:
     job, commits = launch.plan.job, based_on.commits
     vars(job).update(based_on.job)
+    job.notes += based_on.notes
+    job.secrets = sorted({*job.secrets, *based_on.secrets})
     if based_on.keys and fingerprints_of([], job)[KEYS] != based_on.keys:
         raise Conflict(f"Changed since the dry run: the key of a credential. {AGAIN}")
     for source in sources_of(job):

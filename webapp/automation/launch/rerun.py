@@ -27,7 +27,7 @@ from webapp.runs.enqueue import Origin, repeated_run, stored_request
 from webapp.runs.models import Kind, Run, Step
 from webapp.runs.preview import preview_job
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
-from webapp.runs.retry import hosts_to_retry
+from webapp.runs.retry import hosts_to_retry, left_behind, local_helpers
 
 _INVENTORY_FIELDS = ("inventory", "inventory_text", "inventory_paths")
 
@@ -63,12 +63,12 @@ def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None
         based_on = _of_pipeline(run, changes)
         origin = replace(origin, on_stored=lambda new: _link(run, new)) if changes.only else origin
     else:
-        if changes.only:
-            if changes.limit:
-                raise Invalid("limit", "Give `only` or `limit`, not both.")
-            asked["limit"] = [exactly(host) for host in hosts_to_retry(run)]
         commit = None if changes.ref else run.commit
         based_on = based_on_run(run, asked, commit, changes.limit is None)
+        if changes.only and changes.limit:
+            raise Invalid("limit", "Give `only` or `limit`, not both.")
+        if changes.only:
+            asked["limit"], based_on = _to_what_is_left(run, based_on)
     request = with_tree(validate(RunRequest, asked), origin.by)
     if not (changes.other_hosts or repeated_run(request, origin)):
         found = list(_other_targets(run, request, origin, based_on, changes))
@@ -94,6 +94,19 @@ def based_on_run(run: Run, asked: dict[str, Any], commit: str | None, limit: boo
         asked["tree"] = run.id
         asked.pop("tree_base", None)
     return BasedOn()
+
+
+def _to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
+    failed, stopped = hosts_to_retry(run)
+    helpers = local_helpers(run) - failed - stopped
+    why = {
+        "No task failed there, but the run did not finish": stopped,
+        "The others may depend on its plays": helpers,
+    }
+    notes = [f"This also runs on {some(hosts)}. {text}." for text, hosts in why.items() if hosts]
+    hosts = sorted(failed | stopped | helpers)
+    job = {"left_behind": left_behind(run, hosts)}
+    return list(map(exactly, hosts)), replace(based_on, job=job, notes=notes)
 
 
 def _comes_of_an_approval_step(run: Run | None) -> bool:

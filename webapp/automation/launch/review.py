@@ -43,6 +43,7 @@ class Review(NamedTuple):
     rollbacks: dict[str, dict[str, Any]]
     """The requests of those that are approved with it, by step."""
     overtaken: list[Request]
+    note: str | None
 
 
 def review_of(run: Run) -> Review | None:
@@ -58,6 +59,7 @@ def review_of(run: Run) -> Review | None:
         db.session.get(Run, run.applies) if run.applies else None,
         {} if run.is_check else _rollbacks_of(run),
         would_overtake(request, world),
+        request.note if run.applies else None,
     )
 
 

@@ -31,8 +31,10 @@ def before(step: Step, steps: Steps) -> list[Step]:
 
 def is_called_for(step: Step, steps: Steps) -> bool:
     if step.when != "failure":
-        needed = (steps[name].status for name in step.needs)
-        return step.when == "always" or all(each is StepStatus.SUCCESSFUL for each in needed)
+        needed = [steps[name] for name in step.needs]
+        if step.when == "changed" and not any(map(_has_changed_a_host, needed)):
+            return False
+        return step.when == "always" or all(_went_well(each, steps) for each in needed)
     # What was rejected or refused has touched nothing, so there is nothing to undo.
     failed = (each for each in before(step, steps) if each.has_run and each.status.is_bad)
     return any(_answers_for(step, each) for each in failed)
@@ -93,6 +95,18 @@ def undone_steps(pipeline_id: int) -> list[str]:
             if is_there or (step.environment == rollback.environment and hosts & _changed_by(step)):
                 undone.add(step.name)
     return [name for name in steps if name in undone]
+
+
+def _went_well(step: Step, steps: Steps) -> bool:
+    """A step that had no change to answer holds up nothing."""
+    if step.when == "changed" and step.status is StepStatus.SKIPPED:
+        return all(_went_well(steps[name], steps) for name in step.needs)
+    return step.status is StepStatus.SUCCESSFUL
+
+
+def _has_changed_a_host(step: Step) -> bool:
+    run = db.session.get(Run, step.run_id or 0)
+    return bool(changed_hosts(run)) if run else step.is_kept
 
 
 def _answers_for(rollback: Step, earlier: Step) -> bool:

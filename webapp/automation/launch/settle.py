@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from webapp.automation.launch.apply import renew
 from webapp.automation.launch.gate import Action, Request, Verdict, gate, refusal
 from webapp.automation.launch.hosts import note_hosts
+from webapp.automation.launch.second_look import look_again
 from webapp.automation.launch.snapshot import changed_things
 from webapp.automation.launch.store import drop
 from webapp.automation.launch.world import UNDECIDED, UNSTARTED, Present, requests
@@ -16,6 +17,7 @@ from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.models import Run
 
 _finder = EachInParallel("search for the hosts of run", note_hosts, threads=2)
+_looker = EachInParallel("second look of run", look_again, threads=2)
 _renewer = EachInParallel("renewal of run", renew, threads=2)
 
 
@@ -36,6 +38,10 @@ def settle(request: Request, world: Present) -> Verdict:
 def look_up_hosts(run_ids: list[int]) -> None:
     if settings().max_runs:
         _finder.start(run_ids)
+
+
+def take_second_look(run_id: int) -> None:
+    _looker.start([run_id])
 
 
 def may_start(run_id: int) -> bool:

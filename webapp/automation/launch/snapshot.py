@@ -122,6 +122,7 @@ def changed_host(dry_run_id: int) -> tuple[int, str] | None:
         .join(other, other.id == HostVisit.run_id)
         .where(RunHost.run_id == dry_run_id, HostVisit.seen_at > dry_run.started_at)
         .where(HostVisit.changed, ~other.is_check, HostVisit.scope == RunHost.scope)
+        .where(other.applies.is_distinct_from(dry_run_id))
     )
     with seeing_everything():
         return db.session.execute(changed.order_by(HostVisit.run_id.desc())).tuples().first()

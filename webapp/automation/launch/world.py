@@ -140,7 +140,11 @@ class Present:
         is_later = sa.or_(
             *((each == line) & (Terms.age > age) for each in (Terms.line, Terms.pipeline))
         )
-        is_real = (~Run.is_check, Run.kind != Kind.PIPELINE, Run.started_at.is_not(None))
+        is_real = (
+            ~Run.is_check | Terms.stands_for_apply,
+            Run.kind != Kind.PIPELINE,
+            Run.started_at.is_not(None),
+        )
         return requests(is_later, Terms.place == place, *is_real)
 
     def _two_deciders(self, environments: tuple[str, ...]) -> set[str]:

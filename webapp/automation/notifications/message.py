@@ -8,15 +8,15 @@ import json
 import uuid
 from typing import Any
 
-from webapp.automation.notifications.changes import unchecked_hosts
 from webapp.core.settings import settings
+from webapp.history.drift import State, host_checks
 from webapp.rundir.events import timestamp
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
 from webapp.runs.outputs import outputs_of
 from webapp.runs.recap import recap_of
-from webapp.runs.steps import message_of
+from webapp.runs.steps import message_of, runs_behind
 
 Message = dict[str, Any]
 
@@ -49,7 +49,7 @@ def about_run(
 ) -> Message:
     """The first of the occasions is the message's event."""
     where = f" in {run.environment}" if run.environment else ""
-    unchecked = unchecked_hosts(run)
+    unchecked = _unchecked_hosts(run)
     title = f"Run {run.id} ({run.name}){where} {_what_happened(run, changed, drifted, unchecked)}"
     url = settings().run_url(run.id)
     recap = recap_of(run)
@@ -96,6 +96,12 @@ def about_refusal(template: str, origin: Origin, cause: str) -> Message:
 def as_test(name: str) -> Message:
     body = f"The notification {name} of {settings().public_url} works."
     return _message("test", "A test from playdeck", body, None)
+
+
+def _unchecked_hosts(run: Run) -> list[str]:
+    dry_runs = [each for each in runs_behind(run) if each.is_check and each.status.ended]
+    checks = (item for each in dry_runs for item in host_checks(each).items())
+    return sorted({host for host, check in checks if check.state is State.UNKNOWN})
 
 
 def _what_happened(run: Run, changed: list[str], drifted: list[str], unchecked: list[str]) -> str:

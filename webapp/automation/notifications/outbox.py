@@ -6,12 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.notifications.audience import tells_of
-from webapp.automation.notifications.changes import newly_drifted_hosts
 from webapp.automation.notifications.message import Message, about_refusal, about_run
 from webapp.automation.notifications.models import Notification, NotificationDelivery
 from webapp.automation.notifications.schema import BAD_ENDS
 from webapp.core.storage.database import db, now
 from webapp.core.storage.sight import seeing
+from webapp.history.standing_drift import newly_drifted_hosts
 from webapp.history.visits import changed_hosts
 from webapp.rundir.vocabulary import Status
 from webapp.runs.enqueue import Origin
@@ -23,6 +23,8 @@ _REMINDER = timedelta(hours=23)
 
 def announce(run: Run) -> None:
     """Add a message to the open transaction for each notification that wants one now."""
+    if run.rechecks and run.status.ended and not run.apply_refusal:
+        return  # Its apply tells what has come of it.
     if run.kind is not Kind.PIPELINE:
         covering = _covering(run.template, run.environment)
         _announce(run, _for_its_pipeline(run) | covering, run.environment)

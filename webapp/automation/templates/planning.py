@@ -43,11 +43,11 @@ def plan_template(
             setattr(whole, name, variables)
 
     templated, passwords = _with_literal_passwords(own)
-    as_planned = {"extra_vars": plain, "secret_vars": secret, "limit": saved.limit or whole.limit}
+    as_planned = {"extra_vars": plain, "secret_vars": secret}
     plan = plan_run(whole.model_copy(update=as_planned), templated)
     job = plan.job
     if saved.limit and "limit" in fields:
-        job.second_limit = ",".join(words(fields["limit"]))
+        job.second_limit = ",".join(words(saved.limit))
     job.guard_localhost, job.answered = True, _answered(template, answers, fields)
     if more_secrets := [*passwords, *texts_of(fallbacks)]:
         job.secrets = sorted({*job.secrets, *more_secrets})

@@ -59,6 +59,9 @@ class TemplateIn(ThingIn):
     independent: bool = Field(
         False, description="The order of its runs does not matter. They overlap, and none yields."
     )
+    recheck: bool = Field(
+        True, description="With false, an apply does not look again, as for random content."
+    )
     webhook: WebhookIn | None = None
 
     @field_validator("run", mode="wrap")

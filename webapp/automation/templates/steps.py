@@ -20,9 +20,10 @@ class StepIn(LaunchFields):
     needs: Line | Annotated[list[Line], Field(max_length=MOST_STEPS)] | None = Field(
         None, description="The steps that end first. By default the one before; `[]` is none."
     )
-    when: Literal["success", "failure", "always"] = Field(
+    when: Literal["success", "changed", "failure", "always"] = Field(
         "success",
         description="`success`: all that it needs succeeded. "
+        "`changed`: and one of them changed a host, or would. "
         "`failure`: one of them, or an earlier step on its own inventory, ran and did not.",
     )
     needs_only: bool = Field(False, description="With `failure`, only the steps in `needs` count.")
@@ -61,7 +62,9 @@ def check_good_path(steps: list[StepIn]) -> None:
     """Or a test that follows the rollback would be skipped, and the release green."""
     needs, rollbacks = needs_of(steps), {each.name for each in steps if each.when == "failure"}
     for index, step in enumerate(steps):
-        if step.when == "success" and (awaited := sorted(rollbacks.intersection(needs[step.name]))):
+        if step.when in ("success", "changed") and (
+            awaited := sorted(rollbacks.intersection(needs[step.name]))
+        ):
             raise Invalid(
                 f"steps.{index}.needs",
                 f"It needs {awaited[0]}, which runs only after a failure, so it would never run "
@@ -80,8 +83,9 @@ def check_order(steps: list[StepIn]) -> None:
             if name not in names:
                 message = f"There is no step named {name}.{suggestion(name, names)}"
                 raise Invalid(f"steps.{index}.needs", message)
-        if step.when == "failure" and not needs[step.name]:
-            raise Invalid(f"steps.{index}.when", "This step needs none that could fail.")
+        if step.when in ("failure", "changed") and not needs[step.name]:
+            what = "fail" if step.when == "failure" else "change a host"
+            raise Invalid(f"steps.{index}.when", f"This step needs none that could {what}.")
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

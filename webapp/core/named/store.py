@@ -1,5 +1,6 @@
 """Saving, reading and deleting one kind of named thing."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -20,6 +21,7 @@ from webapp.core.problems import Conflict, Forbidden, Invalid, NotFound, Problem
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
 from webapp.core.reading.remembering import remembered_as
+from webapp.core.reading.shapes import without_defaults
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
@@ -297,6 +299,9 @@ class NamedThingStore(Generic[Thing, Body]):
         body = self.with_stored_secrets(given, before)
         refuse_key_files(self.map_secrets, body, by)
         old, old_shown = (before.body, before.shown) if before else ({}, {})
+        plain = partial(without_defaults, self.schema)
+        if before and json.dumps(plain(body)) == json.dumps(plain(old)):
+            body = old  # A form spells defaults out, and what waits must not go stale by that.
         warnings = self._leaving(name, old.get("environment"), body.get("environment"), by)
         checked = self.check(name, validate(self.schema, body), by)
         shown = secrets.hide(self.map_secrets, body) | checked.shown
@@ -305,7 +310,7 @@ class NamedThingStore(Generic[Thing, Body]):
             uses=set(checked.uses),
             warnings=warnings + checked.warnings,
             columns=checked.columns | {"body": seal(body), "shown": shown},
-            changes=changes_between(old, body, old_shown, shown),
+            changes=changes_between(*map(plain, (old, body, old_shown, shown))),
         )
 
     def _leaving(self, name: str, old: str | None, new: str | None, by: Actor) -> list[str]:

@@ -123,6 +123,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         options=[each for each in original.options if each.startswith((*SSH_OPTIONS, "--timeout"))],
         second_limit=None,
         only_hosts=None,
+        left_behind=[],
         basis=None,
         guard_localhost=False,
         strategy=None,

@@ -47,7 +47,7 @@ def show(run_id: int) -> str:
         run=run,
         may_control=may_control(run, current_actor()),
         may_delete=may_delete(run, current_actor()),
-        may_retry=summary.has_hosts_to_retry(run),
+        left_to_do=summary.hosts_left_to_do(run),
         has_hosts=summary.has_hosts_to_show(run),
         failures=summary.failures(run),
         async_jobs=summary.async_jobs(run),

@@ -39,7 +39,10 @@ class Failures:
 def failures(run: Run) -> Failures:
     if run.kind is Kind.PIPELINE or not totals_of(run)["failed_hosts"]:
         return Failures([], 0)
-    bad = Result.status.in_([ResultStatus.FAILED, ResultStatus.UNREACHABLE])
+    bad: sa.ColumnElement[bool] = Result.status.in_([ResultStatus.FAILED, ResultStatus.UNREACHABLE])
+    # What set a rescue off is the cause of a failure in it, or after it.
+    failed = sa.select(Result.host).where(Result.run_id == run.id, bad).correlate(None)
+    bad |= (Result.status == ResultStatus.RESCUED) & Result.host.concat("").in_(failed)
     mine = sa.select(Result.seq).where(Result.run_id == run.id, bad).order_by(Result.seq)
     numbers = db.session.scalars(mine).all()
     reader = LineReader(run.id)
@@ -87,13 +90,13 @@ def _count_hosts(run: Run) -> tuple[int, int]:
     return targeted, finished
 
 
-def has_hosts_to_retry(run: Run) -> bool:
-    if run.kind is Kind.PIPELINE:
-        return False
+def hosts_left_to_do(run: Run) -> str | None:
+    """Such as "failed and unfinished"."""
     try:
-        return bool(hosts_to_retry(run))
+        failed, stopped = ((), ()) if run.kind is Kind.PIPELINE else hosts_to_retry(run)
     except Conflict:
-        return False
+        return None
+    return " and ".join(["failed"] * bool(failed) + ["unfinished"] * bool(stopped))
 
 
 def async_jobs(run: Run) -> Sequence[AsyncJob]:

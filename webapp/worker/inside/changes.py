@@ -45,6 +45,11 @@ class Change(Enum):
         ("pattern", "ignore_limits", "ignore_restrictions"),
         precedes_tasks=True,
     )
+    VARIABLES_OF_OTHER_HOSTS = Row(
+        "ansible.vars.hostvars:HostVarsVars.__getitem__",
+        "stop a run on some hosts from going on without what the others had set",
+        is_tried=False,
+    )
     LOCALHOST_GUARD = Row(
         f"{_PLAYBOOK}._get_serialized_batches",
         "stop an answer from putting a play on the server itself",

@@ -100,8 +100,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     reporter.install(directory, scratch, job)
     if job.strategy == "mitogen":
         strategy.add_mitogen(scratch)
-    if second_limit := (None if job.preview else job.only_hosts) or job.second_limit:
-        narrowing.install(second_limit)
+    narrowing.install(job)
     if job.guard_localhost:
         implicit_host.install(job.answered)
     if job.preview:

@@ -21,12 +21,12 @@ def install(worker: socket.socket) -> None:
     one_at_a_time = threading.Lock()
     asked_for_variable = 0
 
-    def ask(call: dict[str, Any], note: str | None = None) -> str:
+    def ask(call: dict[str, Any], note: str | None = None, **more: bool) -> str:
         hooks.check()
         shown = call["msg"].replace(", Ctrl+C to interrupt", "").strip()
         with one_at_a_time:
             asked = {"question": shown, "secret": call["private"], "note": note}
-            reporting.report(Report.PROMPT, **asked, text=f"{shown} ")
+            reporting.report(Report.PROMPT, **asked, **more, text=f"{shown} ")
             answer: str = receive_message(worker)[0]
         implicit_host.note_answer(answer)
         return answer
@@ -59,7 +59,7 @@ def install(worker: socket.socket) -> None:
             return original(display, *arguments, **keywords)
         call = by_name(original, display, *arguments, **keywords).arguments
         if call["seconds"] is None:
-            return ask(call).encode()
+            return ask(call, pause=True).encode()
         if call["msg"]:
             display.display(call["msg"])
         time.sleep(call["seconds"])

@@ -16,8 +16,9 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker import notices
-from webapp.worker.inside import connection, hooks, reporting
+from webapp.worker.inside import connection, hooks, narrowing, reporting
 from webapp.worker.inside.changes import Change
+from webapp.worker.inside.foresight import Foresight
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.reporting import report
@@ -88,6 +89,21 @@ class _Run(NamedTuple):
     is_sandboxed: bool
 
 
+class _Turn(NamedTuple):
+    """Of a loop, or a task's only one. Only its own callback has the task as it was templated."""
+
+    status: ResultStatus
+    is_dry: bool
+    delegate: str | None
+    file: str | None
+
+    @classmethod
+    def of(cls, result: Any, status: ResultStatus) -> "_Turn":
+        task, host, body = task_result(result)
+        delegate = str(task.delegate_to) if task.delegate_to not in (None, "", host.name) else None
+        return cls(status, _in_check_mode(task), delegate, _changed_file(task, body))
+
+
 class Reporter(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "aggregate"
@@ -111,20 +127,23 @@ class Reporter(CallbackBase):
         self._play: Any = None
         self._held_task: dict[str, Any] | None = None
         self._started: dict[tuple[str, str], float] = {}
-        self._items: dict[tuple[str, str], list[ResultStatus]] = {}
-        self._items_checked: dict[tuple[str, str], bool] = {}
-        self._items_delegated: dict[tuple[str, str], bool] = {}
+        self._turns: dict[tuple[str, str], list[_Turn]] = {}
+        self._foresight: Foresight | None = None
+        self._judged_metas: set[str] = set()
+        self._kept_out: set[str] = set()
         self._rescues: dict[str, int] = {}
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self.progress.plan(self.manager, playbook.get_plays())
+        self._foresight = Foresight(self.manager) if context.CLIARGS["check"] else None
 
     def v2_playbook_on_vars_prompt(self, *_: Any, **__: Any) -> None:
         hooks.expect(Change.LITERAL_ANSWERS)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._play = play
+        self._play, self._judged_metas = play, set()
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
+        self._kept_out |= narrowing.made_but_kept_out(play.hosts)
         names = {"play": play.get_name().strip(), **_written_names(play=play)}
         report(Report.PLAY, **names, hosts=self.batch, **self.progress.news())
 
@@ -194,7 +213,8 @@ class Reporter(CallbackBase):
             counts["failed"] = counts.pop("failures")
         # The counts also hold the failures that the playbook has cleared.
         stopped = sorted(_stopped_hosts(self.manager))
-        report(Report.RECAP, recap=recap, stopped_hosts=stopped, **self.progress.news())
+        private = {"stopped_hosts": stopped, "kept_out": sorted(self._kept_out)}
+        report(Report.RECAP, recap=recap, **private, **self.progress.news())
         start_at = context.CLIARGS["start_at_task"]
         if start_at and recap == {} and self.batch and not self.manager._start_at_done:
             error = f'No task is named "{start_at}", so nothing ran. Check `start_at_task`.'
@@ -204,6 +224,10 @@ class Reporter(CallbackBase):
         self._stats.report_news(self.manager._stats)
         fields = self._task_fields(task) | {"handler": handler}
         due, self.due = self.due, []
+        if self._foresight and _is_meta(task) and task._uuid not in self._judged_metas:
+            self._judged_metas.add(task._uuid)  # Ansible announces it once for each host.
+            if hosts := self._foresight.cuts_short(self._play, task, self.batch):
+                fields["cut_short"] = hosts
         if due and task.run_once is True:
             fields["hosts"] = due[:1]
         elif due and (handler or not self.is_due_on_all):
@@ -217,12 +241,18 @@ class Reporter(CallbackBase):
         task, host, _ = parts = task_result(result)
         started = self._started.pop((host.name, task._uuid), None)
         fields = self._result_fields(result)
-        _mark_failed_items(fields["result"], self._items.pop((host.name, task._uuid), []))
-        fields["check_mode"] = _in_check_mode(
-            task, self._items_checked.pop((host.name, task._uuid), None)
-        )
-        if self._items_delegated.pop((host.name, task._uuid), _is_delegated(task, host)):
-            fields["delegated"] = True
+        own, turns = _Turn.of(result, status), self._turns.pop((host.name, task._uuid), [])
+        _complete(fields["result"], own, turns)
+        ran = [each for each in turns if each.status is not ResultStatus.SKIPPED] or [own]
+        fields["check_mode"] = all(each.is_dry for each in ran)
+        more = {
+            "delegated": all(each.delegate for each in ran),
+            "delegated_to": sorted({each.delegate for each in turns or [own] if each.delegate}),
+            "files": list(dict.fromkeys(each.file for each in ran if each.file)),
+            "register": task.register and str(task.register),
+            "doubt": self._foresight and self._foresight.doubt(self._play, parts, status),
+        }
+        fields |= {name: value for name, value in more.items() if value}
         if task.async_val and status is not ResultStatus.SKIPPED:
             fields["async_seconds"] = _seconds(task.async_val)
             fields["connection"] = connection.describe(
@@ -235,13 +265,7 @@ class Reporter(CallbackBase):
 
     def _report_item(self, result: Any, status: ResultStatus) -> None:
         task, host, body = task_result(result)
-        self._items.setdefault((host.name, task._uuid), []).append(status)
-        if status is not ResultStatus.SKIPPED:
-            # A loop is a dry one only if no turn ran for real.
-            so_far = self._items_checked.get((host.name, task._uuid), True)
-            self._items_checked[host.name, task._uuid] = so_far and _in_check_mode(task)
-            so_far = self._items_delegated.get((host.name, task._uuid), True)
-            self._items_delegated[host.name, task._uuid] = so_far and _is_delegated(task, host)
+        self._turns.setdefault((host.name, task._uuid), []).append(_Turn.of(result, status))
         label = self._get_item_label(body)
         report(Report.ITEM, **self._result_fields(result), status=status, item=label)
 
@@ -268,18 +292,22 @@ def _is_meta(task: Any) -> bool:
     return str(task.action).rpartition(".")[2] == "meta"
 
 
-def _is_delegated(task: Any, host: Any) -> bool:
-    return bool(task.delegate_to) and task.delegate_to != host.name
+def _changed_file(task: Any, body: Mapping[str, Any]) -> str | None:
+    if not body.get("changed") or "censored" in body:
+        return None
+    named = (each.get(key) for each in (body, task.args) for key in ("dest", "path"))
+    file = next((str(each) for each in named if isinstance(each, str) and "{{" not in each), None)
+    if file and file.endswith("/") and str(task.action).endswith(("copy", "template")):
+        return file + Path(str(task.args.get("src", ""))).name
+    return file
 
 
 def _stopped_hosts(manager: Any) -> set[str]:
     return {*manager._failed_hosts, *manager._unreachable_hosts}
 
 
-def _in_check_mode(task: Any, of_items: bool | None = None) -> bool:
+def _in_check_mode(task: Any) -> bool:
     """A loop or a skipped task still holds its template; the run's mode then stands in."""
-    if of_items is not None:
-        return of_items
     try:
         return bool(boolean(task.check_mode))
     except TypeError:
@@ -306,13 +334,18 @@ def _public(result: Mapping[str, Any]) -> dict[str, Any]:
     return body
 
 
-def _mark_failed_items(body: dict[str, Any], statuses: list[ResultStatus]) -> None:
-    """Newer versions of Ansible leave `failed` out of a loop's items."""
+def _complete(body: dict[str, Any], own: _Turn, turns: list[_Turn]) -> None:
+    """Add what Ansible leaves out: which file a diff is of, and that a loop's item has failed."""
     items = body.get("results")
-    if isinstance(items, list) and len(items) == len(statuses):
-        for item, status in zip(items, statuses, strict=True):
-            if status is ResultStatus.FAILED and isinstance(item, dict):
-                item.setdefault("failed", not item.get("unreachable"))
+    is_loop = turns and isinstance(items, list) and len(items) == len(turns)
+    for part, turn in zip(body["results"], turns, strict=True) if is_loop else [(body, own)]:
+        if not isinstance(part, dict):
+            continue
+        if is_loop and turn.status is ResultStatus.FAILED:
+            part.setdefault("failed", not part.get("unreachable"))
+        if turn.file and isinstance(diffs := part.get("diff"), list):
+            header = {"before_header": turn.file}
+            part["diff"] = [header | each if isinstance(each, dict) else each for each in diffs]
 
 
 def _success(result: Any) -> ResultStatus:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
+from webapp.common.full_disk import once_there_is_room
 from webapp.common.masker import Masker
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -14,6 +14,7 @@ from webapp.worker.keeping.matching import matching
 from webapp.worker.keeping.packing import Packer
 
 _MOST_NAMED = 5
+_SECONDS_FOR_ROOM = 120
 
 
 class WrittenFiles:
@@ -52,21 +53,30 @@ class WrittenFiles:
     def pack(self, masker: Masker) -> list[str]:
         """Return a note on each thing that was left out. The pack appears whole, or not at all."""
         own = matching(self._directory.files, ".", self._bounds, with_hidden=True)
-        if (first := next(own, None)) is None and not self._job.keep_files:
+        if next(own, None) is None and not self._job.keep_files:
             return []
-        draft = self._directory.file_pack.with_suffix(".new")
+        try:
+            return once_there_is_room(lambda: self._pack(masker), _SECONDS_FOR_ROOM)
+        except OSError as error:
+            cause = f"no file could be kept: {error.strerror}"
+            return once_there_is_room(lambda: self._pack(masker, cause))
+
+    def _pack(self, masker: Masker, why_none: str | None = None) -> list[str]:
+        files, draft = self._directory.files, self._directory.file_pack.with_suffix(".new")
         try:
             with draft.open("wb") as pack:
                 packer = Packer(pack, self._job, self._bounds, masker)
-                for path in chain([first], own) if first else ():
-                    packer.add(path, str(path.relative_to(self._directory.files)))
-                for path in self._in_project(packer):
-                    packer.add(path, str(path.relative_to(self._project)))
+                if why_none:
+                    packer.note(why_none)
+                else:
+                    for path in matching(files, ".", self._bounds, with_hidden=True):
+                        packer.add(path, str(path.relative_to(files)))
+                    for path in self._in_project(packer):
+                        packer.add(path, str(path.relative_to(self._project)))
                 notes = packer.finish()
             draft.replace(self._directory.file_pack)
-        except OSError as error:
+        finally:
             draft.unlink(missing_ok=True)
-            return [f"no file could be kept: {error.strerror}"]
         return notes
 
     def _in_project(self, packer: Packer) -> Iterator[Path]:

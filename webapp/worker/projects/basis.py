@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from webapp.rundir.events import Event
@@ -71,7 +72,6 @@ class Basis:
 
 
 def _files(path: Path, root: Path) -> Iterator[tuple[object, ...]]:
-    """By size and time, which a copy keeps. Reading every file would slow each dry run."""
     if path.is_symlink():
         target = Path(os.path.realpath(path))
         yield path.name, str(target.relative_to(root) if target.is_relative_to(root) else target)
@@ -80,8 +80,9 @@ def _files(path: Path, root: Path) -> Iterator[tuple[object, ...]]:
             for child in sorted(path.iterdir()):
                 yield from ((path.name, *each) for each in _files(child, root))
     elif path.is_file() and path.suffix not in _WRITTEN_BY_RUNS:
-        found = path.stat()
-        yield path.name, found.st_size, found.st_mtime_ns
+        with suppress(PermissionError), path.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+            yield path.name, content, os.access(path, os.X_OK)
 
 
 def _digest(value: object) -> str:
