@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -279,8 +279,10 @@ class Server(RuleBasedStateMachine):
 
     def teardown(self):
         """No overtaken request lingers, and with all approved, none waits for ever."""
+        self.known |= {each.id for each in self.among(Stage.RUNNING)}
         while self.look():
-            pass
+            # A run tells its hosts as its first play begins.
+            self.known |= {each.id for each in self.among(Stage.RUNNING)}
         for run in self.among(*UNSTARTED):
             assert not any(self.has_overtaken(each, run) for each in self.started)
         self.environment.frozen = None
@@ -294,4 +296,11 @@ class Server(RuleBasedStateMachine):
 
 
 TestGate = Server.TestCase
-TestGate.settings = settings(max_examples=150, stateful_step_count=40, deadline=None, database=None)
+TestGate.settings = settings(
+    max_examples=150,
+    stateful_step_count=40,
+    deadline=None,
+    database=None,
+    phases=[Phase.generate],
+    report_multiple_bugs=False,
+)
