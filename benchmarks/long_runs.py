@@ -19,6 +19,7 @@ def main():
             for host in hosts:
                 host.stop()
         chatter(server)
+        wide_fleet(server)
 
 
 def deploy(server, hosts, folder):
@@ -54,3 +55,13 @@ def chatter(server):
     }
     stock = partial(terminal, "-i", "one,", "-c", "local", "-elines=3000", SAMPLES / "chatter.yml")
     compare(server, rounds(3), stock, {"chatter.yml with 3,000 lines": ours})
+
+
+def wide_fleet(server):
+    inventory, playbook = server.folder / "wide.ini", server.folder / "light.yml"
+    inventory.write_text("web[0001:1000] ansible_connection=local\n")
+    tasks = "[{set_fact: {port: 80}}, {debug: {var: port}}, {assert: {that: port == 80}}]"
+    playbook.write_text(f"- {{hosts: all, gather_facts: false, tasks: {tasks}}}\n")
+    ours = {"plays": playbook.read_text(), "inventory_text": inventory.read_text()}
+    stock = partial(terminal_for(server), "ansible-playbook", "-i", inventory, playbook)
+    compare(server, rounds(3), stock, {"three light tasks on 1,000 hosts": ours})

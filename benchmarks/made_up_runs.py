@@ -65,15 +65,20 @@ def lines_of(events, moment, first_seq=1):
 
 def result_event(task, host, status, stdout):
     body = {"changed": status == "changed", "rc": int(status == "failed"), "stdout": stdout}
-    return _task_fields(task) | {
-        "type": "result",
-        "text": f"{status}: [{host}]\n",
-        "host": host,
-        "status": status,
-        "duration": 0.25,
-        "result": body | {"stdout_lines": stdout.splitlines(), "stderr": ""},
-        "truncated": False,
-    }
+    files = {"files": ["/etc/shop/shop.ini"]} if status == "changed" else {}
+    return (
+        _task_fields(task)
+        | files
+        | {
+            "type": "result",
+            "text": f"{status}: [{host}]\n",
+            "host": host,
+            "status": status,
+            "duration": 0.25,
+            "result": body | {"stdout_lines": stdout.splitlines(), "stderr": ""},
+            "truncated": False,
+        }
+    )
 
 
 def _task_fields(task):

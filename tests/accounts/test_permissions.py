@@ -27,13 +27,14 @@ LEAST_ROLE = {
     r"\w+ /environments.*": "admin",
     r"(POST|DELETE) /known-hosts/.*": "admin",  # With no environment, it is for all of them.
     r"GET /runs/(new(/outlook)?|\d+/save-as-template)": "editor",
-    r"GET /(|runs.*|hosts.*|host-counts|trends|metrics|nodes|queues)": "viewer",
-    r"POST /runs(/preview.*|/\d+/(cancel|answer|rerun|apply))?": "operator",
+    r"GET /(|runs.*|hosts.*|host-counts|changes|trends|metrics|nodes|queues)": "viewer",
+    r"POST /runs(/preview.*|/\d+/(cancel|pause|resume|answer|rerun|apply))?": "operator",
     r"GET /templates(/x(/survey)?)?": "operator",
     r"\w+ /templates/x/(launch|outlook)": "operator",
 }
 FOR_A_TEMPLATE_TOKEN = (
-    r"GET /api/v1/runs(/\d+.*)?|POST /api/v1/runs(/preview.*|/\d+/(cancel|answer|rerun|apply))?"
+    r"GET /api/v1/runs(/\d+.*)?"
+    r"|POST /api/v1/runs(/preview.*|/\d+/(cancel|pause|resume|answer|rerun|apply))?"
     r"|GET /api/v1/templates/x/survey"
 )
 # These check whose account it is once the body is read. Every other write gets a wrong body.

@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from tests.support.client import Run
+from tests.support.requests import local_hosts
 from tests.support.waiting import wait_for
 
 VICTIMS = (
@@ -30,7 +31,7 @@ _NAMES = {
 def unleash(server, folder, runs, kills, seed):
     """Return how the runs ended, by status and reason, and what was killed.
 
-    Every fifth run is a pipeline.
+    Every fifth run is a pipeline, and some pause after a first batch until their viewer resumes.
     """
     _save_pipeline(server, folder)
     chance = random.Random(seed)
@@ -99,6 +100,10 @@ def _check_once(run, marks):
 
 def _start(server, folder, number):
     body = {"module": "shell", "args": f"echo ran >> {folder}/run-{number}", "hosts": "localhost"}
+    if number % 5 == 2:
+        last = {"shell": body["args"], "when": "inventory_hostname == 'last'"}
+        body = {"tasks": [last], "hosts": "all", "inventory": local_hosts("first", "last")}
+        body |= {"serial": 1, "pause_after": "first_batch"}
     if number % 5 == 0:
         body = {"template": "pipeline", "extra_vars": {"number": f"{number}"}}
 
@@ -118,6 +123,9 @@ def _watch(run):
     def attempt():
         with suppress(httpx.TransportError):
             for event in run.stream(after=len(seen)):
+                if event.get("reason") == "paused":
+                    wait_for(lambda: run.refresh()["status"] != "running", seconds=600)
+                    run.post("resume")
                 seen.append(event)
         if seen and seen[-1]["type"] == "end":
             return True

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from webapp.accounts.environments.models import Environment
 from webapp.accounts.environments.schema import GROUP_MARK
 from webapp.accounts.models import User
+from webapp.core.named.models import KINDS
 from webapp.core.storage.database import db
 from webapp.core.storage.sight import seeing_everything
 from webapp.core.web.permissions import Actor, Role, Standing
@@ -17,7 +18,9 @@ def actor_of(user: User, ceiling: Role = Role.ADMIN) -> Actor:
     """`ceiling` is a token's limit, which holds in every environment."""
     with seeing_everything():
         saved = db.session.execute(sa.select(Environment.name, Environment.shown)).all()
-    standings = (_standing(user, name, rules, ceiling) for name, rules in saved)
+    known_as = _names_of(user)
+    standings = (_standing(user, known_as, name, rules, ceiling) for name, rules in saved)
+    may_launch = user.role is not Role.ADMIN and ceiling is not Role.VIEWER
     return Actor(
         user.name,
         _lower(user.role, ceiling),
@@ -25,6 +28,7 @@ def actor_of(user: User, ceiling: Role = Role.ADMIN) -> Actor:
         ceiling=ceiling,
         since=user.created_at,
         standings=tuple(sorted(filter(None, standings))),
+        launches=_launched_by(known_as) if may_launch else frozenset(),
         is_everywhere=user.role is Role.ADMIN,
     )
 
@@ -36,13 +40,25 @@ def sees_every_environment(actor: Actor) -> bool:
 
 def is_the_same_person(one: Actor, other: Actor) -> bool:
     """Whatever has become of their environments."""
-    return replace(one, standings=()) == replace(other, standings=())
+    alike: dict[str, Any] = {"standings": (), "launches": frozenset()}
+    return replace(one, **alike) == replace(other, **alike)
 
 
-def _standing(user: User, name: str, rules: dict[str, Any], ceiling: Role) -> Standing | None:
+def _names_of(user: User) -> set[str]:
     # Keycloak sends the path `/ops` for the group `ops`.
     groups = {form for each in user.all_groups for form in (each, each.removeprefix("/"))}
-    known_as = {user.name, *(GROUP_MARK + each for each in groups)}
+    return {user.name, *(GROUP_MARK + each for each in groups)}
+
+
+def _launched_by(known_as: set[str]) -> frozenset[str]:
+    templates = KINDS["templates"].__table__.c
+    listed = sa.select(templates.name, templates.launchers).where(templates.launchers.is_not(None))
+    return frozenset(name for name, who in db.session.execute(listed) if known_as & {*who})
+
+
+def _standing(
+    user: User, known_as: set[str], name: str, rules: dict[str, Any], ceiling: Role
+) -> Standing | None:
     roles = [
         _lower(Role(rules["members"][each]), Role.EDITOR) for each in known_as & {*rules["members"]}
     ]

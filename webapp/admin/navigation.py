@@ -11,6 +11,7 @@ _SECTIONS = {
         "home.index": "Home",
         "history.runs": "Runs",
         "history.hosts": "Hosts",
+        "history.changes": "Changes",
         "templates.index": "Templates",
         "schedules.index": "Schedules",
     },

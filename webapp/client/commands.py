@@ -26,6 +26,7 @@ from webapp.client.run_request import request_body
 _INTERRUPTED = 130
 _RUN_ID = click.IntRange(1)
 _files = click.Path().shell_complete
+_AFTER = click.Choice(["task", "batch"])
 _LISTS = ("hosts", "tasks", "tags")
 
 
@@ -128,6 +129,7 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
     type=click.FloatRange(0, min_open=True),
     help="Seconds for the whole run.",
 )
+@option("--pause-after", type=click.Choice(["first_batch", "each_batch"]), help="For a canary.")
 @option("--strategy", type=click.Choice(["linear", "free", "mitogen"]))
 @option("--exclusive", is_flag=True, help="Never share a host with another exclusive run.")
 @option("--queue", help="Run on a node that serves this queue.")
@@ -138,7 +140,8 @@ _comment = option("-m", "--comment", help="It is kept with the run, and in the a
 def run(server: Server, target: str | None, **flags: Any) -> None:
     """Run something on a server, and show its log.
 
-    Exits with 0 only if the run is successful. Ctrl+C cancels the run.
+    Exits with 0 only if the run is successful. Ctrl+C stops the run after its task, and a second
+    Ctrl+C at once.
 
     \b
     playdeck run site.yml -i hosts.ini
@@ -303,18 +306,38 @@ def ls(server: Server, count: int, as_json: bool, **filters: Any) -> None:
 
 @click.command()
 @click.argument("run_ids", type=_RUN_ID, nargs=-1, required=True, metavar="RUN...")
+@option("--after", type=_AFTER, help="Let it finish this first.")
 @with_server
-def cancel(server: Server, run_ids: tuple[int, ...]) -> None:
+def cancel(server: Server, run_ids: tuple[int, ...], after: str | None) -> None:
     """Stop runs on a server."""
     refusals = []
     for run_id in run_ids:
         try:
-            server.call(f"/runs/{run_id}/cancel", {})
+            server.call(f"/runs/{run_id}/cancel", {"after": after})
             click.echo(f"run {run_id} is being canceled")
         except Refused as refusal:
             refusals.append(refusal.message)
     if refusals:
         raise Refused(" ".join(refusals))
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@option("--after", type=_AFTER, default="task", help="Let it finish this first. By default, task.")
+@with_server
+def pause(server: Server, run_id: int, after: str) -> None:
+    """Have a run wait until it is resumed."""
+    server.call(f"/runs/{run_id}/pause", {"after": after})
+    click.echo(f"run {run_id} will pause after its {after}")
+
+
+@click.command()
+@click.argument("run_id", type=_RUN_ID, metavar="RUN")
+@with_server
+def resume(server: Server, run_id: int) -> None:
+    """Go on after a pause, or take back a pause or a cancel that is still to come."""
+    server.call(f"/runs/{run_id}/resume", {})
+    click.echo(f"run {run_id} goes on")
 
 
 def _launch(server: Server, path: str, request: dict[str, Any] | Upload) -> Any:
@@ -348,11 +371,25 @@ def _see_through(server: Server, started: dict[str, Any], detach: bool) -> None:
             following.say_dry_run_first(started)
         following.to_the_end(may_have_apply=goes_first)
     except (KeyboardInterrupt, click.Abort):
-        following.cancel(may_have_apply=goes_first)
+        following.stop(may_have_apply=goes_first)
         sys.exit(_INTERRUPTED)
     except Unreachable as trouble:
         hint = f"The run goes on: playdeck logs -f {following.run_id}"
         raise Unreachable(f"{trouble.message} {hint}") from None
 
 
-commands = [run, rerun, apply, approve, reject, logs, outputs, files, ls, cancel, config]
+commands = [
+    run,
+    rerun,
+    apply,
+    approve,
+    reject,
+    logs,
+    outputs,
+    files,
+    ls,
+    cancel,
+    pause,
+    resume,
+    config,
+]

@@ -45,6 +45,8 @@ def follow(server: Server, run_id: int, may_answer: bool = False) -> Event:
         print_log(event["text"])
         if event["type"] == "prompt" and may_answer:
             _answer(server, run_id, event)
+        elif event["type"] == "status" and event["reason"] == "paused":
+            click.echo(f"To go on: playdeck resume {run_id}", err=True)
         elif event["type"] == "step" and event["status"] == "waiting":
             _attend(server, event["step"], event["run_id"], may_answer)
     return event
@@ -64,7 +66,7 @@ def _attend(server: Server, step: str, run_id: int, may_answer: bool) -> None:
     run = read_run(server, run_id)
     if run["status"] != "waiting":
         return
-    what = "an answer" if run["prompt"] else "approval"
+    what = {"prompt": "an answer", "paused": "someone to resume it"}.get(run["reason"], "approval")
     click.echo(printable(f"step {step} waits for {what}: {server.url}/runs/{run_id}"), err=True)
     # The pipeline tells nothing of a question that follows another at once.
     while may_answer and sys.stdin.isatty() and (prompt := run["prompt"]):

@@ -65,17 +65,31 @@ class Following:
             sys.exit(1)
         sys.exit(0)
 
-    def cancel(self, may_have_apply: bool) -> None:
+    def stop(self, may_have_apply: bool) -> None:
+        """After the current task, or at once on a second Ctrl+C."""
         try:
-            self._server.call(f"/runs/{self.run_id}/cancel", {})
+            try:
+                self._cancel(may_have_apply, "task")
+            except Refused:
+                self._cancel(may_have_apply, "batch")  # Its hosts do not keep in step.
+            click.echo(f"\nrun {self.run_id} is being canceled. Ctrl+C stops it at once.", err=True)
+            while not (run := self._read())["finished_at"]:
+                time.sleep(_POLL_SECONDS)
+            _say(verdict(self.run_id, run))
+        except KeyboardInterrupt:
+            self._cancel(may_have_apply, None)
+            click.echo(f"\nrun {self.run_id} is being canceled at once", err=True)
+
+    def _cancel(self, may_have_apply: bool, after: str | None) -> None:
+        try:
+            self._server.call(f"/runs/{self.run_id}/cancel", {"after": after})
         except Refused as refusal:
             # The dry run has just ended, so it is the apply that must not be left behind.
-            is_late = may_have_apply and refusal.status == _CONFLICT
+            is_late = may_have_apply and refusal.status == _CONFLICT and self._read()["finished_at"]
             if not (is_late and (apply := self._settled()["applied_in"])):
                 raise
             self.run_id = apply
-            self._server.call(f"/runs/{apply}/cancel", {})
-        click.echo(f"\nrun {self.run_id} is being canceled", err=True)
+            self._server.call(f"/runs/{apply}/cancel", {"after": after})
 
     def _settled(self) -> dict[str, Any]:
         while (run := self._read()).get("apply_pending"):

@@ -21,7 +21,7 @@ _AS_THEY_ARE = (
     *("project", "ref", "limit", "tags", "skip_tags", "check", "diff", "become", "become_user"),
     *("forks", "verbosity", "start_at_task", "async", "timeout", "exclusive", "strategy"),
     *("queue", "name", "literal_args", "inventory_paths", "force_handlers", "flush_cache"),
-    *("not_before", "keep_files", "connection", "connect_timeout"),
+    *("not_before", "keep_files", "connection", "connect_timeout", "pause_after"),
     *("ssh_common_args", "ssh_extra_args", "scp_extra_args", "sftp_extra_args"),
 )
 

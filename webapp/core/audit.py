@@ -26,6 +26,8 @@ class Action(StrEnum):
     SYNC = auto()
     LAUNCH = auto()
     CANCEL = auto()
+    PAUSE = auto()
+    RESUME = auto()
     ANSWER = auto()
     APPROVE = auto()
     REJECT = auto()

@@ -94,7 +94,7 @@ class ActiveRuns:
         return time.monotonic() - self._looked_at > _LOOK_SECONDS
 
     def pass_on_requests(self) -> None:
-        """Carry out the cancels and answers that the web side has stored."""
+        """Carry out the cancels, pauses and answers that the web side has stored."""
         self._looked_at = time.monotonic()
         stopping = sa.select(Run).where(Run.status.in_(UNENDED), Run.stop_reason.is_not(None))
         for run in db.session.scalars(stopping).all():
@@ -102,6 +102,10 @@ class ActiveRuns:
                 active.executor.cancel(active.directory)
             elif not (run.kind is Kind.PIPELINE and run.started_at):  # That waits for its steps.
                 end_run(run, stopped_without_worker(run))
+        halting = sa.select(Run.id, Run.halt).where(Run.id.in_(self.runs), Run.halt.is_not(None))
+        for run_id, halt in db.session.execute(halting).all():
+            if halt:
+                self.runs[run_id].executor.halt(self.runs[run_id].directory, halt)
         answered = sa.select(RunSecrets.run_id, RunSecrets.answer).where(
             RunSecrets.run_id.in_(self.runs), RunSecrets.answer.is_not(None)
         )

@@ -33,7 +33,9 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
     unknown: list[int] = []
     news = []
     kept_slots: Counter[str | None] = Counter()
-    obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue]))
+    paused = _paused(active) if rows else set()
+    router.note_paused(paused)
+    obstacle = cache(lambda queue: _obstacle(queue, active, router, kept_slots[queue], paused))
     for request in requests(*_QUEUED) if rows else []:
         if (row := rows.get(request.id)) is None:
             continue
@@ -83,11 +85,20 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
     return is_curious
 
 
-def _obstacle(queue: str | None, active: ActiveRuns, router: Router, kept: int) -> Reason | None:
+def _paused(active: ActiveRuns) -> set[int]:
+    theirs = sa.select(Run.id).where(Run.id.in_(active.runs), Run.reason == Reason.PAUSED)
+    return set(db.session.scalars(theirs))
+
+
+def _obstacle(
+    queue: str | None, active: ActiveRuns, router: Router, kept: int, paused: set[int]
+) -> Reason | None:
     """A run on a node takes one of that node's slots, and none of ours."""
     if queue and settings().max_runs:
         return router.obstacle(queue, kept)
-    here = sum(router.is_local(each.directory) for each in active.runs.values())
+    here = sum(
+        router.is_local(each.directory) for each in active.runs.values() if each.id not in paused
+    )
     return Reason.NO_SLOT if here + kept >= settings().max_runs else None
 
 

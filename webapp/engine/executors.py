@@ -12,6 +12,7 @@ from webapp.common.sandbox_trial import WITHOUT_IT, why_sandbox_fails
 from webapp.core import host_key_files
 from webapp.core.settings import settings
 from webapp.rundir.events import EventWriter, end_event
+from webapp.rundir.halt import Halt
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
@@ -27,6 +28,8 @@ class Executor(Protocol):
 
     def answer(self, directory: RunDir, prompt_id: int, answer: str) -> bool:
         """False if it could not be passed on yet."""
+
+    def halt(self, directory: RunDir, halt: Halt) -> None: ...
 
     def is_alive(self, directory: RunDir) -> bool: ...
 
@@ -84,6 +87,9 @@ class LocalExecutor:
 
     def answer(self, directory: RunDir, prompt_id: int, answer: str) -> bool:
         return directory.answer(prompt_id, answer)
+
+    def halt(self, directory: RunDir, halt: Halt) -> None:
+        directory.halt(halt)
 
     def is_alive(self, directory: RunDir) -> bool:
         return is_locked(directory.lock)

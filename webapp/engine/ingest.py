@@ -112,15 +112,16 @@ def _store_results(run: Run, results: list[Event]) -> None:
 
 
 def _apply(run: Run, event: Event) -> None:
+    if "targeted_hosts" in event:
+        _set_hosts(run, event["targeted_hosts"], finished=False)
+        _set_hosts(run, event["finished_hosts"], finished=True)
+        run.progress = event.get("progress")
     match event["type"]:
         case EventType.RESULT if "async_jobs" in event:
             note_jobs(run.id, event)
-        case EventType.PLAY | EventType.RECAP:
-            _set_hosts(run, event["targeted_hosts"], finished=False)
-            _set_hosts(run, event["finished_hosts"], finished=True)
-            if "recap" in event:
-                store_recap(run, event["recap"])
-                store_outputs(run, event)
+        case EventType.RECAP:
+            store_recap(run, event["recap"])
+            store_outputs(run, event)
         case EventType.PROMPT:
             asked = {"id": event["id"], "text": event["question"], "secret": event["secret"]}
             run.prompt = asked | {name: event.get(name) for name in ("note", "pause")}
@@ -147,13 +148,15 @@ def _set_status(run: Run, event: Event) -> None:
     # An answer changes these three from outside, so write them even if they look unchanged.
     for name in ("status", "reason", "prompt"):
         flag_modified(run, name)
+    run.message = event.get("message")
     if event["type"] == EventType.END:
-        run.message, run.rc = event["message"], event["rc"]
+        run.rc = event["rc"]
         run.finished_at = datetime.fromisoformat(event["time"])
         if run.reason in DROPPED and not run.continued_in:
             run.dropped_at = run.finished_at
-        if run.reason is Reason.USER and run.stopped_by:
-            run.message = f"Canceled by {run.stopped_by}."
+        if run.reason is Reason.USER and (by := run.stopped_by or (run.halt and run.halt["user"])):
+            where = (run.message or "").partition("The run was canceled")[2] or "."
+            run.message = f"Canceled by {by}{where}"
 
 
 def _set_hosts(run: Run, hosts: list[str], finished: bool | None) -> None:

@@ -9,6 +9,7 @@ from webapp.core.settings import settings
 from webapp.engine.executors import Executor, LocalExecutor
 from webapp.resources.projects.folders import folders_in_environments
 from webapp.rundir.events import EventWriter, end_event
+from webapp.rundir.halt import Halt
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
@@ -46,6 +47,9 @@ class Router:
     def answer(self, directory: RunDir, prompt_id: int, answer: str) -> bool:
         return self._owner(directory).answer(directory, prompt_id, answer)
 
+    def halt(self, directory: RunDir, halt: Halt) -> None:
+        self._owner(directory).halt(directory, halt)
+
     def is_alive(self, directory: RunDir) -> bool:
         return self._owner(directory).is_alive(directory)
 
@@ -58,6 +62,10 @@ class Router:
     def obstacle(self, queue: str, kept: int) -> Reason | None:
         """Why a run in this queue cannot start now, with `kept` slots held for earlier ones."""
         return self._nodes.obstacle(queue, kept) if self._nodes else Reason.NO_NODE
+
+    def note_paused(self, run_ids: set[int]) -> None:
+        if self._nodes:
+            self._nodes.paused = run_ids
 
     def advance(self) -> None:
         if self._nodes:

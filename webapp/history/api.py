@@ -9,6 +9,7 @@ from webapp.core.web.api_blueprint import Api, answers
 from webapp.core.web.paging import AfterKey, Page, count_fitting, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
 from webapp.history.baseline import last_successful
+from webapp.history.changes import ChangeFilter, HostChangeOut, list_changes
 from webapp.history.compare import ComparisonOut, compare
 from webapp.history.drift import DriftFilter, DriftOut, drift
 from webapp.history.export import HostExport, RunExport, RunExportOut, hosts_csv, run_json, runs_csv
@@ -147,6 +148,13 @@ def facts(name: str) -> FactsOut:
     if (found := latest_facts(get_host(name).name)) is None:
         raise NotFound(f"No run has gathered facts from {name}. Run the `setup` module on it.")
     return found
+
+
+@api.get("/changes")
+@requires(Permission.READ_HISTORY)
+def changes(query: ChangeFilter) -> Page[HostChangeOut]:
+    """List the real changes on hosts, newest first."""
+    return list_changes(query)
 
 
 @api.get("/trends")

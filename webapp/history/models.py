@@ -102,6 +102,35 @@ class Interruption(Model):
     """The newest of all results at the time, which gives it a place among them."""
 
 
+class Change(Model):
+    """A task that changed a host for real, once for each file that it names."""
+
+    __tablename__ = "changes"
+    __table_args__ = tuple(
+        Index(None, each, "time") for each in ("host", "path", "user", "template")
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(of_run(), index=True)
+    seq: Mapped[int]
+    time: Mapped[datetime] = mapped_column(index=True)
+    host: Mapped[str]
+    path: Mapped[str | None]
+    interrupted: Mapped[bool]
+    user: Mapped[str]
+    template: Mapped[str | None]
+    """These two repeat the run's, so that a rare one is found in its index."""
+
+
+class ChangesBacklog(Model):
+    """A run from before changes were listed, whose events have yet to be read for them."""
+
+    __tablename__ = "changes_backlog"
+
+    run_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
+    last_seq: Mapped[int]
+
+
 class HostFact(Model):
     """The latest value of one fact of a host, among the runs of one scope."""
 

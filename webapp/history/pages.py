@@ -14,6 +14,7 @@ from webapp.core.web.forms import Form
 from webapp.core.web.paging import AfterKey, Key, next_page, page_of
 from webapp.core.web.permissions import Permission, requires
 from webapp.history.baseline import failed_hosts_missing, last_successful
+from webapp.history.changes import ChangeFilter, is_catching_up, list_changes
 from webapp.history.compare import compare, outline
 from webapp.history.drift import DriftFilter, State, count_states, drift, host_checks
 from webapp.history.fact_counts import count_hosts
@@ -137,10 +138,27 @@ def host(name: str) -> str:
     return render_template(
         "history/host.html",
         host=get_host(name),
+        changes=None if request.args else list_changes(ChangeFilter(host=name, per_page=5)),
         gathered=latest_facts(name),
         results=results,
         more=next_page(before=results[-1].id) if more else None,
     )
+
+
+@pages.get("/changes")
+@requires(Permission.READ_HISTORY)
+def changes() -> ResponseReturnValue:
+    if tidied := _to_tidy_address():
+        return tidied
+    form, page = Form(request.args.to_dict()), None
+    try:
+        wanted = read_query(ChangeFilter)
+        wanted.per_page = min(wanted.per_page, _RESULTS_PER_PAGE)
+        page = list_changes(wanted)
+    except Invalid as problem:
+        form.refuse(problem)
+    shown = {"page": page, "environments": environments.names(), "is_behind": is_catching_up()}
+    return render_template("history/changes.html", form=form, **shown), 200 if page else 422
 
 
 @pages.get("/runs/<int:run_id>/hits")

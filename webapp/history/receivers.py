@@ -1,3 +1,4 @@
+from webapp.history.changes import note_changes
 from webapp.history.gatherings import note_facts, read_facts_again
 from webapp.history.scopes import move_hosts
 from webapp.history.standing_drift import note_drift
@@ -10,7 +11,7 @@ from webapp.runs.models import Run
 def _note_end(run: Run, events: list[Event]) -> None:
     """Before `run_ended`, whose receivers tell of this."""
     if run.status.ended:
-        note_interruptions(run, events[-1].get("interrupted", []))
+        note_interruptions(run, events[-1])
         note_drift(run)
 
 
@@ -21,5 +22,6 @@ def _follow_moved_runs(_sender: None, run_ids: list[int]) -> None:
 
 signals.events_stored.connect(note_visits)
 signals.events_stored.connect(note_facts)
+signals.events_stored.connect(note_changes)
 signals.events_stored.connect(_note_end)
 signals.runs_moved.connect(_follow_moved_runs)

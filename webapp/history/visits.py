@@ -32,21 +32,24 @@ def note_visits(run: Run, events: list[Event]) -> None:
         db.session.execute(_upsert(), list(visits.values()))
 
 
-def note_interruptions(run: Run, under_way: list[dict[str, str]]) -> None:
-    if not under_way:
-        return
-    task_ids = {each["task_id"].encode() for each in under_way}
-    starts = (each for each in events_with(run.id, *task_ids) if each["type"] == EventType.TASK)
-    numbers = {each["task_id"]: each["seq"] for each in starts}
-    own = {
-        "run_id": run.id,
-        "after_result": db.session.scalar(sa.func.max(Result.id).select()) or 0,
-    }
-    db.session.add_all(
-        Interruption(host=each["host"], seq=numbers[each["task_id"]], **own)
-        for each in under_way
-        if each["task_id"] in numbers
-    )
+def interrupted_tasks(run: Run, end: Event) -> list[tuple[str, Event]]:
+    """Each host that had a task under way, with that task's event."""
+    if not (under_way := end.get("interrupted")):
+        return []
+    found = events_with(run.id, *{each["task_id"].encode() for each in under_way})
+    tasks = {each["task_id"]: each for each in found if each["type"] == EventType.TASK}
+    return [
+        (each["host"], tasks[each["task_id"]]) for each in under_way if each["task_id"] in tasks
+    ]
+
+
+def note_interruptions(run: Run, end: Event) -> None:
+    if tasks := interrupted_tasks(run, end):
+        own = {
+            "run_id": run.id,
+            "after_result": db.session.scalar(sa.func.max(Result.id).select()) or 0,
+        }
+        db.session.add_all(Interruption(host=host, seq=task["seq"], **own) for host, task in tasks)
 
 
 def is_command(run: Any) -> Any:

@@ -161,8 +161,10 @@ class Job:
     basis: dict[str, str] | None = None
     """What the projects must be like: see `worker.projects.basis`. If empty, report that."""
     strategy: str | None = None
+    pause_after: str | None = None
     preview: bool = False
     """List the hosts and tasks, and run nothing."""
+    previews_variables: bool = False
     show_output: bool = False
     """Put each result in the log, as the `ansible` command does."""
     prepare_only: bool = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from webapp.common import fifo
+from webapp.rundir.halt import Halt
 
 PROJECT = "project"
 TASKS = "playdeck-tasks.yml"
@@ -90,6 +91,9 @@ class RunDir:
         if not fifo.send(self.inbox, b'{"cancel": true}\n'):
             self.canceled.touch()
             fifo.send(self.inbox, b"\n")
+
+    def halt(self, halt: Halt) -> None:
+        fifo.send(self.inbox, json.dumps({"id": None, "halt": halt}).encode() + b"\n")
 
     def answer(self, prompt_id: int, answer: str) -> bool:
         line = json.dumps({"id": prompt_id, "answer": answer}) + "\n"

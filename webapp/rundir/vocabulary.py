@@ -30,6 +30,7 @@ class Reason(StrEnum):
     SCHEDULED = "scheduled"
     FROZEN = "frozen"
     PROMPT = "prompt"
+    PAUSED = "paused"
     APPROVAL = "approval"
     USER = "user"
     REJECTED = "rejected"
@@ -53,6 +54,12 @@ class Reason(StrEnum):
 
 DROPPED = (Reason.APPROVAL, Reason.REJECTED, Reason.STALE, Reason.SUPERSEDED, Reason.LAUNCHER_GONE)
 """With these, a request ends without running though its launcher did not stop it."""
+
+WAITS_FOR: dict[Reason | None, str] = {
+    Reason.APPROVAL: "approval",
+    Reason.PROMPT: "an answer",
+    Reason.PAUSED: "someone to resume it",
+}
 
 
 class EventType(StrEnum):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from flask import Response
 
 from webapp.core.reading.fields import words
@@ -7,16 +9,16 @@ from webapp.core.web.paging import AfterName, Page, next_page, page_of
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials.store import credentials
 from webapp.runs.answer import AnswerIn, answer_prompt
-from webapp.runs.cancel import cancel_run
 from webapp.runs.credential_trial import CredentialTestIn, CredentialTestOut, try_credential
 from webapp.runs.delete import delete_run
 from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.find import get_run
-from webapp.runs.preview import inventory_hosts
+from webapp.runs.inventory_hosts import inventory_hosts, variables_of
 from webapp.runs.reply import reply_with_run
 from webapp.runs.request import Patterns
 from webapp.runs.results import OutcomesOut, ResultFilter, ResultOut, list_results, outcomes_json
 from webapp.runs.show import RunOut, show_run
+from webapp.runs.stopping import CancelIn, PauseIn, cancel_run, pause_run, resume_run
 from webapp.runs.stream.responses import check_room
 from webapp.runs.stream.waiting import WaitQuery
 
@@ -39,6 +41,18 @@ def hosts(name: str, query: PatternQuery) -> Page[InventoryHostOut]:
     groups = inventory_hosts(name, ",".join(words(query.pattern)))
     names = sorted(host for host in groups if host > query.after)
     return page_of(names, query, str, lambda host: InventoryHostOut(name=host, groups=groups[host]))
+
+
+class HostVariablesOut(InventoryHostOut):
+    variables: dict[str, Any]
+
+
+@api.get("/inventories/<name>/hosts/<path:host>")
+@requires(Permission.EDIT_THINGS)
+def host_of_inventory(name: str, host: str) -> HostVariablesOut:
+    """Read one host's variables as they are written, with secrets masked."""
+    groups, variables = variables_of(name, host)
+    return HostVariablesOut(name=host, groups=groups, variables=variables)
 
 
 @api.post("/credentials/<name>/test", section="credentials")
@@ -86,9 +100,25 @@ def outcomes(run_id: int) -> Response:
 @api.post("/runs/<int:run_id>/cancel")
 @requires(Permission.CONTROL_OWN_RUNS)
 @answers({202: RunOut})
-def cancel(run_id: int) -> tuple[RunOut, int]:
-    """Stop a run that has not ended."""
-    return show_run(cancel_run(get_run(run_id), current_actor())), 202
+def cancel(run_id: int, body: CancelIn) -> tuple[RunOut, int]:
+    """Stop a run: at once, or after its current task or batch."""
+    return show_run(cancel_run(get_run(run_id), body, current_actor())), 202
+
+
+@api.post("/runs/<int:run_id>/pause")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers({202: RunOut})
+def pause(run_id: int, body: PauseIn) -> tuple[RunOut, int]:
+    """Have a run wait after its current task or batch."""
+    return show_run(pause_run(get_run(run_id), body, current_actor())), 202
+
+
+@api.post("/runs/<int:run_id>/resume")
+@requires(Permission.CONTROL_OWN_RUNS)
+@answers({202: RunOut})
+def resume(run_id: int) -> tuple[RunOut, int]:
+    """Go on after a pause, or take back a pause or a cancel that has not yet taken effect."""
+    return show_run(resume_run(get_run(run_id), current_actor())), 202
 
 
 @api.post("/runs/<int:run_id>/answer")

@@ -37,15 +37,19 @@ def get_run(run_id: int) -> Run:
         raise NotFound(f"There is no run {run_id}.")
     if not is_of_templates(run, _templates_in_reach()):
         raise Forbidden(f"Run {run_id} is not of a template that this token is limited to.")
-    require_of_route(run.environments)
+    require_of_route(run.environments, *templates_of(run))
     return run
 
 
+def templates_of(run: Run) -> list[str | None]:
+    """A step's run is of its pipeline's template too."""
+    of_parent = sa.select(Run.template).filter_by(id=run.parent)
+    return [run.template, db.session.scalar(of_parent) if run.parent else None]
+
+
 def is_of_templates(run: Run, templates: tuple[str, ...] | None) -> bool:
-    """For a token's limit. A step's run is of its pipeline's template too."""
-    if templates is None or run.template in templates:
-        return True
-    return db.session.scalar(sa.select(Run.template).filter_by(id=run.parent)) in templates
+    """For a token's limit."""
+    return templates is None or any(each in templates for each in templates_of(run))
 
 
 def list_runs(wanted: RunFilter) -> Sequence[Run]:

@@ -10,6 +10,7 @@ from webapp.core.problems import NotFound
 from webapp.core.storage.database import Model, db, now
 from webapp.core.storage.encryption import Sealed
 from webapp.core.storage.sight import OUTSIDE, current_sight, is_in_one_of, restrict
+from webapp.rundir.halt import Halt
 from webapp.rundir.vocabulary import UNENDED, Reason, ResultStatus, Status
 
 
@@ -100,6 +101,9 @@ class Run(Model):
     stop_reason: Mapped[Reason | None]
     """Set by a cancel, for the engine to carry out."""
     stopped_by: Mapped[str | None]
+    halt: Mapped[Halt | None] = mapped_column(JSON(none_as_null=True))
+    progress: Mapped[dict[str, Any] | None]
+    """Of its current play."""
     last_seq: Mapped[int] = mapped_column(default=0)
     """The last event that the database has."""
     stored_bytes: Mapped[int] = mapped_column(default=0)
@@ -142,6 +146,13 @@ class Run(Model):
         steps = Step.__table__.c
         theirs = select(steps.environment).where(steps.pipeline_id == self.id)
         return sorted({each or OUTSIDE for each in db.session.scalars(theirs)})
+
+    @property
+    def stopping(self) -> Halt | None:
+        """A pause or a cancel that has yet to take effect."""
+        if self.status.ended or self.stop_reason or not (self.halt and self.halt["after"]):
+            return None
+        return None if (self.reason, self.halt["action"]) == (Reason.PAUSED, "pause") else self.halt
 
     @property
     def goes_on_in(self) -> int | None:

@@ -96,6 +96,7 @@ def _plan_on(
         notes=[*inventory.notes, *sources.notes, *_overruled(request, templated_vars)],
         options=_options(request, shared.login),
         strategy=strategy,
+        pause_after=request.pause_after,
         queue=queue_for(request.queue),
         show_output=request.kind is Kind.ADHOC,
         inventory_login=inventory.default_access.login,
@@ -122,6 +123,8 @@ def queue_for(asked: str | None) -> str | None:
 
 
 def _check_limits(request: RunRequest, strategy: str | None, project: Source | None) -> None:
+    if request.pause_after and request.kind is Kind.ADHOC and not request.serial:
+        raise Invalid("pause_after", "This needs `serial`. Without, all hosts are one batch.")
     if request.forks and request.forks > (most := settings().max_forks):
         raise Invalid("forks", f"At most {most} forks are allowed (PLAYDECK_MAX_FORKS).")
     if queue_for(request.queue) or (project and project.python_requirements):

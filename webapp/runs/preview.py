@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from webapp.core.problems import Conflict, Invalid, Unavailable
-from webapp.core.reading.fields import validate
 from webapp.core.side_jobs import follow_side_job
-from webapp.resources.inventories.store import inventories
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason, Status
-from webapp.runs.plan import plan_run
-from webapp.runs.request import RunRequest
 
 _FIELD_AT_FAULT = {
     Reason.BAD_INVENTORY: "inventory",
@@ -30,12 +27,8 @@ class Preview:
     tags: list[str]
     adds_hosts: bool = False
     """Whether it may come to have hosts that no inventory lists."""
-
-
-def inventory_hosts(name: str, pattern: str) -> dict[str, list[str]]:
-    (environment,) = inventories.get(name).environments
-    request = validate(RunRequest, {"module": "ping", "hosts": pattern, "inventory": name})
-    return preview_job(replace(plan_run(request).job, environment=environment or None)).hosts
+    variables: dict[str, Any] | None = None
+    """Its first host's, if they were asked for."""
 
 
 def preview_job(job: Job) -> Preview:
@@ -62,4 +55,6 @@ def preview_from(all_events: list[Event]) -> Preview:
     if end["status"] != Status.SUCCESSFUL:
         raise Unavailable(f"The preview did not finish. {end['message']}")
     found = next(event for event in events if "tasks" in event)
-    return Preview(found["hosts"], found["tasks"], found["tags"], found["adds_hosts"])
+    return Preview(
+        found["hosts"], found["tasks"], found["tags"], found["adds_hosts"], found.get("variables")
+    )

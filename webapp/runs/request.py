@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -111,6 +111,7 @@ Words = Annotated[
     _WordsInOneLine | Annotated[list[Line], UP_TO_10_000], AfterValidator(_fits_one_option)
 ]
 Items = Annotated[list[dict[str, Any]], UP_TO_A_MILLION]
+PauseAfter = Literal["first_batch", "each_batch"]
 Verbosity = Annotated[int, Field(ge=0, le=6)]
 Seconds = Annotated[int, Field(ge=0, le=_YEAR)]
 Batch = Annotated[int, Field(ge=0, le=10**6)] | Annotated[str, Field(pattern=r"^[0-9]{1,6}%?$")]
@@ -194,6 +195,9 @@ class RunRequest(WithInventory):
     serial: Batch | Annotated[list[Batch], UP_TO_10_000] | None = None
     max_fail_percentage: Annotated[float, Field(ge=0, le=100)] | None = None
 
+    pause_after: PauseAfter | None = Field(
+        None, description="With `serial`: wait for a person after this, as for a canary."
+    )
     timeout: Annotated[float, Field(gt=0, le=_YEAR)] | None = Field(
         None, description="Seconds for the whole run, from its start."
     )

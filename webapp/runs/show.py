@@ -63,6 +63,19 @@ class DecisionOut(Out):
     comment: str | None = Field(description="What they wrote with it.")
 
 
+class ProgressOut(Out):
+    batch: int = Field(description="The current one, from 1.")
+    batches: int = Field(description="How many the play has.")
+    hosts_done: int = Field(description="Those that have come through it.")
+    hosts: int = Field(description="All of the play's.")
+
+
+class StoppingOut(Out):
+    action: Literal["pause", "cancel"] = Field(description="What was asked for.")
+    after: Literal["task", "batch"] = Field(description="What it finishes first.")
+    user: str = Field(description="Who asked.")
+
+
 class StepOut(Out):
     name: str = Field(description="Its name in the pipeline.")
     status: StepStatus = Field(description="That of its run, or `pending` or `skipped`.")
@@ -121,6 +134,8 @@ class RunOut(Out):
     async_jobs: AsyncCounts = Field(
         AsyncCounts(), description="How many of its async jobs have each status."
     )
+    progress: ProgressOut | None = Field(description="How far its current play has got.")
+    stopping: StoppingOut | None = Field(description="A pause or a cancel that is still to come.")
     prompt: PromptOut | None = Field(description="The question that it waits at.")
     hit: HitOut | None = Field(None, description="In a list with `q`, where the text was found.")
     warnings: list[str] = Field([], description="In a launch's answer, what it may supersede.")
@@ -172,7 +187,10 @@ def show_runs(
 
 
 def _own_fields(run: Run, brief: bool) -> dict[str, Any]:
-    fields = {name: getattr(run, name) for name in _COLUMNS} | {"check": run.is_check}
+    fields = {name: getattr(run, name) for name in _COLUMNS} | {
+        "check": run.is_check,
+        "stopping": run.stopping,
+    }
     if run.totals is None:
         recap = recap_of(run)
         fields |= {"totals": add_up(recap), "recap": {} if brief else recap}

@@ -71,6 +71,7 @@ class Execution:
         forks: ForkedAnsible | None,
         recorder: Recorder,
         on_prompt: Callable[[Event], None],
+        on_halt: Callable[[dict[str, Any]], None],
         on_exit: Callable[[], None],
     ) -> None:
         self.verdict = Verdict()
@@ -88,6 +89,7 @@ class Execution:
         self._forks = forks
         self._recorder = recorder
         self._on_prompt = on_prompt
+        self._on_halt = on_halt
         self._on_exit = on_exit
         self._stores = SecretStores(job, scratch, recorder.masker)
         self._caches: list[Path] = []
@@ -276,6 +278,8 @@ class Execution:
                 self.under_way.begin(data["host"], data["task_id"])
             case Report.STATS:
                 self._stats |= {(each["host"], each["name"]): each for each in data["totals"]}
+            case Report.HALT:
+                self._on_halt(data)
             case Report.PASSWORD:
                 self._note_password(data)
             case Report.FATAL:

@@ -15,6 +15,7 @@ class Report(StrEnum):
     STATS = "stats"
     RECAP = "recap"
     PROMPT = "prompt"
+    HALT = "halt"
     PREVIEW = "preview"
     SECRETS = "secrets"
     PASSWORD = "password"

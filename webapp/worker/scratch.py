@@ -30,6 +30,10 @@ class Scratch:
         """The socket on which Ansible's process gets its secrets and the answers to prompts."""
         return self.path / "control"
 
+    def halt_marker(self, point: str) -> Path:
+        """While it exists, Ansible asks the worker before each `task` or `batch`."""
+        return self.path / f"halt-before-{point}"
+
     @property
     def handover(self) -> Path:
         return self.path / "handover"

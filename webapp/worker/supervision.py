@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from typing import Any
 
 from webapp import __version__
 from webapp.common import fifo
@@ -22,6 +23,7 @@ from webapp.worker import cache_upkeep, processes
 from webapp.worker.answers import as_answered
 from webapp.worker.execution import Execution
 from webapp.worker.forking.forked_ansible import ForkedAnsible
+from webapp.worker.halting import Halting
 from webapp.worker.recorder import Recorder
 from webapp.worker.scratch import Scratch
 from webapp.worker.verdict import CannotRun
@@ -47,8 +49,10 @@ class Supervisor:
         self._unread = b""
         self._recorder = Recorder(directory, job)
         self._execution = Execution(
-            directory, job, scratch, forks, self._recorder, self._ask, self._finish
+            directory, job, scratch, forks, self._recorder, self._ask, self._arrive, self._finish
         )
+        self._halting = Halting(scratch, self._tell, lambda: self._send(""))
+        self._arrivals: list[dict[str, Any]] = []
         self._ansible: socket.socket | None = None
         self._prompt: Event | None = None
         self._asked_at = time.monotonic()
@@ -109,6 +113,8 @@ class Supervisor:
                 self._scratch.control.unlink()
             if self._wakeup in ready:
                 os.read(self._wakeup, 64)
+            if self._arrivals:
+                self._stopped = self._stopped or self._halting.arrive(self._arrivals.pop())
             if self._inbox in ready:
                 self._read_inbox()
             if not ready and not self._stopped:
@@ -173,25 +179,38 @@ class Supervisor:
             self._stopped = _CANCELED
             return
         for message in messages:
-            if self._prompt and message["id"] == self._prompt["id"]:
+            if halt := message.get("halt"):
+                is_idle = not self._ansible or (self._prompt and halt["after"] == "task")
+                ends_now = _CANCELED if is_idle and halt["action"] == "cancel" else None
+                self._stopped = self._stopped or ends_now or self._halting.ask(halt)
+            elif self._prompt and message["id"] == self._prompt["id"]:
                 self._answer(self._prompt, message["answer"])
+
+    def _arrive(self, place: dict[str, Any]) -> None:
+        self._arrivals.append(place)
+        os.write(self._waker, b".")
+
+    def _tell(self, event: Event) -> None:
+        """Record it, and have the engine store it at once."""
+        self._recorder.record(event)
+        with suppress(OSError):
+            self._engine.send(b".")
+
+    def _send(self, text: str) -> None:
+        if self._ansible:
+            with suppress(OSError):
+                send_message(self._ansible, text)
 
     def _ask(self, prompt: Event) -> None:
         self._asked_at, self._prompt = time.monotonic(), prompt
-        self._recorder.record(
-            {"type": EventType.STATUS, "status": Status.WAITING, "reason": Reason.PROMPT}
-        )
+        self._tell({"type": EventType.STATUS, "status": Status.WAITING, "reason": Reason.PROMPT})
         os.write(self._waker, b".")
-        with suppress(OSError):
-            self._engine.send(b".")
 
     def _answer(self, prompt: Event, answer: str) -> None:
         self._prompt = None
         running: Event = {"type": EventType.STATUS, "status": Status.RUNNING, "reason": None}
         self._recorder.record(running | as_answered(prompt, answer, self._recorder.masker))
-        if self._ansible:
-            with suppress(OSError):
-                send_message(self._ansible, answer)
+        self._send(answer)
 
     def _finish(self) -> None:
         self._finished.set()

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.client import expect
 from tests.support.git import GitOverHttps, Repository, vaulted, write_files
+from tests.support.requests import local_hosts
 from tests.support.waiting import wait_for
 
 LOCAL = {"hosts": "localhost"}
@@ -57,6 +58,18 @@ def test_cancel(start, gate):
     expect(run.post("cancel"), 202)
 
     assert (run.wait().outcome, run["message"]) == (("canceled", "user"), "Canceled by admin.")
+
+
+def test_a_canary_waits_until_it_is_resumed(start):
+    hosts = local_hosts("a", "b", "c")
+    run = start(module="debug", hosts="all", inventory=hosts, serial=1, pause_after="each_batch")
+    run.wait_for(message="Paused after batch 1 of 3, by `pause_after`.")
+
+    expect(run.post("resume"), 202)
+    run.wait_for(message="Paused after batch 2 of 3, by `pause_after`.")
+    expect(run.post("cancel", after="batch"), 202)
+
+    assert run.wait()["status"] == "canceled" and list(run["recap"]) == ["a", "b"]
 
 
 def test_timeout(start, gate):

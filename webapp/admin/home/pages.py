@@ -10,6 +10,7 @@ from webapp.admin.home.activity import (
 from webapp.admin.home.freezes import freezes
 from webapp.admin.home.refusals import refused_configs, refused_schedules
 from webapp.automation.launch.review import awaiting
+from webapp.automation.schedules.pausing import paused_schedules
 from webapp.core.web.moments import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status
@@ -39,6 +40,7 @@ def index() -> str:
         found_changes=found_changes,
         successes=[each for each in successes if each not in found_changes],
         refused=refused_schedules(),
+        paused=paused_schedules(),
         bad_configs=refused_configs(current_actor()),
         has_runs=bool(latest()),
     )

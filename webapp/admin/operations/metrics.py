@@ -1,7 +1,14 @@
 """Prometheus metrics. They are read from the database, so a restart resets none of them."""
 
+import os
 import shutil
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
 
 import sqlalchemy as sa
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -10,15 +17,20 @@ from prometheus_client.registry import Collector
 
 from webapp.accounts.standings import sees_every_environment
 from webapp.admin.nodes.metrics import node_metrics
+from webapp.automation.launch.models import Terms
+from webapp.automation.templates.models import Template
 from webapp.core.settings import settings, this_app
 from webapp.core.storage.database import db, now
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.permissions import current_actor
+from webapp.history.models import HostDrift
 from webapp.rundir.vocabulary import Reason, Status
 from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.models import Run
 from webapp.runs.stream.tails import tails_of
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
+_SECONDS_BETWEEN_MEASUREMENTS = 300
 
 
 def render_metrics() -> bytes:
@@ -30,6 +42,7 @@ def render_metrics() -> bytes:
 class _Server(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _runs()
+        yield from _templates()
         config = settings()
         polled = sa.select(sa.func.count(Run.id)).join_from(AsyncJob, Run)
         polled = polled.where(AsyncJob.next_check_at.is_not(None))
@@ -40,6 +53,7 @@ class _Server(Collector):
             ("open_streams", "Streams and waiting requests in this process.", streams),
             ("engine_up", "1 if the engine is running.", config.paths.engine_is_up()),
             ("database_bytes", "The database's size.", config.paths.database.stat().st_size),
+            ("cache_bytes", "Fetched projects, runtimes and other caches.", _cache_bytes()),
             ("disk_free_bytes", "Free space for the instance.", _free_bytes()),
         ):
             yield GaugeMetricFamily(f"playdeck_{name}", meaning, value=float(value))
@@ -64,6 +78,51 @@ def _runs() -> Iterator[Metric]:
     waited = (now() - (db.session.scalar(first) or now())).total_seconds()
     meaning = "How long the oldest queued run has waited."
     yield GaugeMetricFamily("playdeck_queue_wait_seconds", meaning, value=max(waited, 0))
+
+
+def _templates() -> Iterator[Metric]:
+    """A template that has never succeeded has 0, so that an alert on its age fires."""
+    meaning = "When the template's last successful run ended, as a Unix time."
+    successes = GaugeMetricFamily(
+        "playdeck_template_last_success_seconds", meaning, labels=["template", "check"]
+    )
+    meaning = "Hosts that the template's dry runs have found drifted, and that still are."
+    drifted = GaugeMetricFamily("playdeck_template_drifted_hosts", meaning, labels=["template"])
+    found = sa.select(Run.template, sa.func.count(HostDrift.host.distinct())).join_from(
+        HostDrift, Run
+    )
+    counts = dict(db.session.execute(found.group_by(Run.template)).all())
+    # A dry run that went first counts as a real one if it left nothing to apply.
+    is_real = ~Run.is_check | sa.exists().where(Terms.run_id == Run.id, Terms.stands_for_apply)
+
+    def last(*where: sa.ColumnElement[bool]) -> sa.ScalarSelect[datetime | None]:
+        good = Run.template == Template.name, Run.status.concat("") == Status.SUCCESSFUL.value
+        latest = sa.select(Run.finished_at).where(*good, *where).order_by(Run.id.desc())
+        return latest.limit(1).scalar_subquery()
+
+    each_template = sa.select(Template.name, last(is_real), last(Run.is_check.is_(True)))
+    for name, *times in db.session.execute(each_template):
+        for check, ended in zip(("false", "true"), times, strict=True):
+            successes.add_metric([name, check], ended.timestamp() if ended else 0)
+        drifted.add_metric([name], counts.get(name, 0))
+    yield from (successes, drifted)
+
+
+def _cache_bytes() -> int:
+    paths, period = settings().paths, int(time.monotonic() // _SECONDS_BETWEEN_MEASUREMENTS)
+    return off_loop(_size_on_disk, (paths.cache, paths.project_caches), period)
+
+
+@lru_cache(maxsize=1)
+def _size_on_disk(folders: tuple[Path, ...], _period: int) -> int:
+    """Copies that are hard links count once."""
+    sizes = {}
+    for parent, _, names in chain.from_iterable(map(os.walk, folders)):
+        for name in names:
+            with suppress(OSError):
+                found = os.lstat(os.path.join(parent, name))
+                sizes[found.st_ino] = found.st_size
+    return sum(sizes.values())
 
 
 def _free_bytes() -> int:

@@ -53,8 +53,11 @@ class Request:
     apply_pending: bool = False
     is_pipeline: bool = False
     is_step: bool = False
+    step_of: str | None = None
+    """Its pipeline's template."""
     is_scheduled: bool = False
     lacks_node: bool = False
+    is_paused: bool = False
 
     age: int = NEWEST
     user_id: int | None = None
@@ -235,6 +238,7 @@ def _why_not_entitled(request: Request, world: World) -> str | None:
         return None
     if (user := world.user(request.user_id)) is None:
         return f"{request.user}, who asked for it, is disabled or deleted."
+    user = user.as_launcher(request.template, request.step_of)
     if all(user.can(request.permission, each) for each in request.environments):
         return None
     where = f" in {request.environment}" if request.environment else ""
@@ -272,6 +276,8 @@ def _turn(request: Request, world: World) -> Verdict:
             return _behind(other, tuple(e for e in (other, request) if world.hosts(e) is None))
         if ANY_HOST in mine | theirs or mine & theirs:
             cause = f"Waiting for run {other.id}, which has one of its hosts."
+            if other.is_paused:
+                cause += " That is paused, until someone resumes or cancels it."
             if other.stage is Stage.BETWEEN_STEPS:
                 cause = f"Waiting for the pipeline of run {other.id} to finish with its hosts."
             return Verdict(Action.WAIT, Reason.EARLIER_RUN, cause, other.id)

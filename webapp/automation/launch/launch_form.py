@@ -21,6 +21,7 @@ def launch_fields(template: dict[str, Any], inventories: list[str]) -> dict[str,
         **{name: run.get(name, False) for name in _SWITCHES},
         **{name: ",".join(words(run.get(name))) for name in _LISTS},
         "verbosity": run.get("verbosity", 0),
+        "pause_after": run.get("pause_after", ""),
         "inventory": own[0] if own else None,
     }
 

@@ -98,7 +98,8 @@ def inventory_choices(template: Template, permission: Permission) -> dict[str, s
     """Each inventory with which the reader has this permission, and its environment."""
     offered = template.seen.get("inventories", [])
     placed = {name: environment_of(template.used_with(name)) for name in offered}
-    return {name: where for name, where in placed.items() if current_actor().can(permission, where)}
+    reader = current_actor().as_launcher(template.name)
+    return {name: where for name, where in placed.items() if reader.can(permission, where)}
 
 
 def launch_outlook(template: Template, form: Form) -> Outlook:
@@ -117,7 +118,9 @@ def launch_outlook(template: Template, form: Form) -> Outlook:
     steps = [StepIn.model_validate(each) for each in saved["steps"]]
     needs, coming = needs_of(steps), []
     for step in steps:
-        terms = {"approval": step.approval} | ({"line": None} if saved.get("independent") else {})
+        terms = {"approval": step.approval, "step_of": template.name} | (
+            {"line": None} if saved.get("independent") else {}
+        )
         environment = environment_of_step(step.as_given())
         if own := templates.find(step.template):
             outlook = _of_template(own, environment, given | step.fields, terms, is_step=True)

@@ -44,6 +44,7 @@ for helper in (
     undone_steps,
     review.review_of,
     review.apply_of,
+    review.paused_run_before,
     review.why_no_apply,
 ):
     pages.add_app_template_global(helper)

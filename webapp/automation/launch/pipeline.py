@@ -39,7 +39,7 @@ class PipelineLaunch:
     def __init__(
         self, saved: Template, request: RunRequest, origin: Origin, based_on: BasedOn
     ) -> None:
-        _require_every_step(saved, origin.by)
+        _require_every_step(saved, origin.by.as_launcher(saved.name))
         check_queue_room()
         self._request, self._origin, self._based_on = request, origin, based_on
         self._template = templates.body_of(saved.name, "template")
@@ -120,7 +120,8 @@ class PipelineLaunch:
                 step, Answers() if is_later else self._plan.answers
             )
             # A token for the pipeline is one for its steps.
-            origin = replace(self._origin, by=replace(self._origin.by, templates=None))
+            by = replace(self._origin.by.as_launcher(self._request.template), templates=None)
+            origin = replace(self._origin, by=by)
             terms = {"approval": step.approval}
             based_on = BasedOn(
                 template, secret_answers=secret, answers_follow=is_later, terms=terms

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from webapp.automation.launch.models import Pipeline
 from webapp.core.storage.database import db
 from webapp.rundir.events import Event
-from webapp.rundir.vocabulary import EventType, Reason, Status
+from webapp.rundir.vocabulary import WAITS_FOR, EventType, Status
 from webapp.runs.chunks import lines_after
 from webapp.runs.models import Run, Step, StepStatus
 from webapp.runs.steps import how_it_ended, steps_of
@@ -83,7 +83,7 @@ def _status_of(step: Step) -> Event:
     event |= {"run_id": step.run_id, "message": step.message}
     run = db.session.get(Run, step.run_id or 0, populate_existing=True)
     if run and run.status is Status.WAITING:
-        what = "approval" if run.reason is Reason.APPROVAL else "an answer"
+        what = WAITS_FOR[run.reason]
         event["text"] = f"\nStep {step.name} waits for {what}, in run {run.id}.\n"
     return event
 

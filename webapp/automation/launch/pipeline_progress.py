@@ -111,8 +111,10 @@ def _follow_run(step: Step, run: Run) -> None:
 def _stop(pipeline: Run) -> None:
     skip_the_rest(pipeline.id)
     # An apply may have been launched since the cancel.
-    unaware = sa.update(Run).where(
-        Run.parent == pipeline.id, Run.status.in_(UNENDED), Run.stop_reason.is_(None)
+    unaware = (
+        sa.update(Run)
+        .where(Run.parent == pipeline.id, Run.status.in_(UNENDED), Run.stop_reason.is_(None))
+        .where(Run.halt["action"].as_string().is_distinct_from("cancel"))
     )
     told = unaware.values(stop_reason=pipeline.stop_reason, stopped_by=pipeline.stopped_by)
     if changed_rows(told):

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import sqlalchemy as sa
+
 from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.automation.launch.gate import AGAIN, Request
 from webapp.automation.launch.snapshot import KEYS, fingerprints_of, pin_of, sources_of
@@ -18,13 +20,13 @@ from webapp.core.named.account_powers import refuse_editors_things, refuse_key_f
 from webapp.core.named.placement import environment_of
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import words
-from webapp.core.storage.database import now
+from webapp.core.storage.database import db, now
 from webapp.core.storage.sight import OUTSIDE
 from webapp.core.web.permissions import Actor, Permission
 from webapp.resources.inventories.placed_files import refuse_placed_files
 from webapp.rundir.job import commit_key
 from webapp.runs.enqueue import Origin
-from webapp.runs.models import Trigger
+from webapp.runs.models import Run, Trigger
 from webapp.runs.plan import Plan, plan_run, refuse_masks
 from webapp.runs.request import RunRequest, map_request
 from webapp.runs.trees.receiving import receive_tree
@@ -135,7 +137,7 @@ def with_tree(request: RunRequest, by: Actor) -> RunRequest:
 
 
 def plan(request: RunRequest, origin: Origin, based_on: BasedOn) -> Launch:
-    by = origin.by
+    by = origin.by.as_launcher(request.template)
     require_launch(request.template, by)
     template = None
     if request.template:
@@ -167,6 +169,9 @@ def plan(request: RunRequest, origin: Origin, based_on: BasedOn) -> Launch:
         not_before=whole.not_before,
         is_check=whole.check,
         is_step=bool(origin.parent),
+        step_of=db.session.scalar(sa.select(Run.template).filter_by(id=origin.parent))
+        if origin.parent
+        else None,
         is_scheduled=origin.trigger is Trigger.SCHEDULE,
         tasks=choice_of_tasks(whole.as_given({"tags", "skip_tags", "start_at_task"})),
     )

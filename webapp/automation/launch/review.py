@@ -14,6 +14,7 @@ from webapp.automation.launch.gate import (
     Request,
     Stage,
     expiry_of,
+    gate,
     why_none_may_decide,
     would_overtake,
 )
@@ -28,6 +29,7 @@ from webapp.core.problems import Conflict
 from webapp.core.reading import secrets
 from webapp.core.storage.database import db
 from webapp.core.web.permissions import Actor, Permission
+from webapp.rundir.vocabulary import Reason
 from webapp.runs.control import may_control
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run
@@ -63,6 +65,13 @@ def review_of(run: Run) -> Review | None:
     )
 
 
+def paused_run_before(run: Run) -> Run | None:
+    """The one that it waits behind."""
+    request = request_of(run.id) if run.reason is Reason.EARLIER_RUN else None
+    other = db.session.get(Run, gate(request, Present()).other or 0) if request else None
+    return other if other and other.reason is Reason.PAUSED else None
+
+
 def overtaking(run: Run) -> list[str]:
     """What the answer to a launch warns of."""
     request = None if run.status.ended or not run.template else request_of(run.id)
@@ -95,7 +104,7 @@ def why_no_apply(dry_run: Run, by: Actor) -> str | None:
     place = dry_run.environment
     editor = f"an editor{f' in {place}' if place else ''}"
     if not may_control(dry_run, by):
-        launcher = "the operator who launched it, or " if dry_run.template else ""
+        launcher = "an operator or " if dry_run.template else ""
         return f"Only {launcher}{editor} can apply it."
     if only_checks(dry_run) and not by.can(Permission.RUN_ANYTHING, place):
         return f"Its template only checks, so only {editor} can apply it."

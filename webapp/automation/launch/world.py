@@ -30,10 +30,12 @@ _HELD = Run.reason.in_([Reason.APPROVAL, Reason.SCHEDULED, Reason.FROZEN, Reason
 _FIELDS = [each.name for each in fields(Request)]
 TERMS = [name for name in _FIELDS if name in Terms.__table__.c]
 _OF_RUN = [name for name in _FIELDS if name in Run.__table__.c]
+_PARENT = Run.__table__.alias().c
 _ROWS = sa.select(
     *(getattr(Terms, name) for name in TERMS),
     *(getattr(Run, name) for name in _OF_RUN),
     *(Run.status, Run.reason, Run.kind, Run.trigger, Run.parent, Run.environment),
+    sa.select(_PARENT.template).where(_PARENT.id == Run.parent).scalar_subquery().label("step_of"),
 ).join_from(Run, Terms)
 
 
@@ -68,7 +70,9 @@ def _request(row: sa.Row[*tuple[Any, ...]], stage: Stage | None) -> Request:
         environments=db.session.get_one(Run, row.id).environments if is_pipeline else own,
         is_pipeline=is_pipeline,
         is_step=bool(row.parent),
+        step_of=row.step_of,
         is_scheduled=row.trigger is Trigger.SCHEDULE,
+        is_paused=row.reason is Reason.PAUSED,
         lacks_node=row.reason is Reason.NO_NODE,
     )
 

@@ -11,7 +11,7 @@ from typing import Any
 from webapp.core.settings import settings
 from webapp.history.drift import State, host_checks
 from webapp.rundir.events import timestamp
-from webapp.rundir.vocabulary import Reason, Status
+from webapp.rundir.vocabulary import WAITS_FOR, Reason, Status
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Trigger
 from webapp.runs.outputs import outputs_of
@@ -106,7 +106,7 @@ def _unchecked_hosts(run: Run) -> list[str]:
 
 def _what_happened(run: Run, changed: list[str], drifted: list[str], unchecked: list[str]) -> str:
     if not run.status.ended:
-        return f"waits for {'approval' if run.reason is Reason.APPROVAL else 'an answer'}"
+        return f"waits for {WAITS_FOR[run.reason]}"
     if run.dropped_at and run.status is not Status.TIMEOUT:
         return "was not applied" if run.apply_refusal else _DROPS.get(run.reason, "did not run")
     if drifted:

@@ -35,8 +35,8 @@ class _Changed(Exception):
 
 
 def due_schedules(now: datetime) -> list[int]:
-    due = sa.select(Schedule.id).where(Schedule.due_at <= now).order_by(Schedule.due_at)
-    return list(db.session.scalars(due))
+    due = sa.select(Schedule.id).where(Schedule.due_at <= now, Schedule.paused_by.is_(None))
+    return list(db.session.scalars(due.order_by(Schedule.due_at)))
 
 
 def fire(schedule_id: int, now: datetime) -> None:
@@ -98,7 +98,9 @@ class _DueFiring:
     def _record(
         self, outcome: FiringOutcome, message: str | None = None, run_id: int | None = None
     ) -> None:
-        unchanged = sa.update(Schedule).filter_by(id=self._id, due_at=self._times[0])
+        unchanged = sa.update(Schedule).filter_by(
+            id=self._id, due_at=self._times[0], paused_by=None
+        )
         moved_on = unchanged.values(due_at=self._next, last_run_id=run_id or self._last_run_id)
         if not changed_rows(moved_on):
             raise _Changed

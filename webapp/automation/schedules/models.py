@@ -19,6 +19,9 @@ class Schedule(NamedThing):
     due_at: Mapped[datetime | None] = mapped_column(index=True)
     """The next time to fire, or None while it is disabled."""
     last_run_id: Mapped[int | None]
+    paused_by: Mapped[str | None]
+    """Apart from its body, so that it holds whatever a project's file says."""
+    paused_at: Mapped[datetime | None]
 
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from webapp.automation.launch.outlook import inventory_choices
 from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
 from webapp.automation.schedules.models import Schedule
+from webapp.automation.schedules.pausing import set_paused
 from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, launch_fields
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
@@ -123,7 +124,11 @@ def switch(name: str) -> ResponseReturnValue:
         return validate(ScheduleIn, saved | {"enabled": enabled})
 
     try:
-        schedules.change(name, switched, current_actor())
+        schedule = schedules.get(name)
+        if schedule.managed_by or schedule.paused_by:
+            set_paused(name, not enabled, current_actor())
+        else:
+            schedules.change(name, switched, current_actor())
     except (Invalid, NotFound) as problem:
         flash(problem.detail, "error")
     else:

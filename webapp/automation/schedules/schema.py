@@ -15,7 +15,7 @@ DEFAULT_TIMEZONE = "UTC"
 class ScheduleIn(ThingIn, LaunchFields):
     """It may also set the fields that its template's `ask` lists."""
 
-    read_only = ("next_runs", "last_firing")
+    read_only = ("next_runs", "last_firing", "paused_by")
 
     template: Line
     cron: Annotated[Line, AfterValidator(check_cron)] = Field(

@@ -29,7 +29,11 @@ def next_times(cron: str, timezone: str) -> list[datetime]:
 
 def next_runs(schedule: Schedule) -> list[datetime]:
     shown = schedule.shown
-    return next_times(shown["cron"], shown["timezone"]) if shown["enabled"] else []
+    return (
+        next_times(shown["cron"], shown["timezone"])
+        if shown["enabled"] and not schedule.paused_by
+        else []
+    )
 
 
 def list_firings(schedule: Schedule, most: int, before: int = LARGEST_INTEGER) -> list[Firing]:
@@ -41,6 +45,7 @@ def show_schedule(schedule: Schedule) -> ThingOut:
     last = [FiringOut.model_validate(each) for each in list_firings(schedule, 1)]
     added = {
         "next_runs": [timestamp(each) for each in next_runs(schedule)],
+        "paused_by": schedule.paused_by,
         "last_firing": last[0].model_dump(mode="json") if last else None,
     }
     # Masked again, since a question may have become secret after the schedule was saved.

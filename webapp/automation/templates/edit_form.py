@@ -30,6 +30,7 @@ def to_fields(template: Template) -> dict[str, Any]:
         name: shown.get(name) for name in ("description", "approval", "independent", "webhook")
     }
     fields |= {name: shown.get(name, []) for name in ("ask", "inventories")}
+    fields["launchers"] = ", ".join(shown.get("launchers", []))
     fields["no_recheck"] = not shown.get("recheck", True)
     if template.is_pipeline:
         fields |= step_fields(template) | {"what": "steps"}
@@ -55,6 +56,7 @@ def to_body(form: Form) -> dict[str, Any]:
             "inventories": inventories,
             "approval": form.checked("approval"),
             "independent": form.checked("independent") or None,
+            "launchers": [*filter(None, map(str.strip, form.text("launchers").split(",")))] or None,
             "recheck": False if form.checked("no_recheck") else None,
         }
     )

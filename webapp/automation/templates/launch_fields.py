@@ -11,10 +11,19 @@ from webapp.core.reading.fields import Line, Schema
 from webapp.core.reading.secrets import Change, Place
 from webapp.core.storage.database import db
 from webapp.resources.credentials.schema import Word
-from webapp.runs.request import Patterns, Verbosity, Words
+from webapp.runs.request import Patterns, PauseAfter, Verbosity, Words
 
 Askable = Literal[
-    "limit", "tags", "skip_tags", "check", "diff", "verbosity", "name", "ref", "inventory"
+    "limit",
+    "tags",
+    "skip_tags",
+    "check",
+    "diff",
+    "verbosity",
+    "name",
+    "ref",
+    "inventory",
+    "pause_after",
 ]
 ASKABLE: tuple[str, ...] = get_args(Askable)
 
@@ -30,6 +39,7 @@ class LaunchFields(Schema):
     diff: bool | None = None
     verbosity: Verbosity | None = None
     ref: Word | None = None
+    pause_after: PauseAfter | None = None
 
 
 def map_answers(body: dict[str, Any], change: Change, place: Place = ()) -> dict[str, Any]:

@@ -16,6 +16,9 @@ from webapp.runs.models import of_run
 class Template(NamedThing):
     __tablename__ = "templates"
 
+    launchers: Mapped[list[str] | None] = mapped_column(index=True)
+    """As in its body. Every request reads these."""
+
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
         if steps := shown.get("steps"):

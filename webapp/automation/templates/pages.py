@@ -1,5 +1,4 @@
 import secrets
-from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -33,8 +32,8 @@ def template_names() -> list[str]:
     placed = db.session.execute(
         sa.select(Template.name, Template.environments).order_by(Template.name)
     )
-    may_launch = partial(current_actor().can, Permission.LAUNCH_TEMPLATES)
-    return [name for name, where in placed if any(map(may_launch, where))]
+    as_launcher, launch = current_actor().as_launcher, Permission.LAUNCH_TEMPLATES
+    return [name for name, where in placed if any(as_launcher(name).can(launch, e) for e in where)]
 
 
 @pages.app_template_global()

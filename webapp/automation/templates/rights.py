@@ -1,5 +1,7 @@
 """Who may launch which template."""
 
+from dataclasses import replace
+
 from webapp.core.problems import Forbidden
 from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.request import RunRequest
@@ -10,7 +12,9 @@ def require_launch(template: str | None, by: Actor) -> None:
     if by.templates is not None and template not in by.templates:
         listed = ", ".join(by.templates) or "none"
         raise Forbidden(f"This token may launch only these templates: {listed}.")
-    by.require_somewhere(permission_to_launch(template))
+    replace(by.as_launcher(template), launches=frozenset()).require_somewhere(
+        permission_to_launch(template)
+    )
 
 
 def permission_to_launch(template: str | None) -> Permission:

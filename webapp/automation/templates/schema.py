@@ -56,6 +56,9 @@ class TemplateIn(ThingIn):
         [], description="With `inventory` in `ask`, the saved ones that a launch may choose."
     )
     approval: bool = Field(False, description="A second person must approve each run.")
+    launchers: Annotated[list[Line], Field(max_length=1000)] = Field(
+        [], description="Users and `@groups` who may launch it where they are only viewers."
+    )
     independent: bool = Field(
         False, description="The order of its runs does not matter. They overlap, and none yields."
     )

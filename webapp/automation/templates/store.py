@@ -19,6 +19,7 @@ def _check(name: str, given: TemplateIn, by: Actor) -> CheckResult:
     if given.run:
         require_powers(given.run, by)
     checked = _check_pipeline(name, given) if given.steps else _check_run(name, given)
+    checked.columns["launchers"] = given.launchers or None
     checked.warnings += unanswered_by_pushes(given, templates.find(name))
     for _, found in signals.template_checked.send(name, survey=given.survey):
         checked.warnings += found

@@ -84,7 +84,7 @@ class NamedThingStore(Generic[Thing, Body]):
     def get(self, name: str) -> Thing:
         if (thing := self.find(name)) is None:
             raise NotFound(self._missing(name))
-        require_of_route(thing.environments)
+        require_of_route(thing.environments, self._as_template(name))
         return thing
 
     def get_to_edit(self, name: str, by: Actor) -> Thing:
@@ -170,7 +170,11 @@ class NamedThingStore(Generic[Thing, Body]):
 
     def names(self) -> list[str]:
         placed = sa.select(self.model.name, self.model.environments).order_by(self.model.name)
-        return [name for name, where in db.session.execute(placed) if route_allows(where)]
+        found = db.session.execute(placed)
+        return [name for name, where in found if route_allows(where, self._as_template(name))]
+
+    def _as_template(self, name: str) -> str | None:
+        return name if self.plural == "templates" else None
 
     def with_stored_secrets(self, given: Body, thing: Thing | None) -> dict[str, Any]:
         """The body, with the stored secret in the place of each mask."""

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, get_type_hints
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, request
 from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
+from webapp.core.reading.fields import Schema
 from webapp.core.web.bodies import read_body, read_query
-from webapp.core.web.permissions import View
+from webapp.core.web.permissions import Permission, View
 from webapp.rundir.events import timestamp
 
 PREFIX = "/api/v1"
@@ -99,10 +100,16 @@ def _typed(view: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(view)
     def call(**arguments: Any) -> Any:
+        # A route that takes no field refuses any, rather than ignoring it.
+        is_for_strangers = vars(view).get("permission") is Permission.PUBLIC
         if "query" in hints:
             arguments["query"] = read_query(hints["query"])
+        elif request.args and not is_for_strangers:
+            read_query(Schema)
         if "body" in hints:
             arguments["body"] = read_body(hints["body"])
+        elif request.method != "GET" and not (is_for_strangers or "file_schema" in vars(view)):
+            read_body(Schema)
         answer = view(**arguments)
         if isinstance(answer, BaseModel):
             return json_response(answer)

@@ -1,7 +1,7 @@
 """Who may do what. Every route and page declares one permission with `@requires`."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, TypeVar
@@ -75,6 +75,11 @@ _FOR_TEMPLATE_TOKENS = (
     Permission.LAUNCH_TEMPLATES,
     Permission.CONTROL_OWN_RUNS,
 )
+_FOR_LAUNCHERS = (
+    Permission.READ_TEMPLATES,
+    Permission.LAUNCH_TEMPLATES,
+    Permission.CONTROL_OWN_RUNS,
+)
 
 
 class Standing(NamedTuple):
@@ -104,6 +109,8 @@ class Actor:
     token_name: str | None = None
     standings: tuple[Standing, ...] = ()
     """In each environment that the actor may see. `role` holds outside of all."""
+    launches: frozenset[str] = frozenset()
+    """The templates whose `launchers` name the actor. For these, a viewer is an operator."""
     is_everywhere: bool = False
     """For an admin or the server itself, whose `role` holds in every environment."""
 
@@ -122,6 +129,17 @@ class Actor:
             return None
         return frozenset({OUTSIDE, *(each.environment for each in self.standings)})
 
+    def as_launcher(self, *templates: str | None) -> "Actor":
+        """As what the actor deals with one of these templates, or with its runs."""
+        if self.launches.isdisjoint(templates):
+            return self
+
+        def raised(role: Role) -> Role:
+            return Role.OPERATOR if role is Role.VIEWER else role
+
+        standings = tuple(each._replace(role=raised(each.role)) for each in self.standings)
+        return replace(self, role=raised(self.role), standings=standings)
+
     def sees(self, environment: str | None) -> bool:
         return self._standing(environment) is not None
 
@@ -134,7 +152,8 @@ class Actor:
 
     def can_somewhere(self, permission: Permission) -> bool:
         places = (OUTSIDE, *(each.environment for each in self.standings))
-        return any(self.can(permission, each) for each in places)
+        actor = self.as_launcher(*self.launches) if permission in _FOR_LAUNCHERS else self
+        return any(actor.can(permission, each) for each in places)
 
     def require_somewhere(self, permission: Permission) -> None:
         """Before it is known which environment a request is about."""
@@ -200,17 +219,19 @@ def current_actor() -> Actor:
     return actor
 
 
-def route_allows(environments: Iterable[str | None]) -> bool:
+def route_allows(environments: Iterable[str | None], *templates: str | None) -> bool:
     """Whether the actor holds the permission of the present route in one of these.
 
     The guard lets in whoever holds it anywhere. So what a route finds is asked about again.
     """
     if (permission := g.get("permission")) is None:
         return True
-    return any(current_actor().can(permission, each) for each in environments)
+    return any(
+        current_actor().as_launcher(*templates).can(permission, each) for each in environments
+    )
 
 
-def require_of_route(environments: Collection[str | None]) -> None:
-    if not route_allows(environments):
+def require_of_route(environments: Collection[str | None], *templates: str | None) -> None:
+    if not route_allows(environments, *templates):
         actor = current_actor()
         actor.require(g.permission, next(filter(actor.sees, environments), None))

@@ -13,6 +13,8 @@ from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
 
+from webapp.rundir.halt import Halt
+
 BEAT_SECONDS = 1.0
 
 
@@ -41,6 +43,7 @@ class Orders:
     go: dict[str, str] = field(default_factory=dict)
     """By token: the ticket that the node asked with, so that an old go starts nothing."""
     answers: dict[str, tuple[int, str]] = field(default_factory=dict)
+    halts: dict[str, Halt] = field(default_factory=dict)
     cancel: list[str] = field(default_factory=list)
     forget: list[str] = field(default_factory=list)
     """Jobs that the server has settled, or given up."""

@@ -141,6 +141,8 @@ class Agent:
             elif token in orders.answers:
                 # A worker ignores an answer that it gets twice.
                 self._local.answer(relay.directory, *orders.answers[token])
+            if token in orders.halts:
+                self._local.halt(relay.directory, orders.halts[token])
 
     def _start(self, offer: JobOffer) -> None:
         directory, events = RunDir(settings().paths.runs / offer.token), offer.events.encode()

@@ -18,6 +18,7 @@ from webapp.engine.executors import LocalExecutor
 from webapp.engine.remote.known_nodes import SILENT_SECONDS, KnownNodes
 from webapp.engine.remote.link import Link
 from webapp.engine.remote.remote_job import ORDER, RemoteJob
+from webapp.rundir.halt import Halt
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import Reason, Status
@@ -39,6 +40,8 @@ class NodeExecutor:
         self._nodes = KnownNodes(settings().node_timeout, read_roster().nodes)
         self._lock = threading.RLock()
         self._to_tell: set[str] = set()
+        self.paused: set[int] = set()
+        """These runs take no slot."""
         # Load every job before listening: a node is told to drop any job that we do not know.
         folders = (settings().paths.runs, settings().paths.side_jobs)
         self._jobs: dict[RunDir, RemoteJob] = {}
@@ -72,6 +75,12 @@ class NodeExecutor:
             remote.keep_answer(prompt_id, answer)
             self._tell(remote.node_id)
         return True
+
+    def halt(self, directory: RunDir, halt: Halt) -> None:
+        with self._lock:
+            if (remote := self._jobs[directory]).halt != halt:
+                remote.halt = halt
+                self._tell(remote.node_id)
 
     def is_alive(self, directory: RunDir) -> bool:
         return not self._jobs[directory].has_ended
@@ -210,7 +219,8 @@ class NodeExecutor:
         return self._emptiest(queue) or next(iter(serving), "")
 
     def _taken_slots(self) -> Counter[str]:
-        return Counter(e.node_id for e in self._jobs.values() if e.run_id and not e.has_ended)
+        going = (e for e in self._jobs.values() if not (e.has_ended or e.run_id in self.paused))
+        return Counter(each.node_id for each in going if each.run_id)
 
     def _emptiest(self, queue: str) -> str:
         taken = self._taken_slots()

@@ -12,6 +12,7 @@ from webapp.engine.broker.messages import Events, Files, JobOffer, Orders, Seal
 from webapp.engine.executors import LocalExecutor
 from webapp.rundir.deferred import needed_by
 from webapp.rundir.events import Event, EventWriter, end_event, head, read_lines
+from webapp.rundir.halt import Halt
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import BUNDLE, RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
@@ -30,6 +31,7 @@ class RemoteJob:
         """The node that is offered the job. Once `is_committed`, no other may ever run it."""
         self.is_committed = directory.started.exists()
         self.ticket: str | None = None
+        self.halt: Halt | None = None
         self.offers = 0
         self.offer_at = self.listed_at = 0.0
         """By the clock of `KnownNodes`."""
@@ -163,6 +165,8 @@ class RemoteJob:
             orders.cancel.append(self.token)
         if self.ticket and self.may_go:
             orders.go[self.token] = self.ticket
+        if self.halt:
+            orders.halts[self.token] = self.halt
         if self._answer:  # Said again and again, since a worker takes it only once.
             orders.answers[self.token] = self._answer
 

@@ -124,6 +124,7 @@ def _poll_job(original: Job, commit: str | None, jobs: list[AsyncJob]) -> Job:
         second_limit=None,
         only_hosts=None,
         left_behind=[],
+        pause_after=None,
         basis=None,
         guard_localhost=False,
         strategy=None,

@@ -27,6 +27,7 @@ _FIELDS = {
     EventType.TASK: ("time", "task", "task_id", "action", "handler", "host", "hosts"),
     EventType.RESULT: ("time", "task", "task_id", "host", "status", "duration", "async_jobs"),
     EventType.RECAP: ("targeted_hosts", "finished_hosts"),
+    EventType.OUTPUT: ("targeted_hosts", "finished_hosts"),
     EventType.STEP: ("step", "status", "run_id"),
     EventType.END: ("status", "interrupted"),
 }

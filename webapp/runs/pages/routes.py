@@ -9,7 +9,6 @@ from webapp.core.web.paging import Key
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.answer import AnswerIn, answer_prompt
-from webapp.runs.cancel import cancel_run
 from webapp.runs.control import catch_up, may_control
 from webapp.runs.delete import delete_run, may_delete
 from webapp.runs.find import get_run
@@ -19,9 +18,11 @@ from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
 from webapp.runs.pages.sought import Sought
 from webapp.runs.steps import message_of, steps_of
+from webapp.runs.stopping import CancelIn, PauseIn, cancel_run, pause_run, resume_run
 
 pages = Blueprint("runs", __name__)
 pages.add_app_template_global(summary.hosts_in_brief)
+pages.add_app_template_global(summary.finished_hosts)
 pages.add_app_template_global(produced.shown_outputs)
 pages.add_app_template_global(produced.shown_files)
 pages.add_app_template_global(produced.output_text)
@@ -79,7 +80,19 @@ def result(run_id: int, seq: int) -> str:
 @pages.post("/runs/<int:run_id>/cancel")
 @requires(Permission.CONTROL_OWN_RUNS)
 def cancel(run_id: int) -> ResponseReturnValue:
-    return act_on_run(run_id, lambda run: cancel_run(run, current_actor()))
+    return act_on_run(run_id, lambda run: cancel_run(run, read_body(CancelIn), current_actor()))
+
+
+@pages.post("/runs/<int:run_id>/pause")
+@requires(Permission.CONTROL_OWN_RUNS)
+def pause(run_id: int) -> ResponseReturnValue:
+    return act_on_run(run_id, lambda run: pause_run(run, read_body(PauseIn), current_actor()))
+
+
+@pages.post("/runs/<int:run_id>/resume")
+@requires(Permission.CONTROL_OWN_RUNS)
+def resume(run_id: int) -> ResponseReturnValue:
+    return act_on_run(run_id, lambda run: resume_run(run, current_actor()))
 
 
 @pages.post("/runs/<int:run_id>/answer")

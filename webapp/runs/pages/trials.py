@@ -12,7 +12,7 @@ from webapp.resources.credentials.schema import SavedCredentialIn
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.runs.credential_trial import CredentialTestIn, try_credential
-from webapp.runs.preview import inventory_hosts
+from webapp.runs.inventory_hosts import inventory_hosts, last_good_list, variables_of
 
 pages = Blueprint("trials", __name__)
 
@@ -25,7 +25,20 @@ def hosts_of_inventory(name: str) -> str:
         found = inventory_hosts(name, form.text("pattern").strip() or "all")
     except Problem as problem:
         form.refuse(problem)
-    return render_template("runs/inventory_hosts.html", thing=thing, form=form, hosts=found)
+    last = last_good_list(thing) if form.problem and not form.text("pattern").strip() else None
+    shown = {"thing": thing, "form": form, "hosts": last.hosts if last else found, "last": last}
+    return render_template("runs/inventory_hosts.html", **shown)
+
+
+@pages.get("/inventories/<name>/variables")
+@requires(Permission.EDIT_THINGS)
+def variables_of_host(name: str) -> str:
+    inventories.get(name)
+    try:
+        variables, why_not = variables_of(name, request.args.get("host", ""))[1], None
+    except Problem as problem:
+        variables, why_not = {}, problem.detail
+    return render_template("runs/_host_variables.html", variables=variables, why_not=why_not)
 
 
 @pages.post("/credentials/test")

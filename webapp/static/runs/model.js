@@ -34,7 +34,7 @@ export class Model {
     if (event.type === "play") this.#startPlay(event);
     else if (event.type === "task") this.#startTask(event);
     else if (event.type === "result") this.#addResult(event);
-    else if (event.type === "recap") this.#endPlay(event);
+    else if (event.finished_hosts) this.#endPlay(event);
     else if (event.type === "end") this.#end(event);
   }
 

@@ -85,7 +85,7 @@ function drawSoon() {
 }
 
 const changesTheParts = ({ type, status, async_jobs: hasJobs }) =>
-  ["status", "prompt", "step", "end"].includes(type) || hasJobs || ["failed", "unreachable"].includes(status);
+  ["status", "play", "prompt", "step", "end"].includes(type) || hasJobs || ["failed", "unreachable"].includes(status);
 
 // The grid and the log fill the height that the parts above them leave.
 const above = new ResizeObserver(() => root.style.setProperty("--above", `${root.offsetTop}px`));

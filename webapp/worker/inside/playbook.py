@@ -97,14 +97,14 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     ssh_setup.install(job, scratch)
     passwords.install()
     prompts.install(worker)
-    reporter.install(directory, scratch, job)
+    reporter.install(directory, scratch, job, worker)
     if job.strategy == "mitogen":
         strategy.add_mitogen(scratch)
     narrowing.install(job)
     if job.guard_localhost:
         implicit_host.install(job.answered)
     if job.preview:
-        sys.argv += preview.install()
+        sys.argv += preview.install(job.previews_variables)
 
 
 def _run_in_real_folder(job: Job, directory: RunDir) -> None:

@@ -1,18 +1,26 @@
 """Reporting which hosts, tasks and tags a playbook has, without running it."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from ansible.playbook.block import Block
 
+from webapp.common.masking import MASK
 from webapp.worker.inside import reporting
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
 from webapp.worker.reports import Report
 
+_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|token|credential|vault|(^|_)(api)?key$")
+_MAGIC = re.compile(
+    r"groups|group_names|omit|vars|playbook_dir|(inventory|playdeck)_\w+|ansible_(facts|version"
+    r"|verbosity|forks|limit|config_file|playbook_python|inventory_sources|\w+_(mode|tags))"
+)
 
-def install() -> list[str]:
+
+def install(with_variables: bool) -> list[str]:
     """Return the options that make Ansible load the plays and stop."""
 
     @around(Change.PREVIEW)
@@ -42,10 +50,27 @@ def install() -> list[str]:
         # As when a play on localhost makes a machine in an included file, for the next play.
         adds_hosts |= has_empty_play and not any(hosts.values())
         found = {"hosts": hosts, "tasks": tasks, "tags": sorted(tags), "adds_hosts": adds_hosts}
+        if with_variables and hosts:
+            found["variables"] = _variables_of(executor, next(iter(hosts)))
         reporting.report(Report.PREVIEW, **found, text="")
         return 0
 
     return ["--list-hosts"]
+
+
+def _variables_of(executor: Any, name: str) -> Any:
+    """As they are written, like `ansible-inventory --host`."""
+    host = executor._inventory.get_host(name)
+    found = executor._variable_manager.get_vars(host=host, include_hostvars=False)
+    return _masked({key: value for key, value in found.items() if not _MAGIC.fullmatch(key)})
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: MASK if _SECRET_NAME.search(str(k)) else _masked(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return MASK if "Encrypted" in type(value).__name__ else value
 
 
 def _chosen(play: Any, variables: Any) -> Iterator[Any]:

@@ -1,8 +1,10 @@
 """The callback that reports what Ansible does, beside whichever callback prints the log."""
 
 import re
+import socket
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,6 +19,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker import notices
 from webapp.worker.inside import connection, hooks, narrowing, reporting
+from webapp.worker.inside.batches import Batches, goes_host_by_host
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.foresight import Foresight
 from webapp.worker.inside.hooks import around
@@ -27,11 +30,11 @@ from webapp.worker.inside.versions import task_result
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
-_HOST_BY_HOST = ("free", "host_pinned")
 _NO_FAILURES = (ResultStatus.OK, ResultStatus.CHANGED, ResultStatus.SKIPPED)
 
 
-def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
+def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket) -> None:
+    batches = Batches(scratch, worker, None if "--check" in job.options else job.pause_after)
     project = job.project
     # Ansible follows a role's link to where the project really is.
     roots = [directory.project]
@@ -40,7 +43,7 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
         str(root / part) for part in (project.directory if project else "", "") for root in roots
     ]
     prefix = re.compile("|".join(f"^{re.escape(each)}/" for each in folders))
-    Reporter.run = _Run(prefix, scratch, is_sandboxed=bool(job.sandbox))
+    Reporter.run = _Run(prefix, scratch, bool(job.sandbox), batches)
     callback_loader.add_directory(str(Path(__file__).with_name("callback_plugins")))
     unread = notices.Reader(scratch)
 
@@ -51,6 +54,8 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
         if name != "v2_runner_on_start" and "_item_" not in name:
             for notice in unread.take_new():
                 Display().warning(notice)
+        if name.endswith("task_start"):
+            batches.before_task()
         with reporting.one_callback():
             original(manager, name, *rest, **keywords)
 
@@ -66,6 +71,8 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
     def run_batch(original: Any, manager: Any, play: Any) -> Any:
         hooks.check_before_tasks()
         reporter = _loaded()
+        in_all = partial(manager.get_inventory().get_hosts, ignore_restrictions=True)
+        batches.begin(play, lambda: len(in_all(play.hosts)))
         reporter.progress.start(manager, play)
         outcome = manager.RUN_OK  # Stays so when `meta: end_play` raises.
         try:
@@ -73,7 +80,9 @@ def install(directory: RunDir, scratch: Scratch, job: Job) -> None:
         finally:
             if not outcome & manager.RUN_FAILED_BREAK_PLAY:
                 stopped = _stopped_hosts(manager)
-                reporter.progress.finish(play, [h for h in reporter.batch if h not in stopped])
+                done = [host for host in reporter.batch if host not in stopped]
+                reporter.progress.finish(play, done)
+                batches.end(len(done))
         return outcome
 
 
@@ -87,6 +96,7 @@ class _Run(NamedTuple):
     project_prefix: re.Pattern[str]
     scratch: Scratch
     is_sandboxed: bool
+    batches: Batches
 
 
 class _Turn(NamedTuple):
@@ -122,7 +132,8 @@ class Reporter(CallbackBase):
         self.due: list[str] = []
         """The hosts of the next task, where the strategy keeps hosts in step."""
         self.is_due_on_all = True
-        self._project_prefix, self._scratch, self._is_sandboxed = self.run
+        self._project_prefix, self._scratch, self._is_sandboxed, self._batches = self.run
+        self._batches.news = self._news
         self._stats = Stats()
         self._play: Any = None
         self._held_task: dict[str, Any] | None = None
@@ -135,6 +146,7 @@ class Reporter(CallbackBase):
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self.progress.plan(self.manager, playbook.get_plays())
+        self._batches.has_serial = any(play._ds.get("serial") for play in playbook.get_plays())
         self._foresight = Foresight(self.manager) if context.CLIARGS["check"] else None
 
     def v2_playbook_on_vars_prompt(self, *_: Any, **__: Any) -> None:
@@ -145,7 +157,7 @@ class Reporter(CallbackBase):
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
         self._kept_out |= narrowing.made_but_kept_out(play.hosts)
         names = {"play": play.get_name().strip(), **_written_names(play=play)}
-        report(Report.PLAY, **names, hosts=self.batch, **self.progress.news())
+        report(Report.PLAY, **names, hosts=self.batch, **self._news())
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         hooks.check_before_tasks()  # Also here, in case it is `run_batch` that Ansible went around.
@@ -214,11 +226,14 @@ class Reporter(CallbackBase):
         # The counts also hold the failures that the playbook has cleared.
         stopped = sorted(_stopped_hosts(self.manager))
         private = {"stopped_hosts": stopped, "kept_out": sorted(self._kept_out)}
-        report(Report.RECAP, recap=recap, **private, **self.progress.news())
+        report(Report.RECAP, recap=recap, **private, **self._news())
         start_at = context.CLIARGS["start_at_task"]
         if start_at and recap == {} and self.batch and not self.manager._start_at_done:
             error = f'No task is named "{start_at}", so nothing ran. Check `start_at_task`.'
             report(Report.FATAL, reason=Reason.SYNTAX, error=error)
+
+    def _news(self) -> dict[str, Any]:
+        return self.progress.news() | {"progress": self._batches.progress or None}
 
     def _announce(self, task: Any, handler: bool) -> None:
         self._stats.report_news(self.manager._stats)
@@ -232,7 +247,7 @@ class Reporter(CallbackBase):
             fields["hosts"] = due[:1]
         elif due and (handler or not self.is_due_on_all):
             fields["hosts"] = due
-        if str(self._play.strategy).endswith(_HOST_BY_HOST) and not _is_meta(task):
+        if goes_host_by_host(self._play) and not _is_meta(task):
             self._held_task = fields  # Only the next callback says for which host it is.
         else:
             report(Report.TASK, **fields)
