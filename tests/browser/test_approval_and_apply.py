@@ -107,7 +107,7 @@ def test_a_dry_run_is_applied_from_its_pages_now_or_later(server, page_of, tmp_p
     open_run(dev, second["id"])
     check(dev)
     press(dev, "Apply")
-    expect(dev.get_by_text("just the tasks and hosts that its dry run foresaw")).to_be_visible()
+    expect(dev.get_by_text("just the changes that its dry run foresaw")).to_be_visible()
     dev.get_by_role("link", name=f"#{second['id']}").click()
     expect(dev.get_by_role("link", name="Go to the apply")).to_be_visible()
 
@@ -115,10 +115,10 @@ def test_a_dry_run_is_applied_from_its_pages_now_or_later(server, page_of, tmp_p
     expect(dev.locator("#run-apply")).to_contain_text("has changed the host web")
     expect(button(dev, "Apply")).to_have_count(0)
     dev.goto(f"runs/{first.refresh()['applied_in']}")
-    expect(dev.locator("#run-outcome")).to_contain_text("has changed the host web")
+    expect(dev.locator("#run-outcome")).to_contain_text("It was superseded by")
 
 
-def test_a_superseded_request_can_only_be_rejected(server, page_of, tmp_path):
+def test_a_request_that_is_superseded_loses_its_buttons(server, page_of, tmp_path):
     stage = Stage(server, tmp_path, approval=True)
     stage.save_template()
     old, new = stage.deploy("1.1"), stage.deploy("2.0")
@@ -133,11 +133,26 @@ def test_a_superseded_request_can_only_be_rejected(server, page_of, tmp_path):
 
     stage.approve(new)
 
-    expect(boss.get_by_text(f"Run {old['id']} is superseded")).to_be_visible()
+    expect(boss.get_by_text(f"It was superseded by run {new['id']}")).to_be_visible()
     expect(button(boss, "Approve")).to_have_count(0)
     check(boss)
-    press(boss, "Reject")
-    expect(boss.locator(".decision")).to_contain_text(re.compile("Rejected by.*Too old", re.S))
+
+
+def test_a_save_asks_before_it_cancels_a_request(server, page_of, tmp_path):
+    stage = Stage(server, tmp_path, approval=True, dry_run_first=True)
+    stage.save_template()
+    waiting, lead = waiting_apply(stage.deploy()), page_of(stage.lead)
+    lead.goto(f"templates/{stage.name}/edit")
+    field(lead, "Its runs are independent").check()
+
+    press(lead, "Save")
+    expect(lead.get_by_text(f"This cancels run {waiting['id']}")).to_be_visible()
+    assert waiting.refresh()["status"] == "waiting"
+    check(lead)
+    lead.locator("[name=accepted_cancels]").check()
+    press(lead, "Save")
+
+    assert waiting.wait().outcome == ("canceled", "stale")
 
 
 def test_a_freeze_and_an_expiry_are_worded(server, page_of, tmp_path):

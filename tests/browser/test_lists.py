@@ -43,10 +43,10 @@ def test_the_history_keeps_its_filters_and_fills_in_live(new_visit, server):
 def test_the_api_reference_has_every_route_with_its_fields(new_visit, server):
     paths = server.get(f"{server.url}/openapi.json").json()["paths"]
     page = new_visit(server.url).page
-    page.goto("docs#runs_start")
+    page.goto("docs#post_runs")
 
     expect(page.locator(".method")).to_have_count(sum(map(len, paths.values())))
-    start = page.locator("#runs_start")
+    start = page.locator("#post_runs")
     expect(start.get_by_role("row", name="wait number")).to_contain_text("Seconds to wait")
     expect(start.get_by_role("row", name="strategy")).to_contain_text("linear free mitogen")
     start.get_by_role("link", name="CredentialIn").first.click()

@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility, field, press
-from tests.support.requests import Gate
+from tests.support.browser import check_accessibility, check_fits, field, press
+from tests.support.requests import Gate, local_hosts
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.slow
@@ -18,8 +19,8 @@ def test_ten_tabs_all_follow_a_run_which_one_of_them_cancels(visit, server, gate
     page = tabs[-1]
     expect(page.get_by_role("gridcell", name="gate on localhost: running")).to_be_visible()
 
-    press(page, "Cancel run")
-    press(page.get_by_role("dialog"), "Cancel run")
+    page.get_by_text("Cancel run").click()
+    press(page, "Cancel at once")
 
     for tab in tabs:
         expect(tab.locator("#status")).to_have_text("canceled")
@@ -80,3 +81,25 @@ def test_an_async_job_shows_its_state_after_its_run_has_ended(page, server, gate
     gate.open()
     expect(row).to_contain_text("finished")
     expect(row).to_contain_text("over")
+
+
+def test_a_rollout_is_paused_and_resumed(server, any_page, gate):
+    page, waits = any_page, gate.task | {"when": "inventory_hostname == 'a'"}
+    run = server.start(tasks=[waits], hosts="all", inventory=local_hosts(*"abc"), serial=1)
+    gate.wait_until_reached()
+    page.goto(f"runs/{run['id']}")
+    expect(page.get_by_text("Batch 1 of 3. 0 of 3 hosts are done.")).to_be_visible()
+
+    page.get_by_text("Cancel run").click()
+    check_fits(page)
+    check_accessibility(page)
+    press(page, "Cancel after this batch")
+    press(page, "Take that back")
+    page.locator("#pause-choices summary").click()
+    press(page, "Pause after this batch")
+    wait_for(lambda: "to pause after" in run.log())
+    gate.open()
+
+    expect(page.locator("#run-progress")).to_contain_text("Paused after batch 1 of 3, by admin.")
+    press(page, "Resume")
+    expect(page.locator("#status")).to_have_text("successful")

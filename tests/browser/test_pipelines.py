@@ -56,9 +56,10 @@ def launch(page, name):
 
 def approve(page, run_id):
     page.goto(f"runs/{run_id}")
-    press(card(page, "prod"), "Approve")
+    card(page, "prod").get_by_role("link", name="Review").click()
+    expect(page.get_by_role("heading", name="Its rollback: undo")).to_be_visible()
     with page.expect_navigation():
-        press(page.get_by_role("dialog"), "Approve")
+        press(page, "Approve")
     assert page.url.endswith(f"/runs/{run_id}")
 
 
@@ -127,7 +128,7 @@ def test_a_release_is_built_launched_rolled_back_and_gone_on_with(
     assert works.done[-3:] == ["live 2.0", "rollback 2.0", "live 2.0"]
 
 
-def test_renaming_and_reordering_keep_what_steps_need_and_their_secrets(server, works, page):
+def test_a_moved_step_runs_where_it_stands_and_keeps_its_secrets(server, works, page):
     template = works.template("use", [{"name": "key", "type": "secret"}])
     name = works.pipeline(
         *({"name": n, "template": template, "extra_vars": {"key": f"secret-{n}"}} for n in "abc")
@@ -138,13 +139,13 @@ def test_renaming_and_reordering_keep_what_steps_need_and_their_secrets(server, 
     field(fields(page, 0), "Step name").fill("b")
     field(fields(page, 1), "Step name").fill("a")
     press(fields(page, 2), "Move up")
-    expect(fields(page, 1).locator(".needs summary")).to_have_text("Needs a")
+    expect(fields(page, 1).locator(".needs summary")).to_have_text("Needs b")
     save(page)
 
     steps = server.get(f"/templates/{name}").json()["steps"]
-    assert [(s["name"], s.get("needs")) for s in steps] == [("b", None), ("c", ["a"]), ("a", ["b"])]
+    assert [(s["name"], s.get("needs")) for s in steps] == [("b", None), ("c", None), ("a", None)]
     server.run(template=name)
-    assert works.done == ["use secret-a", "use secret-b", "use secret-c"]
+    assert works.done == ["use secret-a", "use secret-c", "use secret-b"]
 
 
 def test_errors_show_at_their_step_and_nothing_typed_is_lost(server, works, page):
@@ -234,8 +235,8 @@ def test_a_pipeline_is_scheduled_waits_itself_and_is_canceled(server, works, pag
     expect_steps(page, a="pending", b="pending")
     press(page, "Approve")
     expect_steps(page, a="waiting")
-    press(page, "Cancel run")
-    press(page.get_by_role("dialog"), "Cancel run")
+    page.get_by_text("Cancel run").click()
+    press(page, "Cancel at once")
 
     expect_steps(page, a="canceled", b="skipped")
 
@@ -244,13 +245,16 @@ def test_run_again_asks_first_if_a_step_leads_elsewhere(server, works, page):
     step = works.step("a")
     name = works.pipeline(step)
     pipeline = server.run(template=name)
-    server.save(f"/templates/{step['template']}", run={"hosts": "all", "module": "debug"})
+    server.save(
+        f"/templates/{step['template']}",
+        run={"hosts": "all", "module": "debug", "inventory": ["web1"]},
+    )
 
     open_run(page, pipeline["id"])
     press(page, "Run again")
 
     expect(page.locator("form .notice")).to_have_text(
-        "The host pattern of the step a was localhost, and is now all."
+        "The run of the step a now reaches hosts that it did not: web1."
     )
     press(page, "Run there")
     expect(page.get_by_text("again after")).to_be_visible()

@@ -33,7 +33,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         git.answering.clear()
         in_task = server.start(**on_server, tasks=[gate.task, SAY])
         at_prompt = server.start(**on_server, tasks=[{"pause": None}, SAY])
-        # Its worker is the release's, and today's launcher will not work for that.
+        # Its worker is the release's. If that needs today's launcher, it is refused.
         fetching = server.start(**on_server, tasks=[SAY], project="site")
         queued = server.start(**on_server, tasks=[SAY]).wait_for(reason="no_slot")
         unapproved = server.start(template="guarded")
@@ -53,9 +53,9 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         expect(at_prompt.post("answer", id=at_prompt["prompt"]["id"]), 202)
         with new_user(server, "editor") as approver:
             expect(approver.post(f"{unapproved.path}/approve"), 202)
-        assert fetching.wait()["status"] == "error" and not fetching.events("play")
-        assert "upgraded while this run was prepared. Run it again." in fetching["message"]
-        for run in (in_task, at_prompt, fetching.rerun(), queued, unapproved):
+        is_refused = "upgraded while this run was prepared" in (fetching.wait()["message"] or "")
+        assert len(fetching.events("play")) == (not is_refused)
+        for run in (in_task, at_prompt, queued, unapproved, *[fetching] * (not is_refused)):
             assert run.wait()["status"] == "successful", run["message"]
             assert run.returned("msg").count(SAID) == 1
             assert len(run.events("play")) == 1

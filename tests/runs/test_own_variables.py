@@ -26,6 +26,7 @@ def test_a_survey_cannot_set_them_and_a_name_is_data(server, save_project, tmp_p
     repository = Repository(tmp_path / "git", {"README": ""})
     saved = {"hosts": "localhost", "tasks": [SAY], "project": save_project(git_url=repository.url)}
     name = new_template(server, saved, survey=[{"name": "playdeck_user"}], approval=True)
+    server.save("/users/second", role="admin")
     run = server.start(template=name, extra_vars={"playdeck_user": "boss"})
     server.sql("UPDATE runs SET user = '{{ 6 * 7 }}' WHERE id = ?", run["id"])
 

@@ -156,6 +156,8 @@ def _steps(draw):
         order |= some({"needs": st.just([])}, when=st.just("always"))
         what = some({"template": st.sampled_from(["defaults", "bare"])}) | _scheduled
         step = draw(merged(order, what, some(extra_vars=some(**ANSWERS), approval=flag)))
+        if any(each.get("when") == "failure" for each in steps) and step.get("when") != "failure":
+            step["when"] = "always"
         steps.append({k: v for k, v in step.items() if k != "run_name"} | {"name": name})
     return steps
 

@@ -61,6 +61,7 @@ class Marked(Stage):
         server.save(f"/schedules/{name}-too", template=SHARED, inventory=name, cron="0 0 1 1 *")
         self.failed = self.dev.start(template=SHARED, inventory=name)
         self.dry = self.dev.start(template=SHARED, inventory=name, check=True, diff=True)
+        self.failed.wait(), self.dry.wait()  # A queued run could not start under approvers.
         self.change(approvers=[self.boss.name])
         pushed = deliver(server, name, push_payload("", "a" * 40, f"refs/heads/{name}-branch"))
         assert pushed.status_code == 202, pushed.text

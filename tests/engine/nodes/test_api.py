@@ -83,6 +83,7 @@ def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
     write_files(tmp_path / "project", {"site.yml": json.dumps(play)})
     server.save("/projects/boxed", path=str(tmp_path / "project"))
     saved = {"project": "boxed", "playbook": "site.yml", "queue": "boxed"}
+    server.save("/users/second", role="admin")
     run = server.start(template=new_template(server, saved, approval=True))
 
     write_files(tmp_path / "project", {"site.yml": json.dumps(play).replace("old {", "new {")})
@@ -110,7 +111,8 @@ def test_with_no_broker_nothing_imports_celery_or_redis(tmp_path):
     code = """
 import sys
 import webapp.engine.main, webapp.worker.main
-from webapp import app, features, settings
+from webapp import app, features
+from webapp.core import settings
 from webapp.engine import executors, routing
 with app.create_app(settings.load_settings()).app_context():
     routing.Router(executors.LocalExecutor())

@@ -184,7 +184,10 @@ def test_a_file_may_require_hashes(server, project_with, index):
     lines = ["--require-hashes"]
     for wheel in index.own_wheels:
         name, version = wheel.name.split("-")[:2]
-        lines.append(f"{name}=={version} --hash=sha256:{sha256(wheel.read_bytes()).hexdigest()}")
+        # The oldest Ansible may have brought another build of the same version.
+        builds = (each for each in wheel.parent.iterdir() if each.suffix == ".whl")
+        hashes = (f"--hash=sha256:{sha256(each.read_bytes()).hexdigest()}" for each in builds)
+        lines.append(" ".join([f"{name}=={version}", *hashes]))
 
     run = server.run(project=project_with("\n".join(lines)), **NOTHING)
 

@@ -130,7 +130,7 @@ def choice_of_tasks(request: Mapping[str, Any]) -> str:
 
 def with_tree(request: RunRequest, by: Actor) -> RunRequest:
     """Check its archive, or find the earlier run's. No request with a tree is planned before."""
-    if request.tree is None:
+    if not isinstance(request.tree, bytes | int):
         return request
     require_launch(request.template, by)
     return request.model_copy(update={"tree": receive_tree(request.tree, request.tree_base, by)})
