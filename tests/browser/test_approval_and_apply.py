@@ -107,7 +107,7 @@ def test_a_dry_run_is_applied_from_its_pages_now_or_later(server, page_of, tmp_p
     open_run(dev, second["id"])
     check(dev)
     press(dev, "Apply")
-    expect(dev.get_by_text("just the changes that its dry run foresaw")).to_be_visible()
+    expect(dev.get_by_text("just the tasks and hosts that its dry run foresaw")).to_be_visible()
     dev.get_by_role("link", name=f"#{second['id']}").click()
     expect(dev.get_by_role("link", name="Go to the apply")).to_be_visible()
 

@@ -30,6 +30,10 @@ def states(run):
         ([CHECK, {"meta": "end_host", "when": "ansible_check_mode"}], "unknown unknown"),
         ([CHECK, PROBE, CHECK | {"when": "hostvars.a.probe is not skipped"}], "unknown unknown"),
         ([CHECK, CHECK | {"changed_when": False}], "unknown unknown"),
+        (
+            [CHECK, {"debug": None, "changed_when": "not ansible_check_mode", "notify": "it"}],
+            "unknown unknown",
+        ),
     ],
 )
 def test_in_sync_needs_a_check_and_nothing_left_out(server, tasks, expected):
@@ -37,6 +41,17 @@ def test_in_sync_needs_a_check_and_nothing_left_out(server, tasks, expected):
 
     assert run["status"] == "successful"
     assert states(run) == expected.split()
+
+
+def test_a_templates_source_can_depend_on_the_dry_run(server, tmp_path):
+    (tmp_path / "outer.j2").write_text("{{ probe.stdout | default('old', true) }}")
+    (tmp_path / "file").write_text("old")
+    rendered = {"template": {"src": f"{tmp_path}/outer.j2", "dest": f"{tmp_path}/file"}}
+    tasks = [{"command": "true", "register": "probe", "run_once": True}, rendered]
+
+    run = server.run(tasks=tasks, hosts="all", inventory=local_hosts("a", "b"), check=True)
+
+    assert states(run) == ["unknown", "unknown"]
 
 
 def test_drift_stands_until_it_is_mended_and_is_told_when_it_returns(server, tmp_path):

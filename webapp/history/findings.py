@@ -27,6 +27,7 @@ class Gap(StrEnum):
     NO_CHECK_MODE = auto()
     HIDDEN = auto()
     DEPENDS_ON_DRY_RUN = auto()
+    MAY_NOTIFY = auto()
     OVERRULED = auto()
     DELEGATED = auto()
 
@@ -101,7 +102,8 @@ def _gap(event: Event, is_dry: bool) -> Gap | None:
     is_skipped = event["status"] == ResultStatus.SKIPPED
     if not is_skipped and event["status"] not in evidence.PASSED:
         return Gap.FAILED
-    doubt = _doubt(event)
+    if (doubt := _doubt(event)) is Gap.MAY_NOTIFY:
+        return doubt
     if not evidence.could_find_a_change(event):
         return doubt if doubt is Gap.DEPENDS_ON_DRY_RUN and evidence.steers(event) else None
     for part in evidence.parts_of(event):

@@ -11,7 +11,7 @@ from webapp.core.storage.off_loop import by_size
 from webapp.history.findings import Findings, Gap, findings_of
 from webapp.history.summary import excerpt_of
 from webapp.runs.chunks import LineReader
-from webapp.runs.diffs import diff_of, shortened
+from webapp.runs.diffs import NOT_SHOWN, diff_of, shortened
 from webapp.runs.models import Run
 from webapp.runs.results import read_result
 
@@ -49,6 +49,15 @@ class Forecast:
     made: list[TaskForecast]
     """What tasks with `check_mode: false` have changed already."""
     unchecked: list[TaskForecast]
+
+    @property
+    def without_diff(self) -> list[str]:
+        """The tasks of whose changes only that they happen can be compared."""
+        return [
+            task.task
+            for task in self.changes
+            if any(not e.is_diff or e.text.strip() in NOT_SHOWN.values() for e in task.variants)
+        ]
 
 
 def forecast_of(dry_run: Run, hosts: Collection[str]) -> Forecast:

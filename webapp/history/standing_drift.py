@@ -12,7 +12,7 @@ from webapp.runs.models import Kind, Run, RunHost
 def note_drift(run: Run) -> None:
     """Of a run that has just ended."""
     # A dry run that goes before an apply is of a change that somebody wants, and that is no drift.
-    is_for_a_change = run.is_check and (run.is_other_code or run.apply_pending or run.rechecks)
+    is_for_a_change = run.is_other_code or run.apply_pending or run.rechecks
     if run.kind is Kind.PIPELINE or is_for_a_change or not run.started_at:
         return
     subject = series_of(run).model_dump_json(exclude={"check", "environment"}, exclude_none=True)

@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import sqlalchemy as sa
 from pydantic import Field
 
 from webapp.common.edited_lines import edited_lines
@@ -23,8 +24,9 @@ from webapp.history.steady import steady
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs.chunks import LineReader, events_with
-from webapp.runs.diffs import diff_of, lines_of, raw_diffs
+from webapp.runs.diffs import NOT_SHOWN, diff_of, lines_of, raw_diffs
 from webapp.runs.models import Run
+from webapp.runs.retry import local_helpers
 
 
 class Surprise(StrEnum):
@@ -75,13 +77,20 @@ def surprises_of(run: Run) -> list[SurpriseOut]:
         raise Conflict(f"Run {run.id} has not run.")
     if (dry_run := db.session.get(Run, run.applies)) is None:
         raise Conflict(f"Its dry run {run.applies} has been deleted.")
-    return differences(dry_run, later, run.exclusive_hosts or [])
+    return differences(run, dry_run, later)
 
 
-def differences(dry_run: Run, later: Run, hosts: Collection[str]) -> list[SurpriseOut]:
+def differences(apply: Run, dry_run: Run, later: Run) -> list[SurpriseOut]:
+    """`later` is the apply itself, or its second look."""
     size = later.stored_bytes + dry_run.stored_bytes
     sides = [_Side(each.id, each.is_check, findings_of(each)) for each in (dry_run, later)]
-    return by_size(size, _compare, *sides, frozenset(hosts), (str(db.engine.url), later.created_at))
+    hosts, identity = frozenset(apply.exclusive_hosts or []), (str(db.engine.url), later.created_at)
+    found = by_size(size, _compare, *sides, hosts, identity)
+    before = sa.select(Run.id).where(Run.id.between(dry_run.id, apply.id - 1))
+    if found and db.session.scalar(before.filter_by(applies=dry_run.id)):
+        local = local_helpers(dry_run)  # Their changes were made with an earlier part.
+        return [e for e in found if not (e.kind is Surprise.NOT_MADE and e.host in local)]
+    return found
 
 
 def page_of_surprises(run: Run, page: AfterKey) -> Page[SurpriseOut]:
@@ -147,9 +156,12 @@ def _event(reader: LineReader, seq: int | None) -> Event:
 def _make_the_same_change(*events: Event) -> bool:
     ran_at = [datetime.fromisoformat(each["time"]).timestamp() for each in events]
     was, now = (steady(_change_in(each), *ran_at) for each in events)
+    before, after = (list(filter(None, map(_edit, each["diffs"]))) for each in (was, now))
     # Some modules give a diff in only one of the modes.
-    edits = [list(filter(None, map(_edit, each["diffs"]))) for each in (was, now)]
-    return was["items"] == now["items"] and (edits[0] == edits[1] or not all(edits))
+    is_one_sided = events[0].get("check_mode") != events[1].get("check_mode") and not (
+        was["diffs"] and now["diffs"]
+    )
+    return was["items"] == now["items"] and (before == after or is_one_sided)
 
 
 def _change_in(event: Event) -> dict[str, Any]:
@@ -164,7 +176,8 @@ def _edit(diff: dict[str, Any]) -> object:
         # A dry run cannot tell the owner and the mode that a new folder will start with.
         return before.get("path"), after.get("state")
     lines = edited_lines(lines_of(before), lines_of(after))
-    return (any(lines) and (diff.get("before_header"), lines)) or diff.get("prepared")
+    unseen = sorted(diff.keys() & NOT_SHOWN.keys())
+    return (any(lines) and (diff.get("before_header"), lines)) or diff.get("prepared") or unseen
 
 
 def _pairs(dry: list[_Step], real: list[_Step]) -> Iterator[tuple[_Step | None, _Step | None]]:

@@ -91,6 +91,7 @@ class Doubt(StrEnum):
     """Why a dry run's result may not hold for a real run."""
 
     DEPENDS_ON_DRY_RUN = "depends_on_dry_run"
+    MAY_NOTIFY = "may_notify"
     OVERRULED = "overruled"
 
 

@@ -15,7 +15,7 @@ _QUICK_LINES = 100
 _LONGEST_DIFF = 100_000
 # Ansible renders a template into a new folder for each host, and names that in the diff.
 _TEMPORARY_FOLDER = re.compile(r".*/ansible-local-[^/]+/[^/]+/?")
-_NOT_SHOWN = {
+NOT_SHOWN = {
     "dst_binary": "The file on the host is binary.",
     "src_binary": "The new file is binary.",
     "dst_larger": "The file on the host is too large for Ansible to compare.",
@@ -90,7 +90,7 @@ def _unified(old: list[str], new: list[str], before_name: str, after_name: str) 
 
 
 def _pieces(diff: dict[str, Any]) -> Iterator[str]:
-    yield from (f"{note}\n" for key, note in _NOT_SHOWN.items() if diff.get(key))
+    yield from (f"{note}\n" for key, note in NOT_SHOWN.items() if diff.get(key))
     if "before" in diff and "after" in diff:
         headers = {side: str(diff.get(f"{side}_header") or "") for side in ("before", "after")}
         names = (

@@ -128,7 +128,7 @@ class Run(Model):
     rechecks: Mapped[int | None]
     """For that dry run, the apply."""
     is_other_code: Mapped[bool] = mapped_column(server_default="0", default=False)
-    """For a dry run: it has a working tree or another ref than the usual, so it shows no drift."""
+    """It has a working tree or another ref than the usual, so it says nothing about drift."""
     continued_in: Mapped[int | None]
     """The run in which its request goes on."""
     dropped_at: Mapped[datetime | None]

@@ -77,7 +77,7 @@ class Server(RuleBasedStateMachine):
     def is_newer(self, _project, commit, than):
         return int(commit) > int(than)
 
-    def outdated(self, dry_run_id):
+    def outdated(self, dry_run_id, _hosts=None):
         since = self.runs[dry_run_id].started_at
         if any(time > since for time in self.edits):
             return Outdated("Edited.")

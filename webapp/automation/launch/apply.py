@@ -76,6 +76,9 @@ def why_not_applicable(run: Run) -> str | None:
     if run.status is not Status.SUCCESSFUL or run.finished_at is None:
         return f"Only a successful dry run can be applied, and run {run.id} is {run.status}."
     if run.applied_in and not hosts_left(run):
+        last = db.session.get(Run, run.applied_in)
+        if last and last.status.ended and not last.started_at:
+            return f"Run {run.id} has had its apply, run {last.id}, which never started. {AGAIN}"
         return f"Run {run.id} was applied already, in run {run.applied_in}."
     if now() > run.finished_at + (rules := rules_of(run.environment)).patience:
         age = time_in_words(rules.approval_timeout)

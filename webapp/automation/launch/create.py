@@ -107,10 +107,17 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
         if waits
         else nullcontext(PinnedFiles(planned.commit)) as pins
     ):
-        state = pins._asdict() | {"is_other_code": terms.is_check and not is_own_ref}
+        state = pins._asdict() | {"is_other_code": not is_own_ref and _may_be_other(planned)}
         if planned.template and planned.template.inventories:
             state["chosen_inventory"] = planned.whole.inventory
         return store(planned, origin, based_on, waits, add_rows, **state)
+
+
+def _may_be_other(planned: Launch) -> bool:
+    """Only for a dry run has the repository been asked whose a pinned commit is."""
+    if applied := db.session.get(Run, planned.terms.applies or 0):
+        return applied.is_other_code
+    return bool(planned.terms.is_check or planned.asked.ref or planned.whole.tree)
 
 
 def _vet(planned: Launch, goes_first: bool, is_saved: bool) -> bool:

@@ -116,7 +116,7 @@ class World(Protocol):
 
     def is_newer(self, project: str, commit: str, than: str) -> bool: ...
 
-    def outdated(self, dry_run_id: int) -> Outdated | None: ...
+    def outdated(self, dry_run_id: int, hosts: Sequence[str] | None) -> Outdated | None: ...
 
 
 class Action(Enum):
@@ -188,7 +188,7 @@ def refusal(request: Request, world: World, has_rival: bool = False) -> Verdict 
     """What ends it, or renews it, whatever other requests there are."""
     if cause := None if request.is_rollback else _why_not_entitled(request, world):
         return Verdict(Action.REFUSE, Reason.LAUNCHER_GONE, cause)
-    if request.applies and (outdated := world.outdated(request.applies)):
+    if request.applies and (outdated := world.outdated(request.applies, request.hosts)):
         other = outdated.by
         if not (other and other.place == request.place and other.lines & request.lines):
             return Verdict(Action.REFUSE, Reason.STALE, f"{outdated.cause} {AGAIN}")

@@ -240,11 +240,12 @@ def commits(run_id: int) -> str:
 @pages.get("/runs/<int:run_id>/review/surprises")
 @requires(Permission.READ_RUNS)
 def surprises(run_id: int) -> str:
-    run, groups, why_not = get_run(run_id), [], None
+    run, groups, blind, why_not = get_run(run_id), [], [], None
     try:
         groups = by_task(surprises_of(run))
+        blind = forecast_of(get_run(run.applies or 0), {*(run.exclusive_hosts or [])}).without_diff
     except Conflict as problem:
         why_not = problem.detail
     return render_template(
-        "automation/launch/_surprises.html", run=run, groups=groups, why_not=why_not
+        "automation/launch/_surprises.html", run=run, groups=groups, blind=blind, why_not=why_not
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from webapp.accounts.environments.store import rules_of
-from webapp.automation.launch.apply import only_checks, why_not_applicable
+from webapp.automation.launch.apply import hosts_left, only_checks, why_not_applicable
 from webapp.automation.launch.approve import if_approved, is_undecided
 from webapp.automation.launch.gate import (
     Request,
@@ -110,6 +110,7 @@ def why_no_apply(dry_run: Run, by: Actor) -> str | None:
         return f"Its template only checks, so only {editor} can apply it."
     if request := request_of(dry_run.id):
         request = replace(request, stage=Stage.NEW, user=by.name, user_id=by.user_id)
+        request = replace(request, hosts=hosts_left(dry_run))
         request = replace(
             request, applies=dry_run.id, is_check=False, is_step=False, is_approved=False
         )

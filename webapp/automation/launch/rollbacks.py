@@ -105,8 +105,14 @@ def _went_well(step: Step, steps: Steps) -> bool:
 
 
 def _has_changed_a_host(step: Step) -> bool:
+    """Also in an attempt that failed, and from which its pipeline has gone on."""
     run = db.session.get(Run, step.run_id or 0)
-    return bool(changed_hosts(run)) if run else step.is_kept
+    if changed_hosts(run) if run else step.is_kept:
+        return True
+    earlier = db.session.get(Run, db.session.get_one(Run, step.pipeline_id).rerun_of or 0)
+    is_continued = earlier and earlier.continued_in == step.pipeline_id
+    attempt = steps_by_name(earlier.id).get(step.name) if earlier and is_continued else None
+    return bool(attempt and _has_changed_a_host(attempt))
 
 
 def _answers_for(rollback: Step, earlier: Step) -> bool:

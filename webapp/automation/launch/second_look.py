@@ -85,9 +85,7 @@ def _launch_look(run: Run, request: Request) -> None:
 def _judge(run: Run, request: Request, look: Run) -> None:
     if look.status is not Status.SUCCESSFUL:
         _stop(run, f"Its second look, run {look.id}, did not succeed. {look.message} {AGAIN}")
-    elif found := differences(
-        db.session.get_one(Run, run.applies), look, run.exclusive_hosts or []
-    ):
+    elif found := differences(run, db.session.get_one(Run, run.applies), look):
         goes_to_approver = needs_approval(replace(request, is_approved=False), Present())
         then = "Its apply goes to the approver." if goes_to_approver else "Read it, and apply it."
         cause = (

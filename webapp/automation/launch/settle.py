@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from webapp.automation.launch.apply import renew
-from webapp.automation.launch.gate import Action, Request, Verdict, gate, refusal
+from webapp.automation.launch.gate import AGAIN, Action, Request, Verdict, gate, refusal
 from webapp.automation.launch.hosts import note_hosts
 from webapp.automation.launch.second_look import look_again
 from webapp.automation.launch.snapshot import changed_things
@@ -68,7 +68,7 @@ def doomed() -> list[tuple[Request, str]]:
         world = Present()
         verdicts = ((each, refusal(each, world)) for each in requests(*UNSTARTED))
         found = [
-            (each, str(v.cause))
+            (each, str(v.cause).removesuffix(f" {AGAIN}"))
             for each, v in verdicts
             if v and v.action is Action.REFUSE and v.reason is not Reason.APPROVAL
         ]

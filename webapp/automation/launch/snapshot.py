@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -112,7 +112,7 @@ def changed_things(dry_run_id: int) -> str | None:
         return f"Changed since the dry run: {', '.join(changed)}." if changed else None
 
 
-def changed_host(dry_run_id: int) -> tuple[int, str] | None:
+def changed_host(dry_run_id: int, among: Sequence[str] | None) -> tuple[int, str] | None:
     """The latest run that has changed one of its hosts since, and that host."""
     dry_run, other = aliased(Run), aliased(Run)
     changed = (
@@ -124,5 +124,8 @@ def changed_host(dry_run_id: int) -> tuple[int, str] | None:
         .where(HostVisit.changed, ~other.is_check, HostVisit.scope == RunHost.scope)
         .where(other.applies.is_distinct_from(dry_run_id))
     )
+    if among:
+        listed = sa.func.json_each(sa.literal(list(among), sa.JSON)).table_valued("value")
+        changed = changed.where(RunHost.host.in_(sa.select(listed.c.value)))
     with seeing_everything():
         return db.session.execute(changed.order_by(HostVisit.run_id.desc())).tuples().first()

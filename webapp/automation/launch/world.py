@@ -118,10 +118,14 @@ class Present:
             (reached | (planned or reached) or None) if request.stage is Stage.RUNNING else reached
         )
 
-    def outdated(self, dry_run_id: int) -> Outdated | None:
+    def outdated(self, dry_run_id: int, hosts: Sequence[str] | None = None) -> Outdated | None:
         if cause := changed_things(dry_run_id):
             return Outdated(cause)
-        if not (found := changed_host(dry_run_id)):
+        if not (
+            found := changed_host(
+                dry_run_id, None if IMPLICIT_LOCALHOST in (hosts or ()) else hosts
+            )
+        ):
             return None
         run_id, host = found
         cause = f"Run {run_id} has changed the host {host} since the dry run."

@@ -304,8 +304,9 @@ class NamedThingStore(Generic[Thing, Body]):
         refuse_key_files(self.map_secrets, body, by)
         old, old_shown = (before.body, before.shown) if before else ({}, {})
         plain = partial(without_defaults, self.schema)
-        if before and json.dumps(plain(body)) == json.dumps(plain(old)):
-            body = old  # A form spells defaults out, and what waits must not go stale by that.
+        # A form spells defaults out, and what waits must not go stale by that.
+        was, new = ({k: json.dumps(v) for k, v in plain(each).items()} for each in (old, body))
+        body = body | {name: old[name] for name in new if was.get(name) == new[name]}
         warnings = self._leaving(name, old.get("environment"), body.get("environment"), by)
         checked = self.check(name, validate(self.schema, body), by)
         shown = secrets.hide(self.map_secrets, body) | checked.shown

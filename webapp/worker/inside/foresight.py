@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -11,6 +14,7 @@ from webapp.worker.inside.versions import VERSION, TaskResult
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_INCLUDED = re.compile(r"""\{%[-+ ]*(?:include|import|from|extends) +["']([^"']+)""")
 _NO_INPUT = {"name", "when", "ignore_errors", "check_mode", "diff", "failed_when", "changed_when"}
 _HOLD_NO_TEMPLATE = {"hostvars", "vars", "groups", "ansible_facts"}
 
@@ -30,6 +34,8 @@ class Foresight:
         written = {k: v for k, v in (task._ds or {}).items() if k not in _NO_INPUT}
         if is_skipped := status is ResultStatus.SKIPPED:
             written = {k: v for k, v in written.items() if k == "loop" or k.startswith("with_")}
+        elif str(task.action).endswith("template"):
+            written["its source"] = self._source_of(task)
         is_swayed = self._is_swayed(play, task, host, [*conditions, *_templates_in(written)])
         if is_swayed and str(task.action).endswith("set_fact"):
             self._unreal.update(task.args)
@@ -38,6 +44,8 @@ class Foresight:
         )
         if task.register and (is_swayed or lacks_check_mode):
             self._unreal.update(_NAME.findall(str(task.register)))
+        if task.notify and (is_swayed or self._is_swayed(play, task, host, task.changed_when)):
+            return Doubt.MAY_NOTIFY
         if is_swayed:
             return Doubt.DEPENDS_ON_DRY_RUN
         # Only from 2.19 on does a result show that `failed_when` has passed over a failure.
@@ -50,6 +58,17 @@ class Foresight:
             return []
         find = self._manager.get_inventory().get_host
         return [h for h in hosts if self._is_swayed(play, meta_task, find(h), meta_task.when)]
+
+    def _source_of(self, task: Any) -> str:
+        """With the templates that it includes."""
+        find = partial(self._manager.get_loader().path_dwim_relative_stack, task.get_search_path())
+        unread, texts = [str(task.args.get("src"))], {}
+        while unread:
+            with suppress(AnsibleError, OSError):
+                if (name := unread.pop()) not in texts:
+                    texts[name] = Path(find("templates", name)).read_text(errors="replace")
+                    unread += _INCLUDED.findall(texts[name])
+        return "".join(texts.values())
 
     def _is_swayed(self, play: Any, task: Any, host: Any, expressions: list[Any]) -> bool:
         names = {name for each in expressions for name in _NAME.findall(str(each))}

@@ -135,7 +135,8 @@ def test_a_folder_is_compared_by_its_content(server, new_stage, tmp_path):
 @slow
 def test_it_is_applied_to_some_hosts_and_later_to_the_others(new_stage):
     stage = new_stage(hosts=("web1", "web2", "web3"))
-    local = play("localhost", {"set_fact": {"release": "9"}})
+    mark = {"file": {"path": f"{stage.state}.released", "state": "directory"}}
+    local = play("localhost", {"set_fact": {"release": "9"}}, mark)
     dry = dry_run(stage, local, play("all", write("{{ hostvars.localhost.release }}"))).wait()
     assert "none of the hosts" in stage.lead.refusal(f"{dry.path}/apply", limit="db")["limit"]
 
@@ -213,6 +214,31 @@ def test_a_save_that_only_spells_out_defaults_cancels_nothing(server, new_stage)
     run = {"tasks": WRITE_VERSION, "hosts": "all", "inventory": stage.name, "become": False}
 
     stage.save_template(run, approval=False)
-
     assert not server.all_of("/audit", target=f"templates/{stage.name}")[0].get("changes")
+    stage.save_template(run, description="Deploys")
+
     expect(stage.approve(real), 202)
+
+
+@slow
+@pytest.mark.parametrize("reviewed", ["w1 w2", ""])
+def test_an_empty_file_is_another_change(new_stage, tmp_path, reviewed):
+    stage, source = new_stage(hosts=["web1"]), tmp_path / "pool"
+    source.write_text(reviewed)
+    dry = dry_run(stage, play("all", write(f"{{{{ lookup('file', '{source}') }}}}"))).wait()
+
+    source.write_text("" if reviewed else "w1")
+
+    assert apply(dry).wait().outcome == ("canceled", "stale")
+
+
+@slow
+def test_going_on_remembers_the_change_of_the_attempt_that_failed(new_stage, tmp_path):
+    stage = new_stage(hosts=["web1"])
+    works, there = Works(stage.server, tmp_path), {"hosts": "all", "inventory": stage.name}
+    steps = works.step("conf", first=[write("2")], run=there), works.step("restart", when="changed")
+    works.spoil("conf")
+    failed = stage.server.run(template=works.pipeline(*steps))
+    works.mend("conf")
+
+    assert statuses(failed.rerun(only="failed"))["restart"] == "successful"

@@ -74,6 +74,9 @@ function move(step, button) {
   const other = isUp ? step.previousElementSibling : step.nextElementSibling;
   swapNeeds(...(isUp ? [other, step] : [step, other]));
   step[isUp ? "after" : "before"](other);
+  for (const each of [step, other].filter((one) => isRollback(one) && !needsOf(one).length)) {
+    showNeeds(each, [each.previousElementSibling?.dataset.key]);
+  }
   showAllNeeds();
   (button.offsetParent ? button : field(step, "template")).focus();
   step.scrollIntoView({ block: "nearest" });
