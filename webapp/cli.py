@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from playdeck.cli import main as client
 from webapp import __version__, features
-from webapp.client import commands as client
 
 
 @cache
@@ -17,7 +17,7 @@ def _feature_commands() -> dict[str, click.Command]:
     return {str(each.name): each for listed in features.collect("commands") for each in listed}
 
 
-class _Commands(click.Group):
+class _Commands(client.Commands):
     """Loads the features' commands only when one is wanted: `serve` and the client need none."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -27,7 +27,7 @@ class _Commands(click.Group):
         return self.commands.get(cmd_name) or _feature_commands().get(cmd_name)
 
 
-@click.group(cls=_Commands, commands=client.commands)
+@click.group(cls=_Commands, commands=dict(client.main.commands))
 @click.version_option(__version__, prog_name="playdeck")
 def main() -> None:
     """A small Ansible server. Its settings are PLAYDECK_* environment variables."""

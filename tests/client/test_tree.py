@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
+from playdeck.cli.tree.local_tree import LocalTree
+from playdeck.cli.unsent import warn_of_gaps
 from tests.support.buttons import unique
 from tests.support.git import Repository, role_repository, vaulted, write_files
 from tests.support.machine import BIN
 from tests.support.shell import Shell
 from tests.support.team import Stage
 from tests.support.trees import SAYS
-from webapp.client.tree.local_tree import LocalTree
-from webapp.client.unsent import warn_of_gaps
 
 slow = pytest.mark.slow
 

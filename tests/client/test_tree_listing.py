@@ -5,10 +5,10 @@ import tarfile
 
 import pytest
 
+from playdeck.cli.tree.listing import list_folder
+from playdeck.cli.tree.packing import pack
+from playdeck.errors import Refused
 from tests.support.git import Repository, write_files
-from webapp.client.connection import Refused
-from webapp.client.tree.listing import list_folder
-from webapp.client.tree.packing import pack
 
 LIMITS = {"body_bytes": 50_000, "unpacked_bytes": 200_000, "entries": 20}
 

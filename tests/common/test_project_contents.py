@@ -1,7 +1,7 @@
 import pytest
 
+from playdeck.formats.project_contents import find_contents
 from tests.support.git import vaulted, write_files
-from webapp.common.project_contents import find_contents
 
 PLAYBOOKS = {
     "site.yml": "---\n# All\n- name: All\n  hosts: all\n",

@@ -1,6 +1,6 @@
 import pytest
 
-from webapp.common.text import decode
+from playdeck.formats.text import decode
 
 TEXT = "[web]\r\nwéb1 note=磁盘\r\n"
 

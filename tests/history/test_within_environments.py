@@ -4,11 +4,11 @@ import csv
 
 import pytest
 import sqlalchemy as sa
+from webapp.automation.notifications.changes import newly_drifted_hosts
 
 from benchmarks.made_up_runs import lines_of, new_run, result_event
 from tests.support.client import expect
 from tests.support.in_process import InProcess
-from webapp.automation.notifications.changes import newly_drifted_hosts
 from webapp.engine.ingest import store_events
 from webapp.rundir.events import end_event
 from webapp.rundir.vocabulary import Status

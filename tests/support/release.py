@@ -27,7 +27,7 @@ def as_cases(names):
 
 
 def unpack_release(commit, folder):
-    command = [program("git"), "archive", commit, "webapp", "templates", "examples"]
+    command = [program("git"), "archive", commit]
     packed = subprocess.run(command, cwd=ROOT, capture_output=True)
     if packed.returncode:
         lacking(f"This copy of the repository lacks commit {commit}")

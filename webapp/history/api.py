@@ -18,6 +18,7 @@ from webapp.history.facts import FactsOut, latest_facts, wait_for_facts
 from webapp.history.host_results import HostResultFilter, HostResultOut, host_results
 from webapp.history.hosts import HostFilter, HostOut, get_host, list_hosts
 from webapp.history.junit import junit_xml
+from webapp.history.report import report_of
 from webapp.history.run_list import RunListQuery, find_runs
 from webapp.history.search import HitQuery, hits_in_run
 from webapp.history.trends import TrendQuery, TrendsOut, trends
@@ -89,6 +90,14 @@ def export_junit(run_id: int) -> Response:
     """Give a run's results for a CI system."""
     pieces = junit_xml(this_app(), get_run(run_id))
     return _download_run(run_id, pieces, "xml")
+
+
+@api.get("/runs/<int:run_id>/summary.md")
+@requires(Permission.READ_RUNS)
+@answers({200: "text/markdown"})
+def summary(run_id: int) -> Response:
+    """Give a short report for a pull request or a chat."""
+    return Response(report_of(get_run(run_id)), mimetype="text/markdown")
 
 
 @api.get("/runs.csv")

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from playdeck.formats.vaulted import is_vaulted
 from webapp.common.masker import Masker
 from webapp.common.masking import Reach, reach_of
-from webapp.common.vaulted import is_vaulted
 from webapp.core import audit
 from webapp.core.named.uses import set_uses
 from webapp.core.problems import Invalid, TooBusy

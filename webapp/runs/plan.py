@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from cryptography.fernet import Fernet
 
-from webapp.common.vaulted import is_vaulted
+from playdeck.formats.vaulted import is_vaulted
 from webapp.core.problems import Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.documents import as_data, compose_yaml

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from webapp.common.vaulted import is_vaulted
-from webapp.common.yaml_writing import dump_yaml
+from playdeck.formats.vaulted import is_vaulted
+from playdeck.formats.yaml_writing import dump_yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import as_data, compose_yaml
 from webapp.core.reading.fields import words

@@ -1,7 +1,7 @@
 """Which hosts, tasks and tags a job has, as Ansible itself resolves them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from webapp.core.problems import Conflict, Invalid, Unavailable
@@ -27,6 +27,7 @@ class Preview:
     tags: list[str]
     adds_hosts: bool = False
     """Whether it may come to have hosts that no inventory lists."""
+    plays: list[dict[str, Any]] = field(default_factory=list)
     variables: dict[str, Any] | None = None
     """Its first host's, if they were asked for."""
 
@@ -56,5 +57,5 @@ def preview_from(all_events: list[Event]) -> Preview:
         raise Unavailable(f"The preview did not finish. {end['message']}")
     found = next(event for event in events if "tasks" in event)
     return Preview(
-        found["hosts"], found["tasks"], found["tags"], found["adds_hosts"], found.get("variables")
+        **{each.name: found[each.name] for each in fields(Preview) if each.name in found}
     )

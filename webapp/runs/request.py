@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from webapp.common.project_files import climbs_out
+from playdeck.formats.project_files import climbs_out
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import (
     UP_TO_10_000,

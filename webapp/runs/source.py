@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from webapp.common.project_files import is_collection_playbook
+from playdeck.formats.project_files import is_collection_playbook
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import words
 from webapp.resources.credentials.opening import ResolvedCredential

@@ -1,12 +1,11 @@
 """Reading Ansible's configuration file, without importing Ansible."""
 
 import configparser
+import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-
-from webapp.common.text import decode
 
 NAME = "ansible.cfg"
 
@@ -28,7 +27,7 @@ def read(path: Path | None) -> configparser.ConfigParser:
 
 def text_of(saved: bytes) -> str:
     """Like Ansible, this keeps the bytes that are not UTF-8."""
-    return decode(saved, errors="surrogateescape").replace("\r\n", "\n")
+    return saved.decode(json.detect_encoding(saved), "surrogateescape").replace("\r\n", "\n")
 
 
 def malformed_line(path: Path | None) -> int | None:

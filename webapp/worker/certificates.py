@@ -7,7 +7,7 @@ from pathlib import Path
 
 from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason
-from webapp.worker.verdict import CannotRun
+from webapp.worker.cannot_run import CannotRun
 
 
 def file_beside(public_key_file: Path) -> Path:

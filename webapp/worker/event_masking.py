@@ -43,6 +43,8 @@ def mask_event(event: Event, masker: Masker) -> Event:
     shows_variables = str(event.get("action")).rpartition(".")[2] in _SHOWING_VARIABLES
     if "result" in event:
         masked["result"] = masker.value(event["result"], shows_variables)
+    if "plays" in event:
+        masked["plays"] = masker.value(event["plays"])
     if "variables" in event:
         masked["variables"] = masker.value(event["variables"], holds_variables=True)
     if "item" in event:

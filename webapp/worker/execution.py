@@ -23,6 +23,7 @@ from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
 from webapp.worker import ssh, ssh_arguments
 from webapp.worker.ansible_config import config_file, malformed_line, setting
 from webapp.worker.answers import as_answered, take_known_answer
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.confinement import advice_on_error, advice_on_result, confine, own_folders
 from webapp.worker.environment import (
     Environment,
@@ -47,7 +48,7 @@ from webapp.worker.scratch import Scratch
 from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
 from webapp.worker.under_way import UnderWay
-from webapp.worker.verdict import CannotRun, Verdict
+from webapp.worker.verdict import Verdict
 from webapp.worker.workspace import Workspace
 
 _LONGEST_OPTION = 30_000

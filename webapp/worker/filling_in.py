@@ -8,7 +8,7 @@ from webapp.rundir.deferred import PLACEHOLDER, Deferred, LockedKey
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.vocabulary import Reason
 from webapp.worker import certificates
-from webapp.worker.verdict import CannotRun
+from webapp.worker.cannot_run import CannotRun
 
 Values = dict[str, str]
 

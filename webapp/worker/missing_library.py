@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from webapp.common.project_contents import find_contents
+from playdeck.formats.project_contents import find_contents
 from webapp.rundir.job import Source
 
 _LACKS_LIBRARY = re.compile(

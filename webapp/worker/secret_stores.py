@@ -16,9 +16,9 @@ from webapp.common.spawning import python_command
 from webapp.rundir.deferred import PLACEHOLDER, Deferred, Lookup
 from webapp.rundir.job import Job
 from webapp.rundir.vocabulary import Reason
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.environment import Environment, base_environment, startup_part
 from webapp.worker.scratch import Scratch
-from webapp.worker.verdict import CannotRun
 
 _LONGEST_CAUSE = 600
 _REPEATED = re.compile(r"^The lookup plugin '[\w.]+' failed: ")

@@ -15,9 +15,9 @@ from webapp.rundir.job import Job, Login
 from webapp.rundir.vocabulary import Reason
 from webapp.worker import certificates, notices, own_ssh_config
 from webapp.worker import scratch as scratch_folder
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.scratch import Scratch
 from webapp.worker.ssh_policy import WHY_OWN_SOCKETS, config_text, machines_configs, write_config
-from webapp.worker.verdict import CannotRun
 
 # It reads the options as ssh does: they may be bundled, and may follow the host but not a command.
 _SSH = """#!/bin/sh

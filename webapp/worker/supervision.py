@@ -21,12 +21,12 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import EventType, Reason, Status
 from webapp.worker import cache_upkeep, processes
 from webapp.worker.answers import as_answered
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.execution import Execution
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.halting import Halting
 from webapp.worker.recorder import Recorder
 from webapp.worker.scratch import Scratch
-from webapp.worker.verdict import CannotRun
 
 _SWEEP_SECONDS = 10.0
 _CANCELED = end_event(Status.CANCELED, Reason.USER, "The run was canceled.")

@@ -28,14 +28,6 @@ class _Failure(NamedTuple):
     text: str
 
 
-class CannotRun(Exception):
-    """The run cannot get as far as Ansible."""
-
-    def __init__(self, reason: Reason, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 class Verdict:
     """Watches a run's events. Ansible's exit code alone would mislead: it is 0 when no host
     matches, and 4 both for a syntax error and for an unreachable host. So would its recap, which

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from webapp.common.project_contents import FetchedContents, find_contents
-from webapp.common.project_files import is_collection_playbook, is_inside
+from playdeck.formats.project_contents import FetchedContents, find_contents
+from playdeck.formats.project_files import is_collection_playbook, is_inside
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, TASKS, RunDir
 from webapp.rundir.vocabulary import Reason
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.projects import (
     branches,
     bundle,
@@ -29,7 +30,6 @@ from webapp.worker.projects.git import Checkout, History
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.projects.requirements import ProjectFiles
 from webapp.worker.scratch import Scratch
-from webapp.worker.verdict import CannotRun
 
 
 class Workspace:

@@ -5,9 +5,9 @@ import jsonschema_rs
 import pytest
 import yaml
 
+from playdeck.formats.tidy_yaml import as_tidy_yaml
 from tests.support.client import expect
 from tests.support.configuration import PING, applied, exported, post, refused, unique
-from webapp.common.tidy_yaml import as_tidy_yaml
 
 ODD = ["1.10", "no", "012345", "089", "1e3", "~", "2030-01-31", "12:30", "<<", "=", " a", "😀"]
 LINES = ["a\n", "a\nb", "\ta\nb \n\n", " a\n\tb\n", "\n\n", "a\r\nb", "a\x85b\n", "a\u2028\n"]

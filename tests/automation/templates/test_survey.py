@@ -1,7 +1,7 @@
 import pytest
 
+from playdeck.formats.typed_text import from_text
 from webapp.automation.templates.survey import Question, check_answers
-from webapp.automation.templates.typed_text import from_text
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import validate
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 from flask import Response, jsonify, request
 from pydantic import Field
 
+from playdeck.formats.tidy_yaml import as_tidy_yaml
 from webapp.automation.configuration.applying import apply, plan_for
 from webapp.automation.configuration.document import whole_documents
 from webapp.automation.configuration.export import export
@@ -11,7 +12,6 @@ from webapp.automation.configuration.from_project import rules_of
 from webapp.automation.configuration.plan import Action
 from webapp.automation.configuration.reading import read_document
 from webapp.automation.configuration.schema import Configuration, json_schema
-from webapp.common.tidy_yaml import as_tidy_yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Line, Schema
 from webapp.core.web.api_blueprint import Api, Out, answers, takes_file

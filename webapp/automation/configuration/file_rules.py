@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from playdeck.formats.vaulted import VAULT_KEY, is_marked
 from webapp.automation.configuration.document import Entry
 from webapp.automation.configuration.schema import MANAGED_BY
 from webapp.common.masking import MASK
 from webapp.common.private_keys import is_path
-from webapp.common.vaulted import VAULT_KEY, is_marked
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import join

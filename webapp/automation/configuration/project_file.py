@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from playdeck.formats.project_files import is_inside
 from webapp.common.git_urls import mirror_path
-from webapp.common.project_files import is_inside
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.settings import settings
 from webapp.core.storage.off_loop import off_loop

@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 from yaml.constructor import SafeConstructor
 
+from playdeck.formats.text import tidy
+from playdeck.formats.vaulted import KEY_OF_TAG, unindented
 from webapp.automation.configuration.document import Document, Entry, whole_documents
 from webapp.automation.configuration.kinds import STORES
 from webapp.automation.configuration.schema import IGNORED_KEYS, MANAGED_BY, Configuration
 from webapp.common.masking import MASK
-from webapp.common.text import tidy
-from webapp.common.vaulted import KEY_OF_TAG, unindented
 from webapp.core.problems import Invalid, suggestion
 from webapp.core.reading import shapes
 from webapp.core.reading.documents import compose_yaml, parse_json

@@ -23,7 +23,18 @@ _JSON_LINES = "application/jsonl"
 api = Api("launch", section="runs")
 
 
+class TaggedOut(Out):
+    name: str
+    tags: list[str]
+
+
+class PlayOut(TaggedOut):
+    hosts: str
+    tasks: list[TaggedOut]
+
+
 class PreviewOut(Out):
+    plays: list[PlayOut]
     hosts: list[str]
     tasks: list[str]
     tags: list[str]
@@ -45,7 +56,7 @@ def start(query: LaunchQuery, body: RunRequest) -> Response:
 def preview(body: RunRequest) -> PreviewOut:
     """List the hosts, tasks and tags of a run request, without running it."""
     found = preview_request(body, current_actor())
-    return PreviewOut(hosts=list(found.hosts), tasks=found.tasks, tags=found.tags)
+    return PreviewOut.model_validate(vars(found) | {"hosts": list(found.hosts)})
 
 
 @api.post("/runs/preview/progress")

@@ -38,7 +38,8 @@ def progress_of_preview(app: Flask, job: Job) -> Iterator[dict[str, Any]]:
         except Problem as problem:
             yield {"status": problem.status, "detail": problem.detail}
         else:
-            yield {"hosts": list(found.hosts), "tasks": found.tasks, "tags": found.tags}
+            listed = {name: getattr(found, name) for name in ("plays", "tasks", "tags")}
+            yield listed | {"hosts": list(found.hosts)}
 
 
 def job_to_preview(request: RunRequest, by: Actor) -> Job:

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from playdeck.formats.typed_text import from_text
 from webapp.automation.templates.question_fields import read_value
-from webapp.automation.templates.typed_text import from_text
 from webapp.common.masking import MASK
 from webapp.core.web.forms import Form
 

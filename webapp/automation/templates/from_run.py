@@ -5,12 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from playdeck.formats.vaulted import is_marked
 from webapp.automation.templates.models import Template, TemplateLaunch
 from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
-from webapp.common.vaulted import is_marked
 from webapp.core.problems import Conflict
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate

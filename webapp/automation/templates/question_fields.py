@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from playdeck.formats.typed_text import from_text
 from webapp.automation.templates.survey import Question
-from webapp.automation.templates.typed_text import from_text
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import validate
 from webapp.core.web.forms import Form

@@ -8,9 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from playdeck.formats.text import tidy
 from webapp.common.masking import MASK
 from webapp.common.private_keys import is_path
-from webapp.common.text import tidy
 from webapp.core.named.models import KINDS
 from webapp.core.named.placement import ENVIRONMENTS
 from webapp.core.named.uses import in_words, with_all_they_use

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from webapp.common.vaulted import UNSAFE_KEY, is_marked
+from playdeck.formats.vaulted import UNSAFE_KEY, is_marked
 from webapp.core.problems import Invalid
 from webapp.core.settings import settings
 from webapp.core.storage.off_loop import grows_with_input

@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from webapp.common.text import tidy
-from webapp.common.vaulted import VAULT_KEY, is_marked, unindented
+from playdeck.formats.text import tidy
+from playdeck.formats.vaulted import VAULT_KEY, is_marked, unindented
 from webapp.core.problems import FieldError, Invalid, suggestion
 from webapp.core.storage.off_loop import grows_with_input
 

@@ -1,6 +1,6 @@
 """The text of an upload or a form's field, or a refusal that names the line."""
 
-from webapp.common.text import decode
+from playdeck.formats.text import decode
 from webapp.core.problems import Invalid
 
 

@@ -9,10 +9,10 @@ from flask import Response, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
+from playdeck.formats.text import tidy
+from playdeck.formats.vaulted import KEY_OF_TAG
+from playdeck.formats.yaml_writing import QUICK_DUMPER
 from webapp.common.masking import MASK
-from webapp.common.text import tidy
-from webapp.common.vaulted import KEY_OF_TAG
-from webapp.common.yaml_writing import QUICK_DUMPER
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text

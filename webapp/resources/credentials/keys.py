@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from playdeck.formats.text import tidy
 from webapp.common.private_keys import KeyTrouble, OpenKey, as_pem, is_path, open_pem
 from webapp.common.ssh_certificates import read_certificate
-from webapp.common.text import tidy
 from webapp.core.problems import Invalid
 from webapp.core.reading.text import read_text
 from webapp.core.settings import settings

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from webapp.common.vaulted import is_vaulted
+from playdeck.formats.vaulted import is_vaulted
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import join, words
 from webapp.core.reading.remembering import remembered

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from webapp.common.text import tidy
+from playdeck.formats.text import tidy
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import parse_json

@@ -1,6 +1,6 @@
 """Warning of paths that a git project lacks. For a folder, `check_path` refuses them."""
 
-from webapp.common.project_files import is_collection_playbook
+from playdeck.formats.project_files import is_collection_playbook
 from webapp.core.problems import suggestion
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import known_contents

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from webapp.common.project_contents import find_contents
-from webapp.common.project_files import climbs_out, is_collection_playbook, is_inside
+from playdeck.formats.project_contents import find_contents
+from playdeck.formats.project_files import climbs_out, is_collection_playbook, is_inside
 from webapp.core.problems import Invalid, suggestion
 from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from playdeck.formats.project_files import climbs_out
 from webapp.common.git_urls import transport_of
-from webapp.common.project_files import climbs_out
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import Line, Schema

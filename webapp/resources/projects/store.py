@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from webapp.common.project_files import is_inside
+from playdeck.formats.project_files import is_inside
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.settings import settings

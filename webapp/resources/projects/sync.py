@@ -9,8 +9,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from blinker import Signal
 
-from webapp.common.project_contents import Contents, FetchedContents, find_contents
-from webapp.common.project_files import GALAXY_FILES
+from playdeck.formats.project_contents import Contents, FetchedContents, find_contents
+from playdeck.formats.project_files import GALAXY_FILES
 from webapp.core import audit
 from webapp.core.problems import Invalid, Unavailable
 from webapp.core.side_jobs import run_side_job

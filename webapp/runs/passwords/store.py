@@ -8,10 +8,10 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
+from playdeck.formats.project_files import climbs_out
 from webapp.accounts.environments.store import use_environment
 from webapp.common.generated_passwords import password_in
 from webapp.common.masking import MASK
-from webapp.common.project_files import climbs_out
 from webapp.core import audit
 from webapp.core.problems import Conflict, Invalid, NotFound
 from webapp.core.reading.fields import Schema

@@ -1,5 +1,6 @@
 """Masking what Ansible decrypts from a user's vault: whole files and inline values alike."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,7 +9,6 @@ from typing import Any
 import yaml
 
 from webapp.common.masking import Reach, reach_of
-from webapp.common.text import decode
 from webapp.worker.inside import found_secrets
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
@@ -37,7 +37,7 @@ def install(own_password: bytes) -> None:
 
 def secrets_in(content: bytes) -> Iterator[str]:
     """Nothing says whether this is a file of variables, some other file, or one inline value."""
-    text = decode(content, errors="replace")
+    text = content.decode(json.detect_encoding(content), "replace")
     if "\0" in text:  # A binary file, which Ansible never prints as it is.
         return
     try:

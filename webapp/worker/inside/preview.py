@@ -28,6 +28,7 @@ def install(with_variables: bool) -> list[str]:
         hosts: dict[str, list[str]] = {}
         tasks: list[str] = []
         tags: set[str] = set()
+        plays: list[dict[str, Any]] = []
         adds_hosts = has_empty_play = False
         for playbook in original(executor):
             for play in playbook["plays"]:
@@ -39,8 +40,11 @@ def install(with_variables: bool) -> list[str]:
                     hosts[host.name] = sorted(groups)
                 has_empty_play |= not executor._inventory.get_hosts(play.hosts, ignore_limits=True)
                 variables = executor._variable_manager.get_vars(play=play)
+                own: list[dict[str, Any]] = []
+                plays.append(_listed(play) | {"hosts": ",".join(play.hosts), "tasks": own})
                 for task in _chosen(play, variables):
                     tasks.append(task.get_name())
+                    own.append(_listed(task, *play.tags))
                     adds_hosts |= str(task.action).rpartition(".")[2] == "add_host"
                 if set(play.only_tags) == {"all"}:  # As `--list-tags` does.
                     play.only_tags = {"all", "never"}
@@ -52,10 +56,14 @@ def install(with_variables: bool) -> list[str]:
         found = {"hosts": hosts, "tasks": tasks, "tags": sorted(tags), "adds_hosts": adds_hosts}
         if with_variables and hosts:
             found["variables"] = _variables_of(executor, next(iter(hosts)))
-        reporting.report(Report.PREVIEW, **found, text="")
+        reporting.report(Report.PREVIEW, **found, plays=plays, text="")
         return 0
 
     return ["--list-hosts"]
+
+
+def _listed(each: Any, *more_tags: Any) -> dict[str, Any]:
+    return {"name": each.get_name(), "tags": sorted({*map(str, [*each.tags, *more_tags])})}
 
 
 def _variables_of(executor: Any, name: str) -> Any:

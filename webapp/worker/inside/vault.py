@@ -6,9 +6,8 @@ from collections.abc import Container
 from typing import Any
 
 from ansible import constants
-from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible.parsing.vault import VaultLib, VaultSecret, is_encrypted
 
-from webapp.common.vaulted import is_vaulted
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.worker.inside import decrypted
@@ -28,7 +27,7 @@ def write_files(job: Job, directory: RunDir) -> list[str]:
     vaulted = False
     for name, text in job.files.items():
         content = text.encode(errors="replace")
-        if name in job.secret_files and not is_vaulted(text):
+        if name in job.secret_files and not is_encrypted(text.lstrip()):
             secret = VaultSecret(own_password.encode())
             content = VaultLib().encrypt(content, secret, vault_id=_OWN_VAULT_ID)
             vaulted = True

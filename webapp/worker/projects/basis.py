@@ -9,8 +9,8 @@ from pathlib import Path
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Source, commit_key
 from webapp.rundir.vocabulary import EventType, Reason
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.projects.bundle import is_instance
-from webapp.worker.verdict import CannotRun
 
 _MOST_NAMED = 5
 _WRITTEN_BY_RUNS = (".log", ".retry", ".pyc")

@@ -7,7 +7,7 @@ from pathlib import Path
 from webapp.common.archives import unpack_archive
 from webapp.rundir.layout import BUNDLE, REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import Reason
-from webapp.worker.verdict import CannotRun
+from webapp.worker.cannot_run import CannotRun
 
 _LARGEST_BYTES = 128 << 20
 

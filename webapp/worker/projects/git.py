@@ -6,8 +6,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from playdeck.formats.project_files import is_inside
 from webapp.common.git_urls import transport_of
-from webapp.common.project_files import is_inside
 from webapp.rundir.job import Source
 from webapp.worker.projects import lfs
 from webapp.worker.projects.mirror import Mirror, cause_of, hash_name_of, without_password

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from webapp.common.project_contents import find_contents
-from webapp.common.project_files import GALAXY_FILES, is_inside
-from webapp.common.text import decode
+from playdeck.formats.project_contents import find_contents
+from playdeck.formats.project_files import GALAXY_FILES, is_inside
+from playdeck.formats.text import decode
 from webapp.worker.projects.programs import ProjectTrouble
 
 _DEEPEST_INCLUDE = 16

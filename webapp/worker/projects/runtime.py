@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 from uv import find_uv_bin
 
+from playdeck.formats.project_files import is_inside
 from webapp.common.ansible_versions import OLDEST, RANGE, REQUIREMENT, minor_version
 from webapp.common.own_process import memory_file
-from webapp.common.project_files import is_inside
 from webapp.rundir.job import Source
 from webapp.rundir.vocabulary import Reason
+from webapp.worker.cannot_run import CannotRun
 from webapp.worker.projects.installations import RUNTIMES, provide
 from webapp.worker.projects.programs import Finished, Programs, ProjectTrouble
 from webapp.worker.projects.requirements import (
@@ -27,7 +28,6 @@ from webapp.worker.projects.requirements import (
     without_editable_git,
 )
 from webapp.worker.scratch import Scratch
-from webapp.worker.verdict import CannotRun
 
 # Before version 9, the package `ansible` brings an older Ansible, in part under other names.
 _CONSTRAINTS = f"ansible>={OLDEST[1] - 7}\nansible-base<2\n"

@@ -1,1 +1,0 @@
-"""The command-line client. It imports only click and the standard library, to start quickly."""
