@@ -186,5 +186,4 @@ def test_pages_offer_only_what_the_role_may_do(office, app, runs, role):
     allowed = ["anyone", *ROLES[: ROLES.index(role) + 1]]
     assert {route for route in offered if least_role(*route) not in allowed} == set()
     assert role in {least_role(*route) for route in offered}
-    # None of the runs is this user's own.
-    assert (("POST", "/runs/1/cancel") in offered) == ("editor" in allowed)
+    assert (("POST", "/runs/1/cancel") in offered) == ("operator" in allowed)

@@ -6,7 +6,7 @@ from tests.support.client import expect
 def test_drift_says_which_hosts_would_change_and_how(server, shop):
     db, gone, web = server.all_of(f"{shop.check.path}/drift", per_page=2)
 
-    assert (db["host"], db["state"], db["changes"], db["skipped"]) == (shop.db, "in_sync", [], 1)
+    assert (db["host"], db["state"], db["changes"], db["skipped"]) == (shop.db, "unknown", [], 1)
     assert (gone["state"], gone["complete"]) == ("unknown", False)
     assert (web["state"], web["complete"]) == ("drifted", True)
     (change,) = web["changes"]
@@ -14,7 +14,7 @@ def test_drift_says_which_hosts_would_change_and_how(server, shop):
     assert "-release = by hand\n+release = 2.0\n" in change["diff"]
     only = expect(server.get(f"{shop.check.path}/drift?state=drifted"), 200)
     assert only["items"] == [web]
-    assert only["counts"] == {"drifted": 1, "unknown": 1, "in_sync": 1}
+    assert only["counts"] == {"drifted": 1, "unknown": 2, "in_sync": 0}
 
 
 def test_a_real_run_has_no_drift_to_show(server, shop):
@@ -30,7 +30,7 @@ def test_a_host_is_in_sync_only_if_the_dry_run_checked_it(server, mishaps):
         for each in hosts
     } == {
         "clean": ("in_sync", []),
-        "partly": ("in_sync", ["no_check_mode"]),
+        "partly": ("unknown", ["no_check_mode"]),
         "stale": ("drifted", []),
         "gone": ("unknown", ["unreachable"]),
         "ignored": ("unknown", ["failed"]),

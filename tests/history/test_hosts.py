@@ -14,7 +14,7 @@ def test_the_list_shows_which_hosts_are_failing_now(server, shop):
     assert [(each["name"], each["status"], each["failing"]) for each in hosts] == [
         (shop.db, "ok", False),
         (shop.gone, "unreachable", True),
-        (shop.web, "changed", False),
+        (shop.web, "would_change", False),
     ]
     assert server.all_of("/hosts", q=shop.tag, failing=True) == hosts[1:2]
     assert hosts[1]["last_reached_at"] is None

@@ -4,12 +4,12 @@ import csv
 
 import pytest
 import sqlalchemy as sa
-from webapp.automation.notifications.changes import newly_drifted_hosts
 
 from benchmarks.made_up_runs import lines_of, new_run, result_event
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from webapp.engine.ingest import store_events
+from webapp.history.standing_drift import newly_drifted_hosts
 from webapp.rundir.events import end_event
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run, RunDetails

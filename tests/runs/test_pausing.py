@@ -97,7 +97,7 @@ def test_a_pause_can_be_taken_back_and_an_unknown_field_is_refused(server, tmp_p
 def test_a_canary_needs_batches_and_a_dry_run_does_not_wait(server, tmp_path, gate):
     canary = {"pause_after": "each_batch"}
     assert "`serial`" in server.refusal(module="ping", hosts="all", **canary)["pause_after"]
-    whole = Rollout(tmp_path, gate, None, serial=None)
+    whole = Rollout(tmp_path, gate, None, serial=0)
     assert "needs a play with `serial`" in server.run(**whole.request, **canary)["message"]
     assert whole.done("a") == ""
     dry = server.run(**Rollout(tmp_path, gate, None).request, **canary, check=True)
@@ -106,7 +106,7 @@ def test_a_canary_needs_batches_and_a_dry_run_does_not_wait(server, tmp_path, ga
 
 @slow
 def test_a_paused_run_frees_its_slot_but_keeps_its_hosts(new_server, tmp_path, gate):
-    server = new_server(max_runs=1, prompt_timeout=0.1).up()
+    server = new_server(max_runs=1, prompt_timeout=1).up()
     name = new_template(server, Rollout(tmp_path, gate, None).request, ask=["pause_after"])
     with Receiver() as receiver:
         server.save("/notifications/chat", url=receiver.url, on=["waiting"])

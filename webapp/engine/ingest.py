@@ -119,7 +119,7 @@ def _apply(run: Run, event: Event) -> None:
     match event["type"]:
         case EventType.RESULT if "async_jobs" in event:
             note_jobs(run.id, event)
-        case EventType.RECAP:
+        case EventType.RECAP if "recap" in event:
             store_recap(run, event["recap"])
             store_outputs(run, event)
         case EventType.PROMPT:

@@ -36,7 +36,7 @@ def test_drift_is_told_once_for_each_host_and_a_change_every_time(server, receiv
         return server.run(template=name, check=check, extra_vars={"off": off}, **more)["id"]
 
     clean, first, empty = launch("-"), launch("a"), launch("a", limit="nobody")
-    real, same, more = launch("c", check=False), launch("a"), launch("ab")
+    real, same, more = launch("c", check=False, limit="c"), launch("a"), launch("ab")
 
     assert told(server, drifted) == [first, more]
     assert told(server, changed) == [first, real, same, more]
@@ -57,7 +57,7 @@ def test_drift_is_told_once_for_each_host_and_a_change_every_time(server, receiv
 @pytest.mark.slow
 def test_a_dry_run_names_the_hosts_that_it_could_not_check(server, receiver, notify):
     down = {"hostname": "down", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
-    tasks = [{"ping": None, "ignore_unreachable": True}]
+    tasks = [{"file": "path=/ state=directory", "ignore_unreachable": True}]
     saved = {"hosts": "all", "inventory": [*local_hosts("up"), down], "tasks": tasks}
     name = new_template(server, saved, ask=["check"])
     notify(receiver.url, on=["successful"], templates=[name])

@@ -108,7 +108,7 @@ def _typed(view: Callable[..., Any]) -> Callable[..., Any]:
             read_query(Schema)
         if "body" in hints:
             arguments["body"] = read_body(hints["body"])
-        elif request.method != "GET" and not (is_for_strangers or "file_schema" in vars(view)):
+        elif request.method == "POST" and not (is_for_strangers or "file_schema" in vars(view)):
             read_body(Schema)
         answer = view(**arguments)
         if isinstance(answer, BaseModel):

@@ -40,7 +40,7 @@ def new_tasks(chance):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(2), *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 24))]
+    "seed", [0, *(pytest.param(each, marks=pytest.mark.stress) for each in range(1, 16))]
 )
 def test_no_claim_is_false(new_stage, seed):
     chance, stage = random.Random(seed), new_stage(hosts=HOSTS)

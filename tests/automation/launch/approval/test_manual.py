@@ -26,5 +26,5 @@ def test_the_example_deploys_to_staging_and_after_approval_to_production(server,
     *_, staged, asked, before_approval, seen = done.stdout.split("=====\n")
     assert "+1.4" in staged and re.search(r"waiting .* ana +production +deploy", asked)
     assert "staging.txt" in before_approval and not before_approval.startswith("production.txt")
-    assert seen.split() == ["production.txt", "staging.txt", "production", "production"]
+    assert seen.split() == ["production.txt", "staging.txt", *["production"] * 3]
     assert [each.read_text() for each in tmp_path.glob("*.txt")] == ["1.4\n"] * 2

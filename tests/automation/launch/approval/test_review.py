@@ -116,7 +116,7 @@ def test_an_apply_lists_what_its_dry_run_did_not_foresee(new_stage):
     (stage.state / "web1").write_text("edited by hand\n")
     (stage.state / "web2").write_text("2\n")
 
-    real = apply(dry).wait()
+    real = apply(dry, recheck=False).wait()
 
     found = stage.dev.all_of(f"{real.path}/surprises", per_page=2)
     assert [(each["host"], each["task"], each["kind"], each["unchecked"]) for each in found] == [
