@@ -70,7 +70,7 @@ def test_a_probe_does_not_stand_in_for_the_command_that_it_guards(server, mishap
     tasks = [probe, {"shell": "true", "when": "role == 'due'"}]
     run = mishaps.run(tasks, mishaps.hosts("done", "due"), check=True)
 
-    assert [each["state"] for each in server.all_of(f"{run.path}/drift")] == ["in_sync", "unknown"]
+    assert [each["state"] for each in server.all_of(f"{run.path}/drift")] == ["unknown", "unknown"]
 
 
 @pytest.mark.slow
