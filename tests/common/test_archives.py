@@ -4,7 +4,7 @@ import tarfile
 import pytest
 
 from tests.support.machine import ROOT, lacking
-from webapp.common.archives import unpack_archive
+from webapp.common.archives import unpack_own
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 
@@ -30,7 +30,7 @@ def test_nothing_leads_outside_the_folder(tmp_path, members):
     (folder := tmp_path / "folder").mkdir()
 
     with pytest.raises(tarfile.ReadError, match="leads outside"):
-        unpack_archive(archive_of(tmp_path / "a.tar", *members), folder)
+        unpack_own(archive_of(tmp_path / "a.tar", *members), folder)
 
     assert not (tmp_path / "outside").exists()
 
@@ -41,7 +41,7 @@ def test_the_systems_python_unpacks_files_and_links_to_elsewhere(tmp_path):
     members = [("file", tarfile.REGTYPE, ""), ("link", tarfile.SYMTYPE, "/elsewhere")]
     script = (
         "import sys, pathlib, webapp.common.archives as a;"
-        "a.unpack_archive(*map(pathlib.Path, sys.argv[1:]))"
+        "a.unpack_own(*map(pathlib.Path, sys.argv[1:]))"
     )
     source = archive_of(tmp_path / "a.tar", *members)
 

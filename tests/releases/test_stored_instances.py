@@ -16,7 +16,7 @@ from tests.support.stored_instance import (
 )
 from tests.support.team import apply
 from tests.support.users import new_token, new_user
-from webapp.common.archives import unpack_archive
+from webapp.common.archives import unpack_own
 
 STORED = sorted(path.name.removesuffix(".tar.gz") for path in FOLDER.glob("*.tar.gz"))
 
@@ -27,7 +27,7 @@ def opened(new_server, name):
     (git_config := server.folder / ".gitconfig").touch()
     (repository := server.folder / "ops.git").mkdir()
     server.configure(sandbox_readable=f"{git_config}:{repository}")
-    unpack_archive(FOLDER / f"{name}.tar.gz", server.instance)
+    unpack_own(FOLDER / f"{name}.tar.gz", server.instance)
     return server.up()
 
 

@@ -13,9 +13,9 @@ _SECTIONS = {
         "history.hosts": "Hosts",
         "history.changes": "Changes",
         "templates.index": "Templates",
-        "schedules.index": "Schedules",
     },
-    "Resources": {
+    "Set-up": {
+        "schedules.index": "Schedules",
         "environments.index": "Environments",
         "inventories.index": "Inventories",
         "credentials.index": "Credentials",

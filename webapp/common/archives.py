@@ -1,26 +1,37 @@
-"""Unpacking our own archives: a backup, or a project's bundle."""
+"""Unpacking archives, always through one of the standard library's filters."""
 
-import os
-import tarfile
-from collections.abc import Iterator
+import sys
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:  # Debian 12's Python lacks the filters.
+    from backports import tarfile
+
+__all__ = ["tarfile", "unpack_own", "unpack_sent"]
 
 
-def unpack_archive(source: Path, folder: Path) -> None:
-    """Nothing is written outside the folder, though a project's links may point elsewhere."""
+def unpack_own(source: Path, folder: Path) -> None:
+    """A backup or a bundle. Nothing is written outside the folder, though a link may lead there."""
+
+    def keep(member: tarfile.TarInfo, top: str) -> tarfile.TarInfo | None:
+        if member.isdev():
+            return None
+        if not member.issym():
+            return tarfile.data_filter(member, top)
+        link = tarfile.data_filter(member.replace(linkname="."), top)
+        return link and link.replace(linkname=member.linkname)
+
     with tarfile.open(source) as archive:
-        # Debian's Python 3.11 has none of tarfile's filters, so the checks are ours on any version.
-        archive.extraction_filter = lambda member, _folder: member
-        archive.extractall(folder, _as_our_own(archive, folder.resolve()))
+        archive.extractall(folder, filter=keep)
 
 
-def _as_our_own(archive: tarfile.TarFile, folder: Path) -> Iterator[tarfile.TarInfo]:
-    """Lazy, because where a path leads depends on the links unpacked before it."""
-    for member in archive:
-        paths = [member.name, *([member.linkname] if member.islnk() else [])]
-        if not all(Path(os.path.realpath(folder / each)).is_relative_to(folder) for each in paths):
-            raise tarfile.ReadError(f"{member.name!r} leads outside the folder")
-        if not member.isdev():
-            member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
-            member.mode = (member.mode & 0o755) | (0o700 if member.isdir() else 0)
-            yield member
+def unpack_sent(packed: IO[bytes], folder: Path) -> None:
+    """A `.git` could make git run a program, and requirements are fetched outside the sandbox."""
+
+    def keep(member: tarfile.TarInfo, top: str) -> tarfile.TarInfo | None:
+        return None if ".git" in member.name.split("/") else tarfile.data_filter(member, top)
+
+    with tarfile.open(fileobj=packed, mode="r:gz") as archive:
+        archive.extractall(folder, filter=keep)

@@ -12,12 +12,13 @@ from webapp.automation.launch.pipeline_progress import (
 )
 from webapp.automation.launch.step import launch_step
 from webapp.core.background import EachInParallel
+from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.engine.active import stopped_without_worker
 from webapp.engine.ingest import add_events
-from webapp.rundir.events import Event
+from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Status
-from webapp.runs.models import Run
+from webapp.runs.models import Kind, Run
 
 _RETRY_SECONDS = 1.0
 
@@ -43,7 +44,11 @@ def begin(run_id: int) -> None:
     run = db.session.get_one(Run, run_id, populate_existing=True)
     if run.status is Status.QUEUED and not run.stop_reason:
         run.started_at = now()
-        add_events(run, [{"type": EventType.STATUS, "status": Status.RUNNING, "reason": None}])
+        events: list[Event] = [{"type": EventType.STATUS, "status": Status.RUNNING, "reason": None}]
+        add_events(
+            run, events + ([end_event(Status.SUCCESSFUL)] if run.kind is Kind.APPROVAL else [])
+        )
+        settings().paths.wake_engine()
     db.session.commit()
 
 

@@ -186,10 +186,12 @@ class Job:
     host_logins: dict[str, Login] = field(default_factory=dict)
     vault_passwords: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+    credential_files: dict[str, str] = field(default_factory=dict)
+    """Their texts, by the environment variable that is to hold each one's path."""
     secrets: list[str] = field(default_factory=list)
     """Text to mask in every event."""
     deferred: Deferred = field(default_factory=dict)
-    """What the logins, `vault_passwords`, `env` and `secret_files` still lack."""
+    """What the logins, `vault_passwords`, `env` and secret files still lack."""
     lookup_timeout: float = 60
     password_places: list[PasswordPlace] = field(default_factory=list)
     passwords: dict[str, Passwords] = field(default_factory=dict)
@@ -221,6 +223,11 @@ class Job:
     @property
     def logins(self) -> list[Login]:
         return [self.run_login, self.inventory_login, *self.host_logins.values()]
+
+    @property
+    def secrets_beside_logins(self) -> list[object]:
+        own_files = [self.files[name] for name in self.secret_files]
+        return [self.vault_passwords, self.env, self.credential_files, own_files]
 
     @property
     def working_folder(self) -> str:

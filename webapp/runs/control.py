@@ -19,7 +19,7 @@ def may_control(run: Run, by: Actor) -> bool:
     is_in_reach = by.did(run.user, run.created_at) or not (
         by.is_limited or by.templates is not None
     )
-    by, is_enough = by.as_launcher(*templates_of(run)), run.template and is_in_reach
+    by, is_enough = by.as_launcher(*templates_of(run)), (run.template or run.parent) and is_in_reach
     permission = Permission.CONTROL_OWN_RUNS if is_enough else Permission.CONTROL_ANY_RUN
     return all(by.can(permission, each) for each in run.environments)
 

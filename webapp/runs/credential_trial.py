@@ -42,6 +42,7 @@ def try_credential(
         queue=queue_for(where.queue),
         run_login=opened.login,
         env=opened.env,
+        credential_files=opened.files,
         secrets=opened.secrets,
         deferred=opened.deferred,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from playdeck.formats.yaml_writing import QUICK_DUMPER
+from playdeck.formats.yaml_text import QUICK_DUMPER
 from webapp.core.storage.off_loop import off_loop
 
 _MOST_LINES = 3000

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     ADHOC = auto()
     PLAYBOOK = auto()
     PIPELINE = auto()
+    APPROVAL = auto()
+    """A step that only waits for a second person."""
 
 
 class Trigger(StrEnum):
@@ -198,13 +200,16 @@ class Step(Model):
     pipeline_id: Mapped[int] = mapped_column(of_run(), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int]
-    template: Mapped[str]
+    template: Mapped[str | None]
     inventory: Mapped[str | None]
     needs: Mapped[list[str]] = mapped_column(JSON)
     when: Mapped[str]
     approval: Mapped[bool]
     """Whether, as things stood at the launch, it will wait for a second person."""
     needs_only: Mapped[bool] = mapped_column(default=False, server_default="0")
+    edges: Mapped[dict[str, Any] | None]
+    any_edge: Mapped[bool] = mapped_column(default=False, server_default="0")
+    group_of: Mapped[list[str] | None]
     environment: Mapped[str | None]
     place: Mapped[str] = mapped_column(server_default="/")
     """`ENVIRONMENT/INVENTORY`. It ends in `/` if the step has no inventory."""
@@ -216,6 +221,8 @@ class Step(Model):
     """Whether its run is a dry run that goes first, whose apply will take its place."""
     has_run: Mapped[bool] = mapped_column(default=False)
     """Once it has ended: whether it may have touched its hosts."""
+    had_no_hosts: Mapped[bool] = mapped_column(default=False, server_default="0")
+    """Whether it was skipped because its `limit_from` was empty."""
     is_kept: Mapped[bool] = mapped_column(default=False)
     """Whether it succeeded in the earlier pipeline from which this one goes on."""
     outputs: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)

@@ -30,6 +30,7 @@ from webapp.runs.source import choose_sources
 from webapp.runs.stray_masks import refuse_masked_text, refuse_masked_variables
 
 _CODE_AND_VARIABLES = {"args", "tasks", "plays", "vars_text", "extra_vars", "secret_vars"}
+_CREDENTIALS_VARIABLES = "vars/credential.json"
 
 
 @dataclass
@@ -78,11 +79,13 @@ def _plan_on(
     playbooks = {} if request.playbook else generate_playbook(request)
     files = {f"{PROJECT}/{sources.path_of(name)}": text for name, text in playbooks.items()}
     variables = _vars_files(request, templated_vars)
+    if shared.variables:
+        variables[_CREDENTIALS_VARIABLES] = json.dumps(as_data(shared.variables))
     job = Job(
         playbook=sources.path_of(request.playbook or PLAYBOOK),
         files=files | variables | inventory.files,
         secret_files=[
-            *(variables if hidden else []),
+            *(variables if hidden or shared.variables else []),
             *(inventory.files if inventory.secrets else []),
         ],
         project=sources.project,
@@ -93,7 +96,7 @@ def _plan_on(
         inventories=[*inventory.files, *sources.inventories],
         vars_files=[*sources.vars_files, *variables],
         keep_files=words(request.keep_files),
-        notes=[*inventory.notes, *sources.notes, *_overruled(request, templated_vars)],
+        notes=[*inventory.notes, *sources.notes, *_overruled(request, templated_vars, shared)],
         options=_options(request, shared.login),
         strategy=strategy,
         pause_after=request.pause_after,
@@ -104,12 +107,13 @@ def _plan_on(
         host_logins={host: access.login for host, access in inventory.host_access.items()},
         vault_passwords=shared.vault_passwords,
         env=shared.env,
+        credential_files=shared.files,
         secrets=sorted({*hidden, *inventory.secrets, *shared.secrets}),
         sealing_key=Fernet.generate_key().decode(),
         timeout=request.timeout,
         needs_sandbox=None if request.sandbox else False,
     )
-    job.deferred = needed_by(shared.deferred, job.logins, job.vault_passwords, job.env)
+    job.deferred = needed_by(shared.deferred, job.logins, job.secrets_beside_logins)
     project = sources.project.name if sources.project and not request.tree else request.project
     return Plan(job, project, [*inventory.uses, *own.uses, *sources.access.uses])
 
@@ -148,11 +152,16 @@ def _vars_files(request: RunRequest, templated: dict[str, Any]) -> dict[str, str
     return files
 
 
-def _overruled(request: RunRequest, templated: dict[str, Any]) -> list[str]:
+def _overruled(
+    request: RunRequest, templated: dict[str, Any], access: ResolvedCredential
+) -> list[str]:
     given = {*templated, *request.extra_vars, *request.secret_vars}
+    setters = dict.fromkeys(access.variables, "A credential") | dict.fromkeys(
+        OWN_VARIABLES, "playdeck"
+    )
     return [
-        f"playdeck sets {name} itself, so the value that was given for it is not used."
-        for name in OWN_VARIABLES
+        f"{setter} sets {name} itself, so the value that was given for it is not used."
+        for name, setter in setters.items()
         if name in given
     ]
 

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from playdeck.formats.vaulted import is_vaulted
-from playdeck.formats.yaml_writing import dump_yaml
+from playdeck.formats.yaml_text import dump_yaml
 from webapp.core.problems import Invalid
 from webapp.core.reading.documents import as_data, compose_yaml
 from webapp.core.reading.fields import words

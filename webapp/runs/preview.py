@@ -39,7 +39,7 @@ def preview_job(job: Job) -> Preview:
 def follow_preview(job: Job) -> Iterator[Event | None]:
     # It loads code that nobody may have approved, and has no use for a way into the hosts.
     no_logins = replace(job, run_login=Login(), inventory_login=Login(), host_logins={})
-    no_logins.deferred = needed_by(job.deferred, job.vault_passwords, job.env)
+    no_logins.deferred = needed_by(job.deferred, job.secrets_beside_logins)
     of_logins = {value for each in job.logins for value in vars(each).values()}
     no_logins.secrets = [each for each in job.secrets if each not in of_logins]
     return follow_side_job(replace(no_logins, preview=True))

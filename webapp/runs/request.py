@@ -88,9 +88,9 @@ def _inside_the_project(patterns: str | list[str]) -> str | list[str]:
     return patterns
 
 
-def _inside_the_tree(folder: str) -> str:
+def _below_the_top(folder: str) -> str:
     if climbs_out(folder):
-        raise ValueError("Give a folder in the tree, from its top.")
+        raise ValueError("Give a folder in the project or the tree, from its top.")
     return folder
 
 
@@ -134,13 +134,16 @@ class RunRequest(WithInventory):
     )
     project: Line | None = None
     ref: Word | None = Field(None, description="A branch, tag or commit of a git project.")
+    directory: Annotated[Line, AfterValidator(_below_the_top)] | None = Field(
+        None, description="The project's folder in which Ansible runs, in place of its own."
+    )
     template: Line | None = Field(None, description="A saved template.")
     tree: GivenTree = Field(
         None,
         description="A .tar.gz in a multipart body, which takes the place of the project's files. "
         "Or the number of a run, for that run's tree.",
     )
-    tree_directory: Annotated[Line, AfterValidator(_inside_the_tree)] | None = Field(
+    tree_directory: Annotated[Line, AfterValidator(_below_the_top)] | None = Field(
         None, description="The tree's folder in which Ansible runs."
     )
     tree_base: TreeBase | None = Field(
@@ -213,6 +216,8 @@ class RunRequest(WithInventory):
         """Of a whole request. Only a pipeline's still names its template."""
         if self.template:
             return Kind.PIPELINE
+        if self.model_fields_set == {"name"}:
+            return Kind.APPROVAL
         return Kind.ADHOC if self.module or self.tasks is not None else Kind.PLAYBOOK
 
     @model_validator(mode="after")
@@ -253,6 +258,8 @@ class RunRequest(WithInventory):
             raise Invalid("tree", "A template runs its own files. Give `playbook` in its place.")
         elif self.ref:
             raise Invalid("ref", "A tree takes the place of the project's files, so it has no ref.")
+        elif self.directory:
+            raise Invalid("directory", "With a tree, give `tree_directory`.")
         elif isinstance(self.tree, int):
             _refuse(given, ("tree_base",), "an uploaded `tree`")
 

@@ -36,7 +36,7 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
     if (own := _own_project(request, inventory)) is None:
         if request.ref:
             raise Invalid("ref", "This goes only with a git project.")
-        for each in ("inventory_paths", "vars_files"):
+        for each in ("inventory_paths", "vars_files", "directory"):
             if getattr(request, each):
                 raise Invalid(each, "These are paths in a project. Say which, in `project`.")
         return Sources()
@@ -53,6 +53,8 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
     if other := inventory.project:
         name = other.source.name
         holder, part = (own, PROJECT) if name == own.source.name else (other, INVENTORY_PROJECT)
+        if request.directory:  # The inventory's paths still start at its project's own folder.
+            holder = other
         sources.inventories = [holder.source.path_of(path, part) for path in inventory.paths]
         if part == INVENTORY_PROJECT:
             sources.inventory_project, sources.access = other.source, other.access | own.access
@@ -69,4 +71,4 @@ def _own_project(request: RunRequest, inventory: ResolvedInventory) -> ResolvedP
         return resolve_tree(request.tree, request.project, request.tree_directory)
     name = request.project or (DEFAULT if request.playbook else None)
     name = name or (inventory.project.source.name if inventory.project else None)
-    return resolve_project(name, request.ref) if name else None
+    return resolve_project(name, request.ref, request.directory) if name else None

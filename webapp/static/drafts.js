@@ -1,4 +1,4 @@
-// What was typed into a form comes back on Back and Forward.
+// What was typed into a form comes back on Back, Forward and a reload.
 // It is kept in the tab's own history entry, without passwords, secrets and files.
 
 import { debounced, h } from "./dom.js";
@@ -34,7 +34,7 @@ export function dropDraft() {
   history.replaceState({ ...history.state, draft: null }, "");
 }
 
-function restore({ values, parts, isPartial }) {
+function restore({ values, parts, isPartial }, isReload) {
   for (const [id, markup] of parts) document.getElementById(id)?.replaceChildren(document.createRange().createContextualFragment(markup));
   for (const field of keptFields().filter(({ name }) => values.has(name))) {
     const [before, typed] = [String(chosenIn(field)), values.get(field.name)];
@@ -47,16 +47,17 @@ function restore({ values, parts, isPartial }) {
     if (String(chosenIn(field)) !== before) field.closest("details")?.setAttribute("open", "");
   }
   isEdited = true;
-  if (isPartial) {
-    const words = "What you typed is back, but not its passwords, secrets and files. Give those again.";
-    document.getElementById("notices").append(h("p", { class: "notice warning", role: "status" }, words));
+  if (isPartial || isReload) {
+    const words = `What you typed is back${isPartial ? ", but not its passwords, secrets and files. Give those again" : ""}. `;
+    const discard = h("button", { type: "button", class: "quiet small", onclick: () => (dropDraft(), location.reload()) }, "Discard it");
+    document.getElementById("notices").append(h("p", { class: `notice ${isPartial ? "warning" : ""}`, role: "status" }, words, discard));
   }
 }
 
 if (form) {
   const draft = history.state?.draft;
-  const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-  if (draft && cameBack && draft.user === user) restore(draft);
+  const how = performance.getEntriesByType("navigation")[0]?.type;
+  if (draft && how !== "navigate" && draft.user === user) restore(draft, how === "reload");
   else if (draft) dropDraft();
 
   const keepSoon = debounced(keep, 400);

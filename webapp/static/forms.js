@@ -38,7 +38,7 @@ export function confirmed(question, label) {
  * Post the form and take only its errors from the answer, so that files and secrets, which the
  * server never sends back, stay as they were typed. Returns the answer's page if it has no errors.
  */
-export async function submitInPlace(form, submitter, elsewhere, isRetry = false) {
+export async function sendByScript(form, submitter, elsewhere, isRetry = false) {
   const buttons = [...form.querySelectorAll(":scope > .actions button")];
   const body = new FormData(form, submitter);
   for (const button of buttons) button.disabled = true;
@@ -60,7 +60,7 @@ export async function submitInPlace(form, submitter, elsewhere, isRetry = false)
   }
   if (response?.status === 403 && csrfTokenOf(page) && !isRetry) {
     useCsrfToken(csrfTokenOf(page)); // The page may be from an earlier sign-in.
-    return submitInPlace(form, submitter, elsewhere, true);
+    return sendByScript(form, submitter, elsewhere, true);
   }
   for (const place of form.querySelectorAll("[data-errors]")) {
     place.replaceChildren(...(page.getElementById(place.id)?.children ?? []));
@@ -121,9 +121,9 @@ document.addEventListener("submit", async (event) => {
       form.hidden = true;
       form.submit();
     }
-  } else if ("inPlace" in form.dataset) {
+  } else if ("sentByScript" in form.dataset) {
     event.preventDefault();
-    const page = await submitInPlace(form, event.submitter);
+    const page = await sendByScript(form, event.submitter);
     const answer = page?.querySelector("[data-replaces-form]");
     if (answer) showInPlaceOfForm(form, answer);
     else if (page) form.dispatchEvent(new CustomEvent("answered", { detail: page }));

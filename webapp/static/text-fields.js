@@ -5,11 +5,10 @@ import { debounced, h } from "./dom.js";
 
 const MOST_BYTES = 1 << 20;
 
-/** Null for what only the server can read or explain, such as UTF-32 or Latin-1. */
+/** Null for what only the server can read or explain, such as UTF-16. */
 function decode(bytes) {
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2)] ?? "utf-8";
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
     return text.includes("\0") ? null : text;
   } catch {
     return null;

@@ -25,6 +25,7 @@ from webapp.worker.ansible_config import config_file, malformed_line, setting
 from webapp.worker.answers import as_answered, take_known_answer
 from webapp.worker.cannot_run import CannotRun
 from webapp.worker.confinement import advice_on_error, advice_on_result, confine, own_folders
+from webapp.worker.credential_files import write_credential_files
 from webapp.worker.environment import (
     Environment,
     base_environment,
@@ -172,6 +173,7 @@ class Execution:
         self.verdict.library = MissingLibrary(job.project, folder, runtime.python)
         if runtime.folder and job.cache_dir:
             job.cache_dir = str(runtime.folder / "cache")  # It is then cleared away with that.
+        write_credential_files(job, self._scratch, self._recorder.masker)
         self.env, notes = job_environment(job, self._scratch, folder, runtime.folder)
         if (file := config_file(self.env)) and (line := malformed_line(file)):
             message = f"Line {line} of {file.name} is neither a [section] nor a setting in one."
@@ -187,8 +189,10 @@ class Execution:
         if job.deferred:
             # Only now, since the lookup plugin may be one of the project's requirements.
             readable = [*own_folders(self._directory), *self.workspace.visible_paths]
+            readable += [self._scratch.credential_files] if job.credential_files else []
             self._stores.look_up(job.deferred, self.env, folder, readable, runtime.python)
             fill_in_job(job, self._stores.values)
+            write_credential_files(job, self._scratch, self._recorder.masker)
             self.env = filled(self.env, self._stores.values)
         may_hold_one = self._recorder.masker.may_be_in
         job.secret_files += [name for name, text in job.files.items() if may_hold_one(text)]

@@ -29,7 +29,8 @@ def fill_in_job(job: Job, values: Values) -> None:
 
     _fill_in_logins(job.logins, job.deferred, values)
     job.env, job.vault_passwords = filled(job.env, values), filled(job.vault_passwords, values)
-    for name in job.secret_files:  # An async poll's inventory, from `with_placeholders`.
+    job.credential_files = filled(job.credential_files, values)
+    for name in job.secret_files:  # A credential's variables, or an async poll's inventory.
         job.files[name] = PLACEHOLDER.sub(as_in_json, job.files[name])
     job.deferred = {}
 

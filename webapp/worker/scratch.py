@@ -43,6 +43,10 @@ class Scratch:
         return self.path / "agent"
 
     @property
+    def credential_files(self) -> Path:
+        return self.path / "credentials"
+
+    @property
     def bin(self) -> Path:
         return self.path / "bin"
 

@@ -1,5 +1,7 @@
 """Laying out the folders that Ansible works in."""
 
+import base64
+import io
 import json
 import os
 import shutil
@@ -10,6 +12,7 @@ from pathlib import Path
 
 from playdeck.formats.project_contents import FetchedContents, find_contents
 from playdeck.formats.project_files import is_collection_playbook, is_inside
+from webapp.common.archives import tarfile, unpack_sent
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job, Login, Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT, REQUIREMENTS, TASKS, RunDir
@@ -22,7 +25,6 @@ from webapp.worker.projects import (
     installations,
     linked_folder,
     runtime,
-    sent_tree,
     tidy_config,
 )
 from webapp.worker.projects.basis import Basis
@@ -124,7 +126,7 @@ class Workspace:
         root = Path(source.folder or target)
         files = self._originals[part] = ProjectFiles(root, root / source.directory)
         if source.tree:
-            sent_tree.unpack(source, target)
+            _unpack_tree(source, target)
             files.check_directory()
         elif not source.folder:
             self._check_out(source, files, part, programs)
@@ -219,6 +221,17 @@ class Workspace:
                 known = {"playbook": found.playbooks, "inventory": found.inventories}.get(kind)
                 hint = f" It has {', '.join(known[:10])}." if known else ""
                 raise CannotRun(reason, f"The {owner} has no {kind} {shown}.{hint}")
+
+
+def _unpack_tree(source: Source, folder: Path) -> None:
+    """The web process has checked its size already."""
+    if not source.archive:
+        raise ProjectTrouble("it was deleted with its run.")
+    folder.mkdir(exist_ok=True)
+    try:
+        unpack_sent(io.BytesIO(base64.b64decode(source.archive)), folder)
+    except (tarfile.TarError, OverflowError, ValueError) as error:
+        raise ProjectTrouble(f"it cannot be unpacked: {error}") from None
 
 
 def _remove(path: Path) -> None:

@@ -96,7 +96,29 @@ def init(folder: Path, project: str | None, url: str | None) -> None:
         raise Refused(f"{target} exists already. Move it away to start again.") from None
     except OSError as error:
         raise Refused(f"{target} cannot be written: {error.strerror}.") from None
-    click.echo(f"Wrote {target}, with {first.summary}.\n{next_steps(folder, first.project)}")
+    click.echo(f"Wrote {target}, with {first.summary}.")
+    if left := first.left_out:
+        named = ", ".join(left[:10]) + (f" and {len(left) - 10} more" if left[10:] else "")
+        click.echo(
+            printable(f"Add what you need of these tests, parts, scripts and others: {named}.")
+        )
+    click.echo(next_steps(folder, first.project))
+
+
+@config.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.File("rb"))
+def import_(files: tuple[BinaryIO, ...]) -> None:
+    """Print a configuration from an export of AWX or a backup of Semaphore.
+
+    What needs a person goes to standard error. This needs no server.
+    """
+    from playdeck.formats.yaml_text import as_tidy_yaml
+    from playdeck.importing.files import import_files
+
+    outcome = import_files((each.name, each.read()) for each in files)
+    parts = [as_tidy_yaml({kind: things}) for kind, things in outcome.configuration.items()]
+    sys.stdout.buffer.write(("\n".join(parts) or "{}\n").encode(errors="replace"))
+    click.echo("\n".join(map(printable, outcome.report.split("\n"))), err=True)
 
 
 def _send(server: Client, file: BinaryIO, **options: Any) -> bool:

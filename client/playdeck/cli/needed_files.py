@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 from playdeck.formats.text import decode, tidy
+from playdeck.formats.yaml_text import QUICK_LOADER
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _BESIDE_A_PLAYBOOK = ("group_vars", "host_vars", "library", "module_utils", "*_plugins")
 _TASK_LISTS = ("tasks", "pre_tasks", "post_tasks", "handlers", "block", "rescue", "always")
 # For each action, the option that names a local file, and the folder where Ansible looks first.
@@ -56,7 +56,7 @@ class _Search:
         # Ansible itself tells what is wrong with a playbook.
         with suppress(OSError, ValueError, yaml.YAMLError, RecursionError):
             text = tidy(decode(playbook.read_bytes()))
-            yield from self._of_steps(yaml.compose(text, _LOADER), folder, set())
+            yield from self._of_steps(yaml.compose(text, QUICK_LOADER), folder, set())
             for lookup, name in _LOOKUP.findall(text):
                 yield from _files_at(name, folder, "templates" if lookup == "template" else "files")
         for pattern in _BESIDE_A_PLAYBOOK:

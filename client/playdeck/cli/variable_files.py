@@ -12,7 +12,7 @@ import yaml
 
 from playdeck.formats.text import tidy
 from playdeck.formats.vaulted import KEY_OF_TAG, UNSAFE_KEY, VAULT_KEY, is_marked, is_vaulted
-from playdeck.formats.yaml_writing import dump_yaml
+from playdeck.formats.yaml_text import dump_yaml
 
 _TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 

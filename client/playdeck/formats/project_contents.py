@@ -13,14 +13,14 @@ import yaml
 from playdeck.formats.project_files import is_inside
 from playdeck.formats.text import decode, tidy
 from playdeck.formats.vaulted import is_vaulted
+from playdeck.formats.yaml_text import QUICK_LOADER
 
 _NOT_SEARCHED = {
     *("roles", "collections", "ansible_collections", "group_vars", "host_vars"),
-    *("node_modules", "site-packages"),
+    *("node_modules", "site-packages", "molecule"),
 }
 _LOOK_AT_BYTES = 64 << 10
 _YAML = (".yml", ".yaml")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FIRST_CONTENT = re.compile(r"^ *(?!#|%|---\s*(#.*)?$)(?:--- +)?(\S)", re.MULTILINE)
 _PLAY = re.compile(
     r"""(?:^ {0,4}(?:- +)?|[{,]\s*)["']?(?:hosts|(?:ansible\.builtin\.)?import_playbook)["']?:""",
@@ -33,6 +33,9 @@ _NAMED_LIKE_INVENTORY = re.compile(r"(^|/)(\w+[_-])?(inventory|inventories|hosts
 _SECTION = re.compile(r"\[[^\]\s:]+(:vars|:children)?\]\s*(#.*)?")
 _HOST_LINE = re.compile(r"""[\w.:\[\]-]+(\s+\w+=(?:"[^"]*"|'[^']*'|[^\s"'])*+)*+\s*(#.*)?""")
 _PYTHON_REQUIREMENTS = re.compile(r"[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt")
+_ASIDE = re.compile(
+    r"(^|/)(tests?|test-infra|examples?|contrib|docs|scripts|ci|vendor|extra_playbooks)/"
+)
 
 
 @dataclass
@@ -48,6 +51,32 @@ class Contents:
     branch: str | None = None
     listings: dict[str, list[str]] = field(default_factory=dict)
     """The names in each folder that was searched."""
+
+    def working_folders(self) -> list[str]:
+        """Where Ansible is probably run, best first. "." is the top."""
+        playbooks = self.playbooks_in(".")
+        folders = [
+            f
+            for f in self.configured_folders
+            if not _ASIDE.search(f"{f}/") and self.playbooks_in(f)
+        ]
+        if folders or not playbooks:
+            return ["."] if "." in folders else sorted(folders, key=_depth)
+        shared = os.path.commonpath([os.path.dirname(each) for each in playbooks])
+        return [re.sub(r"(^|/)(playbooks|plays)(/.*)?$", "", shared) or "."]
+
+    def playbooks_in(self, folder: str) -> list[str]:
+        """Without tests and examples. The likeliest to be run comes first."""
+        own = (
+            each for each in self.playbooks if _is_below(folder, each) and not _ASIDE.search(each)
+        )
+        return sorted(own, key=lambda path: (_depth(path), Path(path).stem not in ("site", "main")))
+
+    def inventories_for(self, folder: str) -> list[str]:
+        """Those in this folder, or else all. A folder that is an inventory stands for its files."""
+        usable = [each for each in self.inventories if not _ASIDE.search(each)]
+        whole = [each for each in usable if not any(each.startswith(f"{o}/") for o in usable)]
+        return [each for each in whole if _is_below(folder, each)] or whole
 
     def lacks(self, path: str) -> bool:
         """Only if that is certain. A link, or a folder that was not searched, may hold anything."""
@@ -105,6 +134,14 @@ class FetchedContents:
         draft.replace(self._path)
 
 
+def _depth(path: str) -> int:
+    return path.count("/")
+
+
+def _is_below(folder: str, path: str) -> bool:
+    return folder == "." or path.startswith(f"{folder}/")
+
+
 def _classify(folder: Path, path: str, found: Contents) -> None:
     name, extension = os.path.basename(path), os.path.splitext(path)[1]
     if name == "ansible.cfg":
@@ -143,8 +180,8 @@ def _is_inventory(folder: Path, path: str, text: str) -> bool:
     if is_vaulted(text):
         return is_named
     if text.startswith("#!"):
-        answers_ansible = "_meta" in text or ("--list" in text and "--host" in text)
-        return (is_named or answers_ansible) and os.access(folder / path, os.X_OK)
+        # Ansible would run it, so its name is not enough.
+        return ("_meta" in text or "--list" in text) and os.access(folder / path, os.X_OK)
     if extension in (".ini", "") and _is_ini_inventory(text, is_named):
         return True
     first = _FIRST_CONTENT.search(text)
@@ -175,7 +212,7 @@ def _keys_by_depth(text: str) -> tuple[set[str], set[str]] | None:
     expects_key: list[bool | None] = []  # For each open collection. None is a list.
     try:
         # Events rather than a document, which aliases or deep nesting could make costly.
-        for event in yaml.parse(text, _LOADER):
+        for event in yaml.parse(text, QUICK_LOADER):
             if isinstance(event, yaml.NodeEvent) and expects_key and expects_key[-1] is not None:
                 if expects_key[-1] and len(expects_key) <= len(keys):
                     keys[len(expects_key) - 1].add(getattr(event, "value", ""))

@@ -1,5 +1,6 @@
 """Survey answers typed as text, in a form or on a command line."""
 
+import json
 import math
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,9 @@ def from_text(text: str, kind: str, choices: list[Any]) -> Any:
     """The value that `text` stands for. What fits no value stays text, for the survey to refuse."""
     if kind == "boolean":
         return _BOOLEANS.get(text.strip().lower(), text)
+    if kind == "data":
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
     if kind == "choice":
         return next((each for each in choices if str(each) == text), text)
     if kind == "choices":

@@ -5,7 +5,7 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from playdeck.formats.tidy_yaml import as_tidy_yaml
+from playdeck.formats.yaml_text import as_tidy_yaml
 from tests.support.client import expect
 from tests.support.configuration import PING, applied, exported, post, refused, unique
 

@@ -31,6 +31,18 @@ def test_a_pattern_matches_what_python_matches(pattern):
 
 
 @pytest.mark.parametrize(
+    "pattern", ["((a{300}){300}){300}", "(?=(a{999}(?#(){9}){999})", "(" * 30 + "a" + ")+" * 30]
+)
+def test_a_pattern_that_is_too_large_to_compile_is_not_saved(server, pattern):
+    body = {
+        "run": {"module": "ping", "hosts": "all"},
+        "survey": [{"name": "a", "pattern": pattern}],
+    }
+
+    assert "written out" in server.refusal("/templates/vast", "PUT", **body)["survey.0.pattern"]
+
+
+@pytest.mark.parametrize(
     ("pattern", "fitting", "other", "cause"),
     [
         (BACKTRACKING_PATTERN, "feature/login-2", BRANCH_THAT_DOES_NOT_FIT, "must match"),

@@ -1,63 +1,54 @@
-"""Between an environment and the form that edits it."""
+"""The form that edits an environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from webapp.accounts.environments.models import Environment
-from webapp.accounts.environments.schema import LONGEST_TIMEOUT
+from webapp.accounts.environments.schema import LONGEST_TIMEOUT, EnvironmentIn, Freeze
 from webapp.common.time_in_words import UNITS
 from webapp.core.problems import Invalid
+from webapp.core.reading.fields import validate
+from webapp.core.web.form_fields import NAMES, Codec, Fields, Values
 from webapp.core.web.forms import Form
-from webapp.core.web.moments import moment_fields, read_future_moment
 from webapp.core.web.permissions import Role
 
-DEFAULTS = {"approval_timeout": 1, "unit": "days"}
 
+class _Members(Codec):
+    def fill(self, name: str, value: Any) -> Values:
+        return {f"{role}s": "\n".join(who for who in value if value[who] == role) for role in Role}
 
-def _in_largest_unit(seconds: int) -> tuple[int, str]:
-    return next((seconds // size, unit) for unit, size in UNITS.items() if seconds % size == 0)
-
-
-def to_fields(environment: Environment) -> dict[str, Any]:
-    shown, freeze = environment.shown, environment.shown["frozen"] or {}
-    count, unit = _in_largest_unit(shown["approval_timeout"])
-    return {
-        **{
-            f"{role}s": "\n".join(who for who, own in shown["members"].items() if own == role)
-            for role in Role
-        },
-        "approvers": "\n".join(shown["approvers"]),
-        "approval_timeout": count,
-        "unit": unit,
-        "dry_run_first": shown["dry_run_first"],
-        "is_frozen": bool(freeze),
-        "frozen.reason": freeze.get("reason"),
-        **moment_fields("frozen.until", freeze.get("until")),
-    }
-
-
-def to_body(form: Form) -> dict[str, Any]:
-    body = {
+    def read(self, form: Form, name: str, saved: Any) -> Any:
         # The roles rise, so whoever is listed twice has the higher one.
-        "members": {who: role.value for role in Role for who in _names(form, f"{role}s")},
-        "approvers": _names(form, "approvers"),
-        "approval_timeout": _timeout(form),
-        "dry_run_first": form.checked("dry_run_first"),
-    }
-    if not form.checked("is_frozen"):
-        return body
-    reason = form.filled("frozen.reason").get("frozen.reason", "")
-    return body | {"frozen": {"reason": reason, "until": read_future_moment(form, "frozen.until")}}
+        return {who: role for role in Role for who in NAMES.read(form, f"{role}s", None) or []}
+
+    def is_unchanged(self, form: Form, name: str, saved: Any) -> bool:
+        return super().is_unchanged(form, name, saved or {})
 
 
-def _names(form: Form, field: str) -> list[str]:
-    return form.lines(field).get(field, [])
+class _Timeout(Codec):
+    def fill(self, name: str, value: Any) -> Values:
+        unit = next(unit for unit, size in UNITS.items() if value % size == 0)
+        return {name: value // UNITS[unit], "unit": unit}
+
+    def read(self, form: Form, name: str, saved: Any) -> Any:
+        count = form.text(name).strip()[:20]
+        seconds = int(count) * UNITS.get(form.text("unit"), 0) if count.isdecimal() else 0
+        if not 0 < seconds <= LONGEST_TIMEOUT:
+            raise Invalid(name, "Give a whole number above 0, and at most a year.")
+        return seconds
 
 
-def _timeout(form: Form) -> int:
-    try:
-        seconds = int(form.text("approval_timeout")) * UNITS[form.text("unit")]
-    except (ValueError, KeyError):
-        seconds = 0
-    if not 0 < seconds <= LONGEST_TIMEOUT:
-        raise Invalid("approval_timeout", "Give a whole number above 0, and at most a year.")
-    return seconds
+_OWN = Fields(
+    EnvironmentIn, ["approvers", "dry_run_first"], members=_Members(), approval_timeout=_Timeout()
+)
+_FREEZE = Fields(Freeze, ["reason", "until"])
+
+
+def fill(body: Mapping[str, Any]) -> Values:
+    """A freeze that is over is left out, or a new one would have its end."""
+    freeze = validate(EnvironmentIn, body).freeze and body["frozen"]
+    return _OWN.fill(body) | _FREEZE.fill(freeze or {}, "frozen.") | {"is_frozen": bool(freeze)}
+
+
+def read(form: Form) -> Values:
+    freeze = _FREEZE.read(form, "frozen.") if form.checked("is_frozen") else None
+    return _OWN.read(form) | {"frozen": freeze}

@@ -32,10 +32,9 @@ def freezes() -> dict[str, Freeze]:
 add_pages(
     pages,
     environments,
-    edit_form.to_body,
-    edit_form.to_fields,
+    edit_form,
     context=lambda: {"units": list(UNITS)},
-    defaults=edit_form.DEFAULTS,
+    new=lambda: {"approval_timeout": 1, "unit": "days"},
     read=Permission.READ_ENVIRONMENTS,
     after_saving=".show",
 )

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from webapp.core.named.schema import ThingIn
-from webapp.core.reading.fields import UP_TO_10_000, Line, Moment, Schema
+from webapp.core.reading.fields import UP_TO_10_000, Line, Moment, Names, Schema
 from webapp.core.storage.database import now
 from webapp.core.web.permissions import Role
 from webapp.rundir.events import timestamp
@@ -25,7 +25,7 @@ class EnvironmentIn(ThingIn):
     members: Annotated[dict[Line, Role], UP_TO_10_000] = Field(
         {}, description="Users and `@groups`, each with its role here. The highest wins."
     )
-    approvers: Annotated[list[Line], UP_TO_10_000] = Field(
+    approvers: Names = Field(
         [], description="Users and `@groups`. If there are any, each run here waits for one."
     )
     approval_timeout: Annotated[int, Field(ge=1, le=LONGEST_TIMEOUT)] = Field(

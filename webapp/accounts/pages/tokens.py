@@ -24,7 +24,7 @@ def token_list(user: User) -> dict[str, Any]:
 def new_token_page(user: User, back: str) -> Response:
     """The token is in the answer to the POST, since a redirect would have to store it."""
     form, secret = Form({"days": "90"}), None
-    form.in_place = True
+    form.is_sent_by_script = True
     if request.method == "POST":
         try:
             wanted = _wanted(form)

@@ -7,10 +7,13 @@ from webapp.accounts.users import UserIn, add_user, delete_user, get_user, list_
 from webapp.core.problems import Conflict
 from webapp.core.reading.fields import validate
 from webapp.core.web.bodies import read_query
+from webapp.core.web.form_fields import NAMES, Fields
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.paging import NameSearch, page_of
 from webapp.core.web.permissions import Permission, Role, current_actor, requires
 from webapp.core.web.versions import SEEN_FIELD, seen_in_form
+
+_GROUPS = Fields(UserIn, groups=NAMES)
 
 pages = Blueprint("users", __name__)
 
@@ -28,7 +31,7 @@ def index() -> str:
 @requires(Permission.MANAGE_USERS)
 def new() -> ResponseReturnValue:
     def create(form: Form) -> str:
-        fields = validate(UserIn, form.filled("role") | form.lines("groups"))
+        fields = validate(UserIn, form.filled("role") | _GROUPS.read(form))
         user, _, warnings = add_user(form.text("name").strip(), fields, current_actor())
         form.warnings += warnings
         issue_and_keep(user, current_actor())
@@ -44,7 +47,7 @@ def edit(name: str) -> ResponseReturnValue:
 
     def save(form: Form) -> str:
         fields = form.filled("role") | {"disabled": form.checked("disabled")}
-        fields |= {"groups": []} | form.lines("groups")
+        fields |= {"groups": []} | _GROUPS.read(form)
         saved = save_user(name, validate(UserIn, fields), current_actor(), seen_in_form())
         form.warnings += saved.warnings
         flash(f"Saved {name}.")
@@ -52,7 +55,7 @@ def edit(name: str) -> ResponseReturnValue:
         return url_for("account.index" if is_locked_out else ".index")
 
     stored = {"role": user.role, "disabled": user.disabled, SEEN_FIELD: user.version}
-    stored["groups"] = "\n".join(user.groups)
+    stored |= _GROUPS.fill({"groups": user.groups})
     return form_page("accounts/users/edit.html", save, stored, **token_list(user))
 
 

@@ -11,7 +11,7 @@ from webapp.admin.home.freezes import freezes
 from webapp.admin.home.refusals import refused_configs, refused_schedules
 from webapp.automation.launch.review import awaiting
 from webapp.automation.schedules.pausing import paused_schedules
-from webapp.core.web.moments import readers_zone
+from webapp.core.web.form_fields import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs.recap import totals_of

@@ -6,7 +6,6 @@ import shutil
 import signal
 import sqlite3
 import sys
-import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -16,8 +15,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from webapp.automation.schedules.cron import times_after
-from webapp.common.archives import unpack_archive
+from webapp.automation.schedules.schema import times_after
+from webapp.common.archives import tarfile, unpack_own
 from webapp.common.locks import locked
 from webapp.core.instance import Instance, StartupError, write_private
 from webapp.core.storage.schema import copy_database
@@ -105,7 +104,7 @@ def restore_backup(source: Path, instance: Instance) -> None:
     with _ending_cleanly(), tempfile.TemporaryDirectory(dir=instance.root) as folder:
         unpacked = Instance(Path(folder))
         try:
-            unpack_archive(source, unpacked.root)
+            unpack_own(source, unpacked.root)
             if not (unpacked.database.is_file() and unpacked.secret_key.is_file()):
                 raise tarfile.ReadError("it has no database or no key")
             _repeat_nothing(unpacked.database)
@@ -138,6 +137,6 @@ def _repeat_nothing(database: Path) -> None:
             connection.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", [gap])
         due = connection.execute("SELECT id, shown FROM schedules WHERE due_at IS NOT NULL")
         for key, shown in [(key, json.loads(text)) for key, text in due]:
-            later = next(times_after(shown["cron"], shown["timezone"], now), None)
+            later = next(times_after(shown, now), None)
             stored = later and f"{later.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"
             connection.execute("UPDATE schedules SET due_at = ? WHERE id = ?", [stored, key])

@@ -4,7 +4,7 @@ from typing import Any, Literal
 from flask import Response, jsonify, request
 from pydantic import Field
 
-from playdeck.formats.tidy_yaml import as_tidy_yaml
+from playdeck.formats.yaml_text import as_tidy_yaml
 from webapp.automation.configuration.applying import apply, plan_for
 from webapp.automation.configuration.document import whole_documents
 from webapp.automation.configuration.export import export

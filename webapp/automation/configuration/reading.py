@@ -81,7 +81,7 @@ def _add_entry(document: Document, plural: str, name: str, body: Any) -> None:
         entry.body = dict(body or {})
         entry.managed_by = entry.body.pop(MANAGED_BY, None)
     else:
-        document.refuse(entry.field, "Input should be an object.")
+        document.refuse(entry.field, "Give an object of names and values.")
         entry.has_failed = True
     if not isinstance(entry.managed_by, str | None):
         document.refuse(join(entry.field, MANAGED_BY), "Give a project's name, in quotes.")

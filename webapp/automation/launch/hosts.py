@@ -12,6 +12,7 @@ from webapp.automation.launch.pipeline_plan import PipelinePlan
 from webapp.automation.launch.plan import BasedOn, plan
 from webapp.automation.launch.world import IMPLICIT_LOCALHOST
 from webapp.automation.templates.models import TemplateLaunch
+from webapp.automation.templates.step_graph import steps_before
 from webapp.core.problems import Conflict, Invalid, Problem, TooBusy
 from webapp.core.reading.fields import validate
 from webapp.core.settings import settings
@@ -58,6 +59,8 @@ def find_hosts(run: Run) -> Found:
     """A playbook's lookups and plugins run as it is loaded, so unapproved code is not."""
     if run.kind is Kind.PIPELINE:
         return Found(preview_job(_first_step_of(run)))
+    if run.kind is Kind.APPROVAL:
+        return Found(Preview({}, [], []))
     saved, asked = template_at_launch(run), run.request
     if run.status is not Status.WAITING or (saved and saved["run"].get("ref") == asked.get("ref")):
         return Found(preview_job(job_of(run.id)))
@@ -132,11 +135,12 @@ def some(hosts: set[str]) -> str:
 def _first_step_of(pipeline: Run) -> Job:
     """On its template's own ref, whatever the launch chose."""
     fixed, steps = PipelinePlan.of(pipeline.id), steps_of(pipeline.id)
-    done = {each.name for each in steps if each.status is not StepStatus.PENDING}
+    needs = {each.name: each.needs for each in steps}
+    to_run = {each.name for each in steps if each.template and each.status is StepStatus.PENDING}
     step = next(
         s
-        for s, row in zip(fixed.steps, steps, strict=True)
-        if row.name not in done and done >= {*row.needs}
+        for s in fixed.steps
+        if s.name in to_run and to_run.isdisjoint(steps_before(s.name, needs))
     )
     fixed.fields.pop("ref", None)
     request, _ = fixed.request_of(step, fixed.answers)

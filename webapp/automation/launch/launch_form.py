@@ -4,8 +4,8 @@ from typing import Any
 
 from webapp.automation.templates.answer_form import answer_fields, questions_of, read_answers
 from webapp.core.reading.fields import validate, words
+from webapp.core.web.form_fields import FutureMoment
 from webapp.core.web.forms import Form
-from webapp.core.web.moments import read_future_moment
 from webapp.runs.request import RunRequest
 
 _SWITCHES = ("check", "diff")
@@ -27,10 +27,11 @@ def launch_fields(template: dict[str, Any], inventories: list[str]) -> dict[str,
 
 
 def to_launch(form: Form, name: str, template: dict[str, Any]) -> RunRequest:
-    answers = read_answers(form, questions_of(template, with_defaults=True))
+    ask = template.get("ask", [])
+    answers = read_answers(form, questions_of(template, with_defaults=True), "extra_vars" in ask)
     request: dict[str, Any] = {"template": name, "extra_vars": answers}
-    request["not_before"] = read_future_moment(form, "not_before")
-    for field in template.get("ask", []):
+    request["not_before"] = FutureMoment().read(form, "not_before")
+    for field in (each for each in ask if each != "extra_vars"):
         text, saved = form.text(field).strip(), form.initial.get(field, "")
         if field in _SWITCHES:
             request[field] = form.checked(field) if form.checked(field) != saved else None

@@ -19,7 +19,6 @@ from webapp.core.settings import settings
 from webapp.core.storage.database import LARGEST_INTEGER, now
 from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.forms import Form, as_yaml
-from webapp.core.web.moments import moment_fields, read_future_moment
 from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.resources.inventories.text import is_yaml
@@ -46,10 +45,10 @@ _FIELDS = RequestFields(
         *("become", "become_user", "forks", "verbosity", "timeout", "exclusive", "strategy"),
         *("queue", "project", "ref", "force_handlers", "flush_cache", "inventory_paths"),
         *("vars_files", "vars_text", "extra_vars", "secret_vars", "keep_files", "tree"),
+        *("directory", "not_before"),
     ),
 )
 _INVENTORY = ("inventory", "inventory_text")
-_UPLOADS = {"plays": "plays_file", "vars_text": "vars_file"}
 
 
 def choices() -> dict[str, Any]:
@@ -72,8 +71,8 @@ def first_fields() -> dict[str, Any]:
             if request.method == "GET":
                 raise
             return {}  # The form holds all that was shown of it.
-        if past.kind is Kind.PIPELINE:
-            raise Conflict(f"Run {past.id} is a pipeline. Launch its template, {past.template}.")
+        if past.kind in (Kind.PIPELINE, Kind.APPROVAL):
+            raise Conflict(f"Run {past.id} is a pipeline, or its approval. Launch its template.")
         return fields | _to_fields(past.request) | {"from": earlier}
     fields["hosts"] = "all" if "inventory" in request.args else "localhost"
     if "playbook" in request.args:
@@ -117,9 +116,6 @@ def as_curl(run_request: RunRequest) -> str:
 
 def _given(form: Form) -> dict[str, Any]:
     given = _FIELDS.read(form)
-    given |= {name: text for name, field in _UPLOADS.items() if (text := form.upload(field))}
-    if not_before := read_future_moment(form, "not_before"):
-        given["not_before"] = not_before
     inventory = _inventory(form)
     if inventory and not given.keys().isdisjoint(_INVENTORY):
         raise Invalid("more", "The inventory is set above too. Keep one of the two.")
@@ -166,12 +162,11 @@ def _inventory(form: Form) -> dict[str, Any]:
 
 
 def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
-    apart = (*_INVENTORY, "secret_vars", "not_before")
+    has_passed = "not_before" in past and datetime.fromisoformat(past["not_before"]) <= now()
+    apart = (*_INVENTORY, "secret_vars", *(["not_before"] if has_passed else []))
     fields = _FIELDS.fill({k: v for k, v in past.items() if k not in apart})
     if "tree" in past:  # Its playbook is not one of the default project's.
         fields["project"] = past.get("project", "")
-    if (time := past.get("not_before")) and datetime.fromisoformat(time) > now():
-        fields |= moment_fields("not_before", time)
     if isinstance(inventory := past.get("inventory"), str):
         fields["inventory"] = inventory
     elif in_place := {name: past[name] for name in _INVENTORY if past.get(name) is not None}:

@@ -14,11 +14,17 @@ from webapp.automation.launch.gate import (
     goes_first,
     would_overtake,
 )
-from webapp.automation.launch.plan import choice_of_tasks, new_request, with_terms
+from webapp.automation.launch.plan import (
+    choice_of_tasks,
+    new_request,
+    terms_of_approval,
+    with_terms,
+)
 from webapp.automation.launch.vetting import OTHER_REF, why_unvetted
 from webapp.automation.launch.world import Present
 from webapp.automation.templates.models import Template, environment_of_step
-from webapp.automation.templates.steps import StepIn, needs_of
+from webapp.automation.templates.step_graph import needs_of
+from webapp.automation.templates.steps import StepIn
 from webapp.automation.templates.store import templates
 from webapp.core.named.placement import InTwoEnvironments, environment_of
 from webapp.core.named.uses import in_sight
@@ -121,8 +127,12 @@ def launch_outlook(template: Template, form: Form) -> Outlook:
         terms = {"approval": step.approval, "step_of": template.name} | (
             {"line": None} if saved.get("independent") else {}
         )
-        environment = environment_of_step(step.as_given())
-        if own := templates.find(step.template):
+        environment = environment_of_step(step.as_given(), template.shown["steps"])
+        if not step.template:
+            waiting = terms_of_approval(current_actor(), environment, template.name)
+            outlook = Outlook(replace(waiting, approval=step.approval), is_step=True)
+            coming.append((step, needs[step.name], outlook))
+        elif own := templates.find(step.template):
             outlook = _of_template(own, environment, given | step.fields, terms, is_step=True)
             coming.append((step, needs[step.name], outlook))
     request = new_request(

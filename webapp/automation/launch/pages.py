@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -19,13 +20,14 @@ from webapp.automation.launch.rerun import OtherHosts, RerunIn, rerun
 from webapp.automation.launch.rollbacks import undone_steps
 from webapp.automation.launch.world import is_approver
 from webapp.automation.templates.answer_form import questions_of
+from webapp.automation.templates.choices import ChoicesQuery, offered_choices
 from webapp.automation.templates.store import templates
-from webapp.core.problems import Conflict, Problem
+from webapp.core.problems import Conflict, NotFound, Problem
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import db
 from webapp.core.web.bodies import read_body, uploaded_name
+from webapp.core.web.form_fields import FutureMoment
 from webapp.core.web.forms import Form, form_page
-from webapp.core.web.moments import read_future_moment
 from webapp.core.web.permissions import Actor, Permission, current_actor, requires
 from webapp.history.drift import host_checks
 from webapp.history.forecast import forecast_of
@@ -106,6 +108,28 @@ def outlook_of_template(name: str) -> str:
     return render_template("automation/launch/_outlook.html", outlook=outlook)
 
 
+@pages.get("/templates/<name>/launch/choices")
+@requires(Permission.LAUNCH_TEMPLATES)
+def choices(name: str) -> str:
+    form, why_not = Form(request.args.to_dict(flat=False)), None
+    survey = questions_of(templates.get(name).seen, with_defaults=True)
+    if not (
+        asked := next((q for q in survey if q.question["name"] == form.text("question")), None)
+    ):
+        raise NotFound("The template no longer has this question. Reload the page.")
+    try:
+        query = validate(ChoicesQuery, form.filled("question", "inventory"))
+        found = offered_choices(name, query, current_actor())
+        asked = replace(asked, question=asked.question | {"choices": found})
+        why_not = None if found else "There is nothing to choose from at present."
+    except Problem as problem:
+        why_not = problem.errors[0].message if problem.errors else problem.detail
+    form.values.setlist(asked.field, "\n".join(form.chosen(asked.field)).splitlines())
+    return render_template(
+        "automation/launch/_choices.html", form=form, asked=asked, why_not=why_not
+    )
+
+
 @pages.post("/runs/<int:run_id>/rerun")
 @requires(Permission.CONTROL_OWN_RUNS)
 def run_again(run_id: int) -> ResponseReturnValue:
@@ -130,7 +154,7 @@ def run_again(run_id: int) -> ResponseReturnValue:
 @requires(Permission.LAUNCH_TEMPLATES)
 def template_form(name: str) -> ResponseReturnValue:
     template = templates.get(name)
-    choices = inventory_choices(template, Permission.LAUNCH_TEMPLATES)
+    offered = inventory_choices(template, Permission.LAUNCH_TEMPLATES)
 
     def start(form: Form) -> str:
         run = launch(to_launch(form, name, template.seen), Origin(current_actor(), Trigger.WEB))
@@ -139,8 +163,8 @@ def template_form(name: str) -> ResponseReturnValue:
     return form_page(
         "automation/launch/launch.html",
         start,
-        launch_fields(template.seen, list(choices)),
-        choices=choices,
+        launch_fields(template.seen, list(offered)),
+        choices=offered,
         may_schedule=any(
             current_actor().can(Permission.EDIT_THINGS, each) for each in template.environments
         ),
@@ -181,7 +205,7 @@ def _decide(run_id: int, decide: Callable[[Run, DecisionIn, Actor], Run]) -> Res
 def apply(run_id: int) -> ResponseReturnValue:
     def start(run: Run) -> Run:
         form = Form()
-        given = {"not_before": read_future_moment(form, "not_before"), **form.filled("limit")}
+        given = {"not_before": FutureMoment().read(form, "not_before"), **form.filled("limit")}
         given["recheck"] = not form.checked("no_recheck")
         return apply_run(run, validate(ApplyIn, given), Origin(current_actor(), Trigger.WEB))
 

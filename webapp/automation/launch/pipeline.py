@@ -10,14 +10,16 @@ import sqlalchemy as sa
 from webapp.automation.launch.gate import needs_approval
 from webapp.automation.launch.models import Pipeline
 from webapp.automation.launch.pipeline_plan import Answers, Launcher, PipelinePlan
-from webapp.automation.launch.plan import BasedOn, Launch, plan
+from webapp.automation.launch.plan import BasedOn, Launch, plan, terms_of_approval
 from webapp.automation.launch.rollbacks import kept_steps
 from webapp.automation.launch.snapshot import digest, pin_of, sources_of
 from webapp.automation.launch.store import admit, store
 from webapp.automation.launch.world import Present
+from webapp.automation.templates.choices import check_choices
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.models import Template, environment_of_step
-from webapp.automation.templates.steps import StepIn, needs_of
+from webapp.automation.templates.step_graph import needs_of, steps_before
+from webapp.automation.templates.steps import StepIn
 from webapp.automation.templates.store import templates
 from webapp.automation.templates.survey import secret_names
 from webapp.common.masking import MASK
@@ -34,6 +36,11 @@ from webapp.runs.models import Run, Step
 from webapp.runs.plan import Plan
 from webapp.runs.request import RunRequest
 
+_OF_A_STEP = {
+    *("name", "template", "inventory", "approval"),
+    *("when", "needs_only", "edges", "any_edge", "group_of"),
+}
+
 
 class PipelineLaunch:
     def __init__(
@@ -47,8 +54,10 @@ class PipelineLaunch:
         self._needs = needs_of(self._plan.steps)
         earlier = based_on.goes_on_from
         self._kept = kept_steps(earlier, self._plan.steps) if earlier else {}
-        self._to_run = [step for step in self._plan.steps if step.name not in self._kept]
-        self._resolved: set[str] = set()
+        self._ask_again_for_kept_approvals()
+        self._to_run = [s for s in self._plan.steps if s.template and s.name not in self._kept]
+        self._resolved: set[tuple[str, str]] = set()
+        self._shown_steps = saved.shown["steps"]
         self.steps = {step.name: self._plan_step(step) for step in self._to_run}
 
     def store(self) -> Run:
@@ -71,7 +80,7 @@ class PipelineLaunch:
         project, commit = self._only_commit(environments)
         whole = self._whole_request()
         job = Job("", secrets=texts_of(whole.secret_vars))
-        planned = Plan(job, project, [templates.path(step.template) for step in self._to_run])
+        planned = Plan(job, project, [templates.path(str(step.template)) for step in self._to_run])
         # Until it starts, it is overtaken as its first step would be.
         first = next(each.terms for name, each in self.steps.items() if self._is_first(name))
         terms = replace(
@@ -88,12 +97,25 @@ class PipelineLaunch:
         return store(launch, self._origin, self._based_on, terms.approval, add_rows, commit=commit)
 
     def _is_first(self, name: str) -> bool:
-        return self._kept.keys() >= set(self._needs[name])
+        return self.steps.keys().isdisjoint(steps_before(name, self._needs))
+
+    def _ask_again_for_kept_approvals(self) -> None:
+        """The steps' templates are read afresh, so the earlier approver has not seen them."""
+        given = {
+            s.name
+            for s in self._plan.steps
+            if s.name in self._kept and s.group_of is None and not s.template
+        }
+        for step in self._plan.steps:
+            is_next = self._kept.keys() >= set(self._needs[step.name])
+            if is_next and given.intersection(steps_before(step.name, self._needs)):
+                step.approval = step.approval or bool(step.template)
 
     def _first_plan(self, shown: dict[str, Any]) -> PipelinePlan:
         fields, steps = self._request.as_given(), self._template.steps
         del fields["template"]
         answers = check_input(self._template, fields.pop("extra_vars", {}), fields)
+        check_choices(self._template, answers, None)
         secret = {*secret_names(shown.get("survey", [])), *self._based_on.secret_answers}
         return PipelinePlan(
             steps=steps,
@@ -112,8 +134,9 @@ class PipelineLaunch:
 
     def _plan_step(self, step: StepIn) -> Launch:
         with _refusals_of(step):
+            saved = templates.body_of(name := str(step.template), "template")
+            self._plan.templates[name] = saved.model_copy(update={"webhook": None})
             template = self._plan.template_of(step)
-            self._plan.templates[step.template] = template.model_copy(update={"webhook": None})
             # An earlier step's outputs may yet take the place of the pipeline's answers.
             is_later = bool(self._needs[step.name])
             request, secret = self._plan.request_of(
@@ -133,9 +156,9 @@ class PipelineLaunch:
     def _pin(self, job: Job) -> None:
         commits, pushed = self._plan.commits, self._based_on
         for source in sources_of(job):
-            if (pin := pin_of(source)) in self._resolved:
+            if (pin := pin_of(source), source.directory) in self._resolved:
                 continue
-            self._resolved.add(pin)
+            self._resolved.add((pin, source.directory))
             is_first = not any(each.startswith(f"{source.name}\n") for each in commits)
             is_pushed = source.git_url and source.name == pushed.project and is_first
             if known := commits.get(pin) or (pushed.commit if is_pushed else None):
@@ -169,12 +192,20 @@ class PipelineLaunch:
                 )
 
     def _row(self, position: int, step: StepIn) -> dict[str, Any]:
-        row = step.model_dump(
-            include={"name", "template", "inventory", "when", "approval", "needs_only"}
-        )
+        row = step.model_dump(include=_OF_A_STEP)
         row |= {"position": position, "needs": self._needs[step.name]}
-        if not (planned := self.steps.get(step.name)):
+        if step.name in self._kept:
             return row | self._kept[step.name]
+        if not (planned := self.steps.get(step.name)):
+            environment = environment_of_step(step.as_given(), self._shown_steps)
+            if step.approval:
+                pipeline = str(self._request.template)
+                admit(
+                    terms_of_approval(self._origin.by, environment, pipeline),
+                    self._origin,
+                    BasedOn(),
+                )
+            return row | {"environment": environment or None, "place": f"{environment}/"}
         waits = needs_approval(planned.terms, Present())
         return row | {
             "environment": planned.environment,
@@ -194,7 +225,10 @@ class PipelineLaunch:
     def _whole_request(self) -> RunRequest:
         answers = self._plan.answers
         filled_in = {
-            "name": self._request.name or self._origin.name or self._request.template,
+            "name": self._request.name
+            or self._origin.name
+            or self._template.title
+            or self._request.template,
             "extra_vars": {k: v for k, v in answers.values.items() if k not in answers.secret},
             "secret_vars": {name: answers.values[name] for name in sorted(answers.secret)},
         }
@@ -211,9 +245,8 @@ def _require_every_step(saved: Template, by: Actor) -> None:
         try:
             by.require(Permission.LAUNCH_TEMPLATES, environment)
         except Forbidden as problem:
-            there = [
-                s["name"] for s in saved.shown["steps"] if environment_of_step(s) == environment
-            ]
+            steps = saved.shown["steps"]
+            there = [s["name"] for s in steps if environment_of_step(s, steps) == environment]
             where = f"in {environment}" if environment else "outside of all environments"
             raise Forbidden(f"Step {', '.join(there)} runs {where}. {problem.detail}") from None
 
@@ -225,6 +258,7 @@ def _place_of(planned: Launch) -> str:
     own = planned.whole.as_given({"inventory", "inventory_text", "inventory_paths"})
     if planned.plan.project and not own.keys() & {"inventory", "inventory_text"}:
         own["project"] = planned.plan.project  # Its ansible.cfg may name one.
+        own |= planned.whole.as_given({"directory"})
     return place + (digest(own) if own else "")
 
 
@@ -237,5 +271,5 @@ def _refusals_of(step: StepIn) -> Iterator[None]:
         start = f"Step {step.name} cannot be launched."
         problem.detail = f"{start} {problem.detail}"
         problem.errors = [FieldError(field, f"{start} {why}") for field, why in problem.errors]
-        problem.environment = environment_of_step(step.as_given())
+        problem.environment = environment_of_step(step.as_given(), [])
         raise

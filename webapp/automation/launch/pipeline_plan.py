@@ -5,8 +5,10 @@ from typing import Any, Self
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from playdeck.formats.variable_names import may_be_set
 from webapp.automation.launch.models import Pipeline
 from webapp.automation.templates.schema import TemplateIn
+from webapp.automation.templates.step_checks import as_taken_by
 from webapp.automation.templates.steps import StepIn
 from webapp.automation.templates.store import templates
 from webapp.core.reading.fields import validate
@@ -61,12 +63,15 @@ class PipelinePlan(BaseModel):
         return cls.model_validate(db.session.execute(stored).scalar_one())
 
     def template_of(self, step: StepIn) -> TemplateIn:
-        return self.templates.get(step.template) or templates.body_of(step.template, "template")
+        name = str(step.template)
+        return as_taken_by(step, self.templates.get(name) or templates.body_of(name, "template"))
 
     def request_of(self, step: StepIn, passed_on: Answers) -> tuple[RunRequest, set[str]]:
         """The step's request, and the names of its secret answers."""
         template = self.template_of(step)
         asked = {question.name for question in template.survey}
+        if "extra_vars" in template.ask:
+            asked |= set(filter(may_be_set, passed_on.values)) - template.request.secret_vars.keys()
         taken = {name: value for name, value in passed_on.values.items() if name in asked}
         own = Answers(values=step.extra_vars, secret=self.secrets_of_steps[step.name])
         answers = Answers(values=taken, secret=passed_on.secret & asked) | own

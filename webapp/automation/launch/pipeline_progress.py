@@ -1,12 +1,13 @@
 """Keeping a pipeline's steps in line with their runs, and deciding which come next."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
+from webapp.automation.launch.edges import end_group, follows_an_edge, outside_groups, unhandled
 from webapp.automation.launch.models import Pipeline
-from webapp.automation.launch.rollbacks import is_called_for, steps_by_name
+from webapp.automation.launch.rollbacks import Steps, is_called_for, steps_by_name
 from webapp.core.settings import settings
 from webapp.core.storage.database import changed_rows, db
 from webapp.core.storage.sight import OUTSIDE, seeing
@@ -16,6 +17,7 @@ from webapp.runs.models import Run, RunDetails, RunSecrets, Step, StepStatus
 from webapp.runs.steps import steps_of, why_failed
 
 _UNDER_WAY = (Run.status == Status.RUNNING, Pipeline.run_id == Run.id)
+_HANDLED = "A step did not succeed, and the pipeline took the edge that it has for that case."
 _NO_FAULT_OF_ITS_OWN: dict[Reason | None, str] = {
     Reason.SUPERSEDED: "A later request has overtaken one of its steps.",
     Reason.LAUNCHER_GONE: "Whoever asked for it may no longer launch one of its steps.",
@@ -57,6 +59,11 @@ def note_progress(pipeline: Run) -> list[str]:
     if pipeline.stop_reason:
         _stop(pipeline)
         return []
+    return decide_next(steps, _dropped(steps.values()))
+
+
+def decide_next(steps: Steps, dropped: Collection[str]) -> list[str]:
+    """End the steps that need no run, and return those that are to be launched."""
     while True:
         ready = [
             step
@@ -64,11 +71,33 @@ def note_progress(pipeline: Run) -> list[str]:
             if step.status is StepStatus.PENDING
             and all(steps[name].status.ended for name in step.needs)
         ]
-        unwanted = [s for s in ready if not is_called_for(s, steps)]
-        if not unwanted:
+        for step in ready:
+            if not _is_wanted(step, steps, dropped):
+                step.status = StepStatus.SKIPPED
+            elif step.group_of is not None:
+                end_group(step, steps.values())
+        if not any(step.status.ended for step in ready):
             return [step.name for step in ready]
-        for step in unwanted:
-            step.status = StepStatus.SKIPPED
+
+
+def _is_wanted(step: Step, steps: Steps, dropped: Collection[str]) -> bool:
+    if step.edges is None and step.group_of is None:
+        return is_called_for(step, steps)
+    return follows_an_edge(step, steps.values(), dropped)
+
+
+def _dropped(steps: Collection[Step]) -> dict[str, Run]:
+    """The steps that ended through no fault of their own, and the groups that have one."""
+    runs = {s.name: db.session.get(Run, s.run_id or 0) for s in steps if s.status.is_bad}
+    found = {name: run for name, run in runs.items() if run and run.reason in _NO_FAULT_OF_ITS_OWN}
+    while groups := {
+        step.name: found[name]
+        for step in steps
+        for name in step.group_of or ()
+        if name in found and step.name not in found
+    }:
+        found |= groups
+    return found
 
 
 def skip_the_rest(pipeline_id: int) -> None:
@@ -78,10 +107,14 @@ def skip_the_rest(pipeline_id: int) -> None:
 
 def verdict(pipeline: Run) -> Event:
     """Of one whose steps have all ended, and that nobody stopped."""
-    if not (bad := [step for step in steps_of(pipeline.id) if step.status.is_bad]):
-        return end_event(Status.SUCCESSFUL)
-    runs = [db.session.get(Run, step.run_id or 0) for step in bad]
-    if (first := runs[0]) and all(run and run.reason in _NO_FAULT_OF_ITS_OWN for run in runs):
+    steps = steps_of(pipeline.id)
+    dropped = _dropped(steps)
+    bad = {each.name for each in unhandled(outside_groups(steps), steps, dropped)} | dropped.keys()
+    if not bad:
+        has_failure = any(each.status.is_bad for each in steps)
+        return end_event(Status.SUCCESSFUL, message=_HANDLED if has_failure else None)
+    if dropped.keys() >= bad:
+        first = next(iter(dropped.values()))
         if winner := db.session.get(Run, first.superseded_by or 0):
             pipeline.superseded_by = winner.parent or winner.id
         return end_event(Status.CANCELED, first.reason, _NO_FAULT_OF_ITS_OWN[first.reason])

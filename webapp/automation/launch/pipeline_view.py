@@ -19,12 +19,15 @@ from webapp.runs.steps import steps_of
 
 
 class WholeStepOut(StepOut):
-    template: str
+    template: str | None
     inventory: str | None = Field(description="The one that the step chooses.")
     environment: str | None
     needs: list[str] = Field(description="Those that you may see.")
     when: str
     needs_only: bool
+    edges: dict[str, str] | None
+    any_edge: bool
+    group_of: list[str] | None
     approval: bool = Field(description="Whether it waits for a second person, for any reason.")
     reason: Reason | None = Field(None, description="That of its run.")
     message: str | None = Field(description="That of its run, or why it was not launched.")
@@ -49,6 +52,8 @@ def show_steps(pipeline: Run) -> list[WholeStepOut]:
 def _show(step: Step, seen: set[str]) -> WholeStepOut:
     fields = {name: getattr(step, name) for name in _OF_STEP}
     fields |= {"kept": step.is_kept, "needs": [name for name in step.needs if name in seen]}
+    fields["edges"] = step.edges and {k: v for k, v in step.edges.items() if k in seen}
+    fields["group_of"] = step.group_of and [name for name in step.group_of if name in seen]
     if run := db.session.get(Run, step.run_id or 0, populate_existing=True):
         fields |= {name: getattr(run, name) for name in _OF_RUN}
     return WholeStepOut(**fields)

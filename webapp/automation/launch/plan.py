@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from webapp.accounts.sandbox_need import sandbox_is_on
 from webapp.automation.launch.gate import AGAIN, Request
 from webapp.automation.launch.snapshot import KEYS, fingerprints_of, pin_of, sources_of
+from webapp.automation.templates.choices import check_choices
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.planning import plan_template
 from webapp.automation.templates.rights import permission_to_launch, require_launch, require_powers
@@ -110,6 +111,12 @@ def new_request(
     )
 
 
+def terms_of_approval(by: Actor, environment: str, pipeline: str) -> Request:
+    """For a step that only waits. Like a pipeline, it has no hosts and takes no slot."""
+    request = new_request(by, environment, None, {"approval": True}, None, step_of=pipeline)
+    return replace(request, is_pipeline=True, is_step=True, permission=Permission.LAUNCH_TEMPLATES)
+
+
 def with_terms(request: Request, terms: Mapping[str, Any]) -> Request:
     approval = request.approval or terms.get("approval", False)
     note = " ".join(filter(None, [request.note, terms.get("note")])) or None
@@ -142,7 +149,7 @@ def plan(request: RunRequest, origin: Origin, based_on: BasedOn) -> Launch:
     template = None
     if request.template:
         template = based_on.template or templates.body_of(request.template, "template")
-        whole, planned = _plan_with_template(request, template, based_on, origin.name)
+        whole, planned = _plan_with_template(request, template, based_on, origin)
     else:
         require_powers(request, by)
         refuse_key_files(map_request, request.as_given(), by)
@@ -151,7 +158,7 @@ def plan(request: RunRequest, origin: Origin, based_on: BasedOn) -> Launch:
     environment, job = environment_of(planned.uses), planned.job
     by.require(permission_to_launch(request.template), environment)
     if planned.project and (paths := words(whole.inventory_paths)):
-        refuse_placed_files(planned.project, paths, environment or OUTSIDE)
+        refuse_placed_files(planned.project, paths, whole.directory, environment or OUTSIDE)
     job.environment = environment or None
     job.user = by.name  # For a preview, which has no run to take it from.
     if not whole.sandbox:
@@ -191,14 +198,17 @@ def plan(request: RunRequest, origin: Origin, based_on: BasedOn) -> Launch:
 
 
 def _plan_with_template(
-    request: RunRequest, template: TemplateIn, based_on: BasedOn, run_name: str | None
+    request: RunRequest, template: TemplateIn, based_on: BasedOn, origin: Origin
 ) -> tuple[RunRequest, Plan]:
     refuse_masks(request)
     fields = request.as_given()
     del fields["template"]
     given = fields.pop("extra_vars", {})
     answers = check_input(template, given, fields, based_on.limit, based_on.answers_follow)
-    fields.setdefault("name", run_name or template.request.name or request.template)
+    if not (based_on.answers_follow or origin.applies or based_on.keys):  # Or it was reviewed.
+        check_choices(template, answers, fields.get("inventory"))
+    own_name = template.request.name or template.title or request.template
+    fields.setdefault("name", origin.name or own_name)
     if request.not_before:
         fields["not_before"] = request.not_before
     return plan_template(template, answers, fields | dict(based_on.forced), based_on.secret_answers)

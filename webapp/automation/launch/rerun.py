@@ -13,23 +13,24 @@ from webapp.automation.launch.hosts import hosts_of, some, template_at_launch
 from webapp.automation.launch.pipeline import PipelineLaunch
 from webapp.automation.launch.pipeline_plan import PipelinePlan
 from webapp.automation.launch.plan import BasedOn, Launch, plan, with_tree
-from webapp.automation.launch.rollbacks import steps_by_name
+from webapp.automation.launch.rollbacks import before, steps_by_name
 from webapp.automation.launch.snapshot import pin_of, sources_of
 from webapp.automation.launch.world import Present
 from webapp.automation.templates.store import templates
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import Line, Schema, validate, words
 from webapp.core.storage.database import changed_rows, db
+from webapp.core.storage.sight import seeing_everything
 from webapp.resources.credentials.schema import Word
 from webapp.rundir.vocabulary import Status
 from webapp.runs.control import require_control
 from webapp.runs.enqueue import Origin, repeated_run, stored_request
-from webapp.runs.models import Kind, Run, Step
+from webapp.runs.models import Kind, Run
 from webapp.runs.preview import preview_job
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
 from webapp.runs.retry import hosts_to_retry, left_behind, local_helpers
 
-_INVENTORY_FIELDS = ("inventory", "inventory_text", "inventory_paths")
+_INVENTORY_FIELDS = ("inventory", "inventory_text", "inventory_paths", "directory")
 
 
 class RerunIn(Schema):
@@ -55,6 +56,8 @@ class OtherHosts(Conflict):
 def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None = None) -> Run:
     """`accepted` are the `changes` of an `OtherHosts` that the reader has agreed to."""
     require_control(run, origin.by)
+    if run.kind is Kind.APPROVAL:
+        raise Conflict(f"Run {run.id} only waited for approval. Rerun its pipeline, {run.parent}.")
     asked = stored_request(run)
     asked |= changes.model_dump(exclude={"only", "other_hosts"}, exclude_none=True)
     asked.pop("not_before", None)
@@ -115,8 +118,12 @@ def _comes_of_an_approval_step(run: Run | None) -> bool:
         run = db.session.get(Run, run.rerun_of or run.applies or 0)
     if run is None:
         return False
-    waited = sa.select(Step.approval).filter_by(pipeline_id=run.parent, run_id=run.id)
-    return bool(db.session.scalar(waited) or db.session.get_one(Run, run.parent).decisions)
+    with seeing_everything():
+        steps = steps_by_name(run.parent or 0)
+    own = [each for each in steps.values() if each.run_id == run.id]
+    awaited = [each for step in own for each in before(step, steps) if not each.template]
+    waited = any(each.approval for each in (*own, *awaited))
+    return waited or bool(db.session.get_one(Run, run.parent).decisions)
 
 
 def _of_pipeline(run: Run, changes: RerunIn) -> BasedOn:

@@ -125,7 +125,7 @@ def _rollbacks_of(run: Run) -> dict[str, dict[str, Any]]:
     if not (run.parent and (names := db.session.get_one(Terms, run.id).rollbacks)):
         return {}
     fixed, shown = PipelinePlan.of(run.parent), {}
-    for step in (each for each in fixed.steps if each.name in names):
+    for step in (each for each in fixed.steps if each.name in names and each.template):
         own = secrets.hide(map_template, fixed.template_of(step).as_given())["run"]
         answers = step.extra_vars | dict.fromkeys(fixed.secrets_of_steps[step.name], MASK)
         shown[step.name] = {"template": step.template} | own | step.fields

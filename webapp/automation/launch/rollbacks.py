@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from webapp.automation.launch.models import Terms
-from webapp.automation.templates.steps import StepIn, needs_of, steps_before
+from webapp.automation.templates.step_graph import needs_of, steps_before
+from webapp.automation.templates.steps import StepIn
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.history.visits import changed_hosts
@@ -98,10 +99,10 @@ def undone_steps(pipeline_id: int) -> list[str]:
 
 
 def _went_well(step: Step, steps: Steps) -> bool:
-    """A step that had no change to answer holds up nothing."""
-    if step.when == "changed" and step.status is StepStatus.SKIPPED:
+    """A step that had no change to answer, or no hosts, holds up nothing. An approval does."""
+    if step.when == "changed" and step.status is StepStatus.SKIPPED and step.template:
         return all(_went_well(steps[name], steps) for name in step.needs)
-    return step.status is StepStatus.SUCCESSFUL
+    return step.status is StepStatus.SUCCESSFUL or step.had_no_hosts
 
 
 def _has_changed_a_host(step: Step) -> bool:

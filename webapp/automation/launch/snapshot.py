@@ -25,7 +25,7 @@ from webapp.rundir.job import Job, Source
 from webapp.runs.models import Run, RunHost
 
 KEYS = "keys"
-_NO_PART_OF_A_RUN = ("description", "webhook", "environment")
+_NO_PART_OF_A_RUN = ("title", "description", "webhook", "environment")
 
 
 class PinnedFiles(NamedTuple):

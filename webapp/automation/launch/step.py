@@ -6,21 +6,26 @@ import sqlalchemy as sa
 
 from webapp.automation.launch.create import launch
 from webapp.automation.launch.pipeline_plan import Answers, PipelinePlan
-from webapp.automation.launch.plan import BasedOn
+from webapp.automation.launch.plan import BasedOn, Launch, terms_of_approval
 from webapp.automation.launch.rollbacks import (
     before,
     rollbacks_of,
     steps_by_name,
     terms_of_rollback,
 )
+from webapp.automation.launch.store import store
 from webapp.automation.templates.direct_uses import named_in
 from webapp.automation.templates.schema import TemplateIn
 from webapp.core.named.placement import environment_of
 from webapp.core.problems import Conflict, Invalid, Problem, TooBusy, Unavailable
+from webapp.core.reading.fields import validate
 from webapp.core.storage.database import changed_rows, db
 from webapp.core.storage.sight import OUTSIDE, seeing
+from webapp.rundir.job import Job
 from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Step, StepStatus
+from webapp.runs.plan import Plan
+from webapp.runs.request import RunRequest, exactly
 from webapp.runs.steps import place_pipeline
 
 log = logging.getLogger(__name__)
@@ -71,12 +76,20 @@ class _StepLaunch:
         origin = Origin(
             by, self._trigger, parent=self._pipeline_id, name=self._run_name, on_stored=self._link
         )
+        if not self._step.template:
+            self._ask_for_approval(origin)
+            return
         template = plan.template_of(self._step)
         named = named_in(template.request.as_given() | self._step.fields)
         if environment_of(named) not in (OUTSIDE, self._environment):
             raise Conflict("It has come into another environment since the pipeline's launch.")
         self._refuse_left_out(template)
         request, secret = plan.request_of(self._step, plan.answers | self._outputs)
+        if self._step.limit_from:
+            if not (hosts := self._hosts_in(self._step.limit_from)):
+                self._skip(f"The output `{self._step.limit_from}` names no host.")
+                return
+            request = validate(RunRequest, request.as_given() | {"limit": [*map(exactly, hosts)]})
         row, places = self._steps[self._step.name], [each.place for each in self._steps.values()]
         terms = {"age": self._pipeline_id, "approval": self._step.approval}
         terms |= plan.order_of(self._step, self._pipeline, row.place, places)
@@ -100,11 +113,40 @@ class _StepLaunch:
         db.session.execute(self._while_pending().values(status=StepStatus.FAILED, message=message))
         db.session.commit()
 
+    def _skip(self, why: str) -> None:
+        skipped = {"status": StepStatus.SKIPPED, "message": why, "had_no_hosts": True}
+        db.session.execute(self._while_pending().values(skipped))
+        db.session.commit()
+
+    def _ask_for_approval(self, origin: Origin) -> None:
+        terms = terms_of_approval(origin.by, self._environment, self._pipeline)
+        request = RunRequest.model_construct(name=self._run_name)
+        waiting = Launch(request, None, request, Plan(Job(""), None, []), terms)
+        with seeing(frozenset({OUTSIDE, self._environment})):
+            store(waiting, origin, BasedOn(is_automatic=True), True, lambda _run: None)
+
+    def _hosts_in(self, output: str) -> list[str]:
+        """They are data from a host, so each is a name and never a pattern."""
+        if output not in self._outputs.values:
+            raise Conflict(
+                f"Its limit is the output `{output}`, which no step before it has put out."
+            )
+        if output in self._outputs.secret:
+            raise Conflict(f"Its limit is the output `{output}`, which holds a secret.")
+        found = self._outputs.values[output]
+        hosts = found.replace(",", " ").split() if isinstance(found, str) else found
+        if not (isinstance(hosts, list) and all(each and isinstance(each, str) for each in hosts)):
+            raise Conflict(
+                f"Its limit is the output `{output}`, which is not a list of host names."
+            )
+        return hosts
+
     def _refuse_left_out(self, template: TemplateIn) -> None:
         """Or a default would take the output's place in silence."""
-        for question in template.survey:
-            if question.name in self._too_large - self._step.extra_vars.keys():
-                raise Conflict(f"It asks for the output `{question.name}`, which was too large.")
+        asked = {self._step.limit_from, *(each.name for each in template.survey)}
+        for name in self._too_large - self._step.extra_vars.keys():
+            if name in asked or "extra_vars" in template.ask:
+                raise Conflict(f"It asks for the output `{name}`, which was too large.")
 
     def _link(self, run: Run) -> None:
         """In the transaction that stores the run, so that no kill can lose it or start it twice."""

@@ -62,7 +62,7 @@ def _request(row: sa.Row[*tuple[Any, ...]], stage: Stage | None) -> Request:
         stage = Stage.RUNNING
     else:
         stage = Stage.UNDECIDED if row.status is Status.WAITING else Stage.QUEUED
-    is_pipeline = row.kind is Kind.PIPELINE
+    is_pipeline = row.kind in (Kind.PIPELINE, Kind.APPROVAL)
     own = [row.environment or ""]
     return Request(
         **dict(zip((*TERMS, *_OF_RUN), row, strict=False)),

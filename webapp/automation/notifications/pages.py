@@ -5,12 +5,12 @@ from flask.typing import ResponseReturnValue
 
 from webapp.automation.notifications.audience import environments_told_of, saver_of, tells_of
 from webapp.automation.notifications.models import Notification
-from webapp.automation.notifications.schema import BY_DEFAULT, OCCASIONS
+from webapp.automation.notifications.schema import BY_DEFAULT, OCCASIONS, NotificationIn
 from webapp.automation.notifications.sending import list_deliveries, send_test
 from webapp.automation.notifications.store import notifications
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
-from webapp.core.web.forms import Form
+from webapp.core.web.form_fields import Fields
 from webapp.core.web.permissions import Permission, current_actor, requires
 
 pages = Blueprint("notifications", __name__)
@@ -32,19 +32,12 @@ def _is_orphaned(notification: Notification) -> bool:
     return bool(current_actor().standings) and saver_of(notification) is None
 
 
-def _to_body(form: Form) -> dict[str, Any]:
-    chosen = {name: form.chosen(name) for name in ("on", "templates")}
-    switches = {"include_output": form.checked("include_output")}
-    typed = form.secrets("url", "secret") | form.filled("environment")
-    return {"url": ""} | typed | chosen | switches
-
-
 add_pages(
     pages,
     notifications,
-    _to_body,
+    Fields(NotificationIn, ["url", "secret", "on", "templates", "environment", "include_output"]),
     context=lambda: {"occasions": OCCASIONS, "templates": templates.names()},
-    defaults={"on": BY_DEFAULT, "include_output": True},
+    new=lambda: {"on": BY_DEFAULT, "include_output": True},
 )
 
 

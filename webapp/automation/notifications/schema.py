@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from webapp.core.named.schema import ThingIn
-from webapp.core.reading.fields import UP_TO_10_000, Line, LongLine
+from webapp.core.reading.fields import UP_TO_10_000, Line, LongLine, Pasted, Typed
 from webapp.core.reading.secrets import Change
 
 Occasion = Literal[
@@ -39,10 +39,12 @@ BY_DEFAULT: list[Occasion] = [*BAD_ENDS, "dropped"]
 class NotificationIn(ThingIn):
     read_only = ("service",)
 
-    url: Annotated[LongLine, Field(max_length=4000)] = Field(
+    url: Annotated[LongLine, Field(max_length=4000), Pasted, Typed.SECRET] = Field(
         description="An http or https URL for a signed JSON webhook, or an Apprise URL."
     )
-    secret: Line | None = Field(None, description="Signs the webhook. By default the URL does.")
+    secret: Annotated[Line, Typed.SECRET] | None = Field(
+        None, description="Signs the webhook. By default the URL does."
+    )
     on: Annotated[list[Occasion], Field(min_length=1, max_length=100)] = Field(
         BY_DEFAULT, description="Statuses, and `changed`, `drifted`, `refused` or `dropped`."
     )

@@ -25,7 +25,7 @@ _DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _WEEKDAYS = {str(day): day for day in range(8)} | {name: day for day, name in enumerate(_DAY_NAMES)}
 
 
-def times_after(cron: str, timezone: str, moment: datetime) -> Iterator[datetime]:
+def cron_times(cron: str, timezone: str, moment: datetime) -> Iterator[datetime]:
     """In UTC, each later than the last."""
     for local in CronSim(_expanded(cron), moment.astimezone(zoneinfo.ZoneInfo(timezone))):
         # In the hour that repeats, cronsim can give a time of its first pass, which is over.
@@ -44,7 +44,7 @@ def check_cron(cron: str) -> str:
             f"such as `30 2 * * 1-5`, or one of {', '.join(_SHORTHANDS)}."
         )
     try:
-        first = next(times_after(cron, "UTC", datetime.now(UTC)), None)
+        first = next(cron_times(cron, "UTC", datetime.now(UTC)), None)
     except (CronSimError, ValueError) as error:
         raise ValueError(f"This is not a cron expression: {str(error).lower()}.") from None
     if first is None:

@@ -9,9 +9,8 @@ import sqlalchemy as sa
 
 from webapp.automation.launch.create import launch
 from webapp.automation.launch.plan import BasedOn
-from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
-from webapp.automation.schedules.schema import launch_fields
+from webapp.automation.schedules.schema import launch_fields, times_after
 from webapp.automation.templates.signals import launch_refused
 from webapp.common.masking import MASK
 from webapp.core.problems import Problem
@@ -57,10 +56,9 @@ class _DueFiring:
         self._secret_answers = [name for name, value in shown.items() if value == MASK]
         self._last_run_id, self._environments = schedule.last_run_id, schedule.environments
         self._environment = self._environments[0]
-        cron, timezone = schedule.shown["cron"], schedule.shown["timezone"]
-        passed = takewhile(lambda time: time <= now, times_after(cron, timezone, due_at))
+        passed = takewhile(lambda time: time <= now, times_after(schedule.shown, due_at))
         self._times = [due_at, *islice(passed, _MOST_COUNTED)]
-        self._next = next(times_after(cron, timezone, now), None)
+        self._next = next(times_after(schedule.shown, now), None)
         self._origin = Origin(
             Actor(f"(schedule {self._name})", Role.OPERATOR, is_everywhere=True),
             Trigger.SCHEDULE,

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -5,10 +6,9 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.launch.outlook import inventory_choices
-from webapp.automation.schedules.cron import check_cron, check_timezone, in_words, timezones
-from webapp.automation.schedules.models import Schedule
+from webapp.automation.schedules.cron import in_words, timezones
 from webapp.automation.schedules.pausing import set_paused
-from webapp.automation.schedules.schema import DEFAULT_TIMEZONE, ScheduleIn, launch_fields
+from webapp.automation.schedules.schema import ScheduleIn, timezone_of
 from webapp.automation.schedules.show import list_firings, next_times
 from webapp.automation.schedules.store import schedules
 from webapp.automation.templates.answer_form import (
@@ -17,18 +17,21 @@ from webapp.automation.templates.answer_form import (
     questions_of,
     read_answers,
 )
-from webapp.automation.templates.asked_fields import asked_fields, read_asked
-from webapp.automation.templates.launch_fields import map_answers
+from webapp.automation.templates.launch_fields import LaunchFields, map_answers
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.store import templates
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid, NotFound
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate
+from webapp.core.web.form_fields import Fields, Values, readers_zone
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires, route_allows
 
-_ANSWERS = ("given_answers", "given_fields", "extra_vars.", "empty-extra_vars.")
+_FIELDS = Fields(
+    ScheduleIn,
+    ["template", "cron", "rrule", "timezone", "enabled", "run_name", *LaunchFields.model_fields],
+)
 
 pages = Blueprint("schedules", __name__)
 
@@ -43,19 +46,14 @@ def _survey_of(template: str) -> list[AskedQuestion]:
     return questions_of(found.shown, with_defaults=False) if found else []
 
 
-def _fault_in(cron: str, timezone: str) -> str | None:
+def _coming_times(form: Form) -> tuple[str | None, list[str]]:
+    """What is wrong with the form's times, or else the next ones as the zone's clocks show them."""
     try:
-        check_cron(cron)
-        check_timezone(timezone)
-    except ValueError as error:
-        return str(error)
-    return None
-
-
-def _coming_times(cron: str, timezone: str) -> list[str]:
-    """As the zone's own clocks show them."""
-    times = next_times(cron, timezone)
-    return [f"{time.astimezone(ZoneInfo(timezone)):%a %d %b %Y, %H:%M %Z}" for time in times]
+        when = validate(ScheduleIn, _when(form) | {"template": "any"}).as_given()
+    except Invalid as problem:
+        return problem.errors[0].message, []
+    zone = ZoneInfo(timezone_of(when))
+    return None, [f"{time.astimezone(zone):%a %d %b %Y, %H:%M %Z}" for time in next_times(when)]
 
 
 @pages.context_processor
@@ -64,38 +62,38 @@ def _helpers() -> dict[str, Any]:
         "survey_of": _survey_of,
         "template_named": _template_named,
         "inventory_choices": inventory_choices,
-        "fault_in": _fault_in,
         "coming_times": _coming_times,
         "in_words": in_words,
+        "timezone_of": timezone_of,
         "list_firings": list_firings,
     }
 
 
-def _to_body(form: Form) -> dict[str, Any]:
-    if not form.is_untouched("template"):
-        # The saved answers were not shown beside another template's questions.
-        form.initial = {k: v for k, v in form.initial.items() if not k.startswith(_ANSWERS)}
-    template = _template_named(form.text("template"))
-    return form.filled("template", "cron", "timezone") | {
-        **read_asked(form, template.shown.get("ask", []) if template else []),
-        "extra_vars": read_answers(form, _survey_of(form.text("template"))),
-        "enabled": form.checked("enabled"),
-    }
+def _when(form: Form) -> Values:
+    return _FIELDS.read(form, only=["timezone", "rrule" if form.text("by") == "rrule" else "cron"])
 
 
-def _to_fields(schedule: Schedule) -> dict[str, Any]:
-    shown = secrets.hide(map_answers, schedule.shown)
-    answers = answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
-    return shown | answers | asked_fields(launch_fields(shown))
+class _EditForm:
+    def fill(self, body: Mapping[str, Any]) -> Values:
+        shown = secrets.hide(map_answers, dict(body))
+        answers = answer_fields(_survey_of(shown["template"]), shown.get("extra_vars", {}))
+        return _FIELDS.fill(shown) | answers | {"by": "rrule" if "rrule" in shown else "cron"}
+
+    def read(self, form: Form) -> Values:
+        template = _template_named(form.text("template"))
+        ask = template.shown.get("ask", []) if template else []
+        asked = ["run_name" if each == "name" else each for each in ask]
+        answers = read_answers(form, _survey_of(form.text("template")), "extra_vars" in ask)
+        own = _FIELDS.read(form, only=["template", "enabled", *asked])
+        return own | _when(form) | {"extra_vars": answers or None}
 
 
 add_pages(
     pages,
     schedules,
-    _to_body,
-    _to_fields,
+    _EditForm(),
     lambda: {"templates": templates.names(), "timezones": timezones()},
-    defaults={"cron": "0 3 * * *", "timezone": DEFAULT_TIMEZONE, "enabled": True},
+    new=lambda: {"by": "cron", "cron": "0 3 * * *", "timezone": readers_zone(), "enabled": True},
 )
 
 
@@ -111,7 +109,7 @@ def survey() -> str:
     name = request.args.get("template", "")
     schedule = schedules.find(request.args.get("schedule", ""))
     is_its_own = schedule and schedule.shown["template"] == name
-    form = Form(_to_fields(schedule) if schedule and is_its_own else {"template": name})
+    form = Form(_EditForm().fill(schedule.shown) if schedule and is_its_own else {"template": name})
     return render_template("automation/schedules/_answers.html", form=form)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Schedule
+from webapp.automation.schedules.schema import times_after
 from webapp.automation.schedules.store import schedules
 from webapp.core import audit
 from webapp.core.storage.database import db, lock_for_writing, now
@@ -18,8 +18,7 @@ def set_paused(name: str, is_paused: bool, by: Actor) -> Schedule:
     if is_paused != bool(schedule.paused_by):
         schedule.paused_by, schedule.paused_at = (by.name, now()) if is_paused else (None, None)
         if schedule.due_at and not is_paused:  # The times that have passed are not run later.
-            times = times_after(schedule.shown["cron"], schedule.shown["timezone"], now())
-            schedule.due_at = next(times, None)
+            schedule.due_at = next(times_after(schedule.shown, now()), None)
         audit.record(by, audit.Action.PAUSE if is_paused else audit.Action.RESUME, schedule.path)
     db.session.commit()
     return schedule

@@ -1,12 +1,14 @@
 """A schedule as the API and the pages show it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
 import sqlalchemy as sa
 
-from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
+from webapp.automation.schedules.schema import times_after
 from webapp.automation.templates.launch_fields import map_answers
 from webapp.core.named.schema import ThingOut, show_thing
 from webapp.core.reading import secrets
@@ -23,16 +25,13 @@ class FiringOut(Out):
     run_id: int | None
 
 
-def next_times(cron: str, timezone: str) -> list[datetime]:
-    return list(islice(times_after(cron, timezone, now()), 5))
+def next_times(schedule: Mapping[str, Any]) -> list[datetime]:
+    return list(islice(times_after(schedule, now()), 5))
 
 
 def next_runs(schedule: Schedule) -> list[datetime]:
-    shown = schedule.shown
     return (
-        next_times(shown["cron"], shown["timezone"])
-        if shown["enabled"] and not schedule.paused_by
-        else []
+        next_times(schedule.shown) if schedule.shown["enabled"] and not schedule.paused_by else []
     )
 
 

@@ -3,9 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from webapp.automation.schedules.cron import times_after
 from webapp.automation.schedules.models import Schedule
-from webapp.automation.schedules.schema import ScheduleIn, launch_fields
+from webapp.automation.schedules.schema import ScheduleIn, launch_fields, times_after
 from webapp.automation.templates.launch_fields import map_answers
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.store import templates
@@ -32,7 +31,11 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
     if kept:
         answers = secrets.hide(map_answers, given.as_given())["extra_vars"]
         shown["extra_vars"] = answers | dict.fromkeys(kept, MASK)
+    has_ended = given.rrule and not next(times_after(given.as_given(), now()), None)
     return CheckResult(
+        warnings=["The rule has no time left, so the schedule will never fire."]
+        if has_ended
+        else [],
         uses=[templates.path(given.template), *map(inventories.path, words(given.inventory))],
         shown=shown,
         columns=_new_due_time(before, given),
@@ -42,10 +45,10 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
 def _new_due_time(before: Schedule | None, given: ScheduleIn) -> dict[str, datetime | None]:
     if not given.enabled:
         return {"due_at": None}
-    times = {"cron": given.cron, "timezone": given.timezone}
-    if before and before.due_at and times.items() <= before.shown.items():
+    times = given.model_dump(include={"cron", "rrule", "timezone"})
+    if before and before.due_at and all(before.shown.get(k) == v for k, v in times.items()):
         return {}  # It may have just come or fired, and an edit must not drop or repeat that.
-    return {"due_at": next(times_after(given.cron, given.timezone, now()), None)}
+    return {"due_at": next(times_after(times, now()), None)}
 
 
 def _secret_answers(schedule: Schedule | None) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from typing import Any
 from playdeck.formats.typed_text import from_text
 from webapp.automation.templates.question_fields import read_value
 from webapp.common.masking import MASK
-from webapp.core.web.forms import Form
+from webapp.core.problems import Invalid
+from webapp.core.web.form_fields import Data, Secret
+from webapp.core.web.forms import Form, as_yaml
 
 _EMPTY_ANSWER: dict[str, Any] = {"text": "", "textarea": "", "secret": "", "choices": []}
 _LONGEST_HINT = 80
@@ -58,14 +60,21 @@ class AskedQuestion:
         """A default that was filled in has been cleared on purpose."""
         return self.shows_default and self.kind in _EMPTY_ANSWER
 
-    def read(self, form: Form) -> Any:
+    def read(self, form: Form, saved: Any) -> Any:
         choices = self.question.get("choices", [])
         if self.kind == "boolean" and self.shows_default:
             return form.checked(self.field)
+        if self.kind == "data":
+            return form.data(self.field)
         if self.kind == "choices":
-            answer: Any = [from_text(each, "choice", choices) for each in form.chosen(self.field)]
+            picks = (
+                line.strip() if not choices else line
+                for each in form.chosen(self.field)
+                for line in each.splitlines()
+            )
+            answer: Any = [from_text(each, "choice", choices) for each in picks if each]
         elif self.kind == "secret":
-            answer = form.secrets(self.field).get(self.field, "")
+            answer = Secret().read(form, self.field, saved) or ""
         else:
             answer = form.text(self.field) and read_value(form, self.field, self.kind, choices)
         if answer not in ("", []):
@@ -93,11 +102,14 @@ def questions_of(
 def answer_fields(
     questions: list[AskedQuestion], answers: dict[str, Any], prefix: str = ""
 ) -> dict[str, Any]:
-    fields: dict[str, Any] = {f"{prefix}given_answers": answers}
+    asked = {each.question["name"] for each in questions}
+    fields = Data().fill(f"{prefix}variables", {k: v for k, v in answers.items() if k not in asked})
     for each in questions:
         default = each.question["default"] if each.shows_default else None
         value = answers.get(each.question["name"], default)
-        if value in ("", []) and not each.shows_default:
+        if each.kind == "data":
+            fields[each.field] = as_yaml(value) or ("" if value is None else json.dumps(value))
+        elif value in ("", []) and not each.shows_default:
             fields[f"empty-{each.field}"] = True
         elif isinstance(value, bool) and not each.shows_default:
             fields[each.field] = json.dumps(value)
@@ -106,16 +118,23 @@ def answer_fields(
     return fields
 
 
-def read_answers(form: Form, questions: list[AskedQuestion]) -> dict[str, Any]:
-    answers = {}
+def read_answers(
+    form: Form, questions: list[AskedQuestion], takes_any: bool, prefix: str = ""
+) -> dict[str, Any]:
+    saved = (form.saved(prefix) or {}).get("extra_vars", {})
+    if not form.is_untouched(f"{prefix}template"):
+        saved = {}  # They were not shown beside another template's questions.
+    answers = (form.data(field := f"{prefix}variables") or {}) if takes_any else {}
+    if not isinstance(answers, dict):
+        raise Invalid(field, "Give each on its own line, as `name: value`.")
+    form.aliases |= {f"{prefix}extra_vars.{name}": f"{field}.{name}" for name in answers}
     for each in questions:
-        given = form.initial.get(f"{each.prefix}given_answers")
-        name, field = each.question["name"], each.field
-        before = given.get(name) if isinstance(given, dict) else None
-        if each.shows_default:
-            before = each.question["default"]
-        is_untouched = form.is_untouched(field, f"empty-{field}", f"forget-{field}")
-        answer = before if before is not None and is_untouched else each.read(form)
+        name = each.question["name"]
+        before = each.question["default"] if each.shows_default else saved.get(name)
+        is_untouched = form.is_untouched(
+            *(start + each.field for start in ("", "empty-", "forget-"))
+        )
+        answer = before if before is not None and is_untouched else each.read(form, before)
         if answer is not None:
             answers[name] = answer
     return answers
@@ -124,6 +143,8 @@ def read_answers(form: Form, questions: list[AskedQuestion]) -> dict[str, Any]:
 def _in_words(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
     if isinstance(value, list):
         return ", ".join(map(_in_words, value))
     return " ".join(str(value).split())

@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from webapp.automation.templates.choices import ChoicesQuery, offered_choices
 from webapp.automation.templates.from_run import save_as_template
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.show import SurveyOut, show_template
@@ -7,12 +8,16 @@ from webapp.automation.templates.store import templates
 from webapp.core.named.api_routes import add_routes
 from webapp.core.named.schema import ThingOut
 from webapp.core.reading.fields import Line, Schema
-from webapp.core.web.api_blueprint import Api, answers
+from webapp.core.web.api_blueprint import Api, Out, answers
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.runs.find import get_run
 
 api = Api("templates")
 add_routes(api, templates, show_template, read=Permission.READ_TEMPLATES)
+
+
+class ChoicesOut(Out):
+    choices: list[str | int | float]
 
 
 class SaveAsIn(Schema):
@@ -25,6 +30,13 @@ def survey(name: str) -> SurveyOut:
     """Say what a launch of a template may set. A token for that template can read this."""
     require_launch(name, current_actor())
     return SurveyOut.model_validate(templates.get(name).seen)
+
+
+@api.get("/templates/<name>/choices")
+@requires(Permission.LAUNCH_TEMPLATES)
+def choices(name: str, query: ChoicesQuery) -> ChoicesOut:
+    """List what a question with `choices_from` may be answered with just now."""
+    return ChoicesOut(choices=offered_choices(name, query, current_actor()))
 
 
 @api.post("/runs/<int:run_id>/save-as-template")

@@ -19,6 +19,8 @@ def missing_paths(run: RunRequest, project: str | None) -> list[str]:
     }
     if not (project and any(wanted.values())):
         return []
+    if run.directory:
+        return []  # The project's files are listed only from its own folder.
     if run.ref not in (None, projects.body_of(project, "project").ref):
         return [f"The paths were not checked, because `{run.ref}` is not the project's own branch."]
     return [

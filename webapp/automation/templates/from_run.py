@@ -27,6 +27,8 @@ _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]|^#jinja2:")
 def save_as_template(run: Run, name: str, by: Actor) -> Template:
     if run.kind is Kind.PIPELINE:
         raise Conflict(f"Run {run.id} is a pipeline. Copy its template, {run.template}.")
+    if run.kind is Kind.APPROVAL:
+        raise Conflict(f"Run {run.id} only waited for approval, so it has nothing to save.")
     request = dict(stored_request(run))
     if "tree" in request:
         raise Conflict(
@@ -73,7 +75,13 @@ def _of_launch(run: Run, asked: dict[str, Any], template: dict[str, Any]) -> dic
         else each
         for each in template.get("survey", [])
     ]
+    free = answers.keys() - {each["name"] for each in survey}
+    survey += [
+        {"name": name, "type": "data", "default": answers[name]} | as_secrets.get(name, {})
+        for name in sorted(free)
+    ]
     body: dict[str, Any] = template | {"run": template["run"] | asked, "survey": survey}
+    body.pop("title", None)
     if "inventories" in body:  # The others may be in environments that the reader cannot see.
         body["inventories"] = [body["run"]["inventory"]]
     return body

@@ -8,6 +8,7 @@ from webapp.automation.templates.models import Template
 from webapp.automation.templates.survey import secret_names
 from webapp.common.masking import MASK
 from webapp.core.reading.fields import Line, Schema
+from webapp.core.reading.passwords import map_passwords
 from webapp.core.reading.secrets import Change, Place
 from webapp.core.storage.database import db
 from webapp.resources.credentials.schema import Word
@@ -24,8 +25,9 @@ Askable = Literal[
     "ref",
     "inventory",
     "pause_after",
+    "extra_vars",
 ]
-ASKABLE: tuple[str, ...] = get_args(Askable)
+RUN_FIELDS: tuple[str, ...] = tuple(each for each in get_args(Askable) if each != "extra_vars")
 
 
 class LaunchFields(Schema):
@@ -46,10 +48,19 @@ def map_answers(body: dict[str, Any], change: Change, place: Place = ()) -> dict
     """The mapper for a body whose `extra_vars` answer the survey of its `template`."""
     if not body.get("extra_vars"):
         return body
-    template = db.session.scalar(sa.select(Template.shown).filter_by(name=body["template"])) or {}
+    template = (
+        db.session.scalar(sa.select(Template.shown).filter_by(name=body.get("template"))) or {}
+    )
     survey = template.get("survey", [])
     # An answer whose question has gone may have been a secret.
     plain = {each["name"] for each in survey} - secret_names(survey)
+    if "extra_vars" in template.get("ask", []) or body.get("all_variables"):
+        free = {
+            k: v for k, v in body["extra_vars"].items() if k not in plain | secret_names(survey)
+        }
+        where = (*place, "extra_vars")
+        body = body | {"extra_vars": body["extra_vars"] | map_passwords(free, change, where, False)}
+        plain |= free.keys()
     answers = {
         name: value
         if name in plain and value != MASK

@@ -29,8 +29,12 @@ def check_input(
         for each in template.survey
         if each.name in given or not (answers_follow and each.needs_answer)
     ]
+    takes_any = "extra_vars" in template.ask
+    for name in given.keys() & (template.run.secret_vars if takes_any and template.run else ()):
+        message = "This is one of the template's secrets, which a launch may not replace."
+        errors.append(FieldError(f"extra_vars.{name}", message))
     try:
-        answers = check_answers(survey, given)
+        answers = check_answers(survey, given, takes_any)
     except Invalid as problem:
         errors += problem.errors
     if errors:

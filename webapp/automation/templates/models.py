@@ -3,10 +3,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
+from webapp.automation.templates.step_graph import needs_of, steps_before
 from webapp.core.named.models import NamedThing
 from webapp.core.named.placement import environment_of
 from webapp.core.named.uses import in_sight, uses_of
-from webapp.core.reading.fields import words
 from webapp.core.storage.database import Model, db
 from webapp.core.storage.encryption import Sealed
 from webapp.core.storage.sight import current_sight, seeing_everything
@@ -22,9 +22,13 @@ class Template(NamedThing):
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
         if steps := shown.get("steps"):
-            return list(map(_used_by_step, steps))
+            return [_used_by_step(each) for each in steps if each.get("template")]
         choices = set(inventory_paths(shown))
         return [uses - choices | {each} for each in choices] or [uses]
+
+    @property
+    def title(self) -> str:
+        return str(self.shown.get("title", self.name))
 
     @property
     def is_pipeline(self) -> bool:
@@ -48,8 +52,14 @@ class Template(NamedThing):
         return self.shown | {"inventories": names, "run": run}
 
 
-def environment_of_step(step: dict[str, Any]) -> str:
-    return environment_of(_used_by_step(step))
+def environment_of_step(step: dict[str, Any], steps: list[dict[str, Any]]) -> str:
+    """One with no template is in the first environment of the steps after it, or else of all."""
+    if step.get("template"):
+        return environment_of(_used_by_step(step))
+    needs = needs_of(steps)
+    real = [each for each in steps if each.get("template")]
+    later = [each for each in real if step["name"] in steps_before(each["name"], needs)]
+    return next(filter(None, (environment_of_step(each, steps) for each in later or real)), "")
 
 
 def _used_by_step(step: dict[str, Any]) -> set[str]:
@@ -63,13 +73,14 @@ def _used_by_step(step: dict[str, Any]) -> set[str]:
 
 def _in_sight(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
     sight = current_sight()
-    seen = {s["name"] for s in steps if sight is None or environment_of_step(s) in sight}
+    seen = {s["name"] for s in steps if sight is None or environment_of_step(s, steps) in sight}
     if len(seen) == len(steps):
         return steps
-    before = [[], *([each["name"]] for each in steps)]
+    needs = needs_of(steps)
     return [
-        step | {"needs": [name for name in words(step.get("needs", default)) if name in seen]}
-        for step, default in zip(steps, before, strict=False)
+        {name: value for name, value in step.items() if name not in ("edges", "group_of")}
+        | {"needs": [name for name in needs[step["name"]] if name in seen]}
+        for step in steps
         if step["name"] in seen
     ]
 

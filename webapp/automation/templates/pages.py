@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from webapp.automation.templates import edit_form
 from webapp.automation.templates.copying import copy_template
 from webapp.automation.templates.from_run import save_as_template
+from webapp.automation.templates.launch_fields import RUN_FIELDS
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.show import webhook_url
 from webapp.automation.templates.step_fields import asked_of_step, step_fields, step_templates
@@ -24,6 +25,7 @@ from webapp.runs.models import Run
 
 pages = Blueprint("templates", __name__)
 pages.add_app_template_global(asked_of_step)
+pages.record_once(lambda state: state.app.jinja_env.globals.update(run_fields=RUN_FIELDS))
 
 
 @pages.app_template_global()
@@ -55,10 +57,9 @@ def _choices() -> dict[str, Any]:
 add_pages(
     pages,
     templates,
-    edit_form.to_body,
-    edit_form.to_fields,
+    edit_form,
     _choices,
-    defaults={"what": "playbook", "run.project": DEFAULT},
+    new=lambda: {"what": "playbook", "run.project": DEFAULT},
     read=Permission.READ_TEMPLATES,
 )
 
@@ -72,7 +73,7 @@ def fields_of_step() -> str:
     is_editable = (
         pipeline and pipeline.is_pipeline and templates.may_edit(pipeline, current_actor())
     )
-    saved = step_fields(pipeline) if pipeline and is_editable else {}
+    saved = step_fields(pipeline.shown["steps"]) if pipeline and is_editable else {}
     form = Form(saved if saved.get(f"{key}.template") == chosen else {f"{key}.template": chosen})
     return render_template("automation/templates/_step_input.html", form=form, key=key)
 

@@ -59,16 +59,14 @@ def _answered(
     template: TemplateIn, answers: dict[str, Any], fields: dict[str, Any]
 ) -> dict[str, Any]:
     """The variables that get a launch's own text, and what each would be without it."""
-    answered = {
-        each.name: template.request.extra_vars.get(each.name)
-        if each.default is None
-        else each.default
-        for each in template.survey
-        # A choice or a default is the template's own word.
-        if not each.choices
-        and isinstance(answer := answers.get(each.name), str)
-        and answer != each.default
-    }
+    questions, answered = {each.name: each for each in template.survey}, {}
+    for name, answer in answers.items():
+        question = questions.get(name)
+        default = question.default if question else None
+        # A listed choice or a default is the template's own word.
+        is_own = question and (question.choices or answer == default)
+        if isinstance(answer, str | list | dict) and not is_own:
+            answered[name] = template.request.extra_vars.get(name) if default is None else default
     for field in fields.keys() & _VARIABLE_OF_FIELD.keys():
         answered[_VARIABLE_OF_FIELD[field]] = getattr(template.request, field)
     return answered

@@ -1,55 +1,71 @@
-"""Between a survey's question and the fields that edit it. Their names start with its `key`."""
+"""The fields that edit one of a survey's questions. Their names start with its `key`."""
 
 import json
 from typing import Any
 
 from playdeck.formats.typed_text import from_text
-from webapp.automation.templates.survey import Question
+from webapp.automation.templates.survey import ChoicesFrom, Question
 from webapp.core.problems import Invalid
-from webapp.core.reading.fields import validate
-from webapp.core.web.forms import Form
-
-_DEFAULT_FIELD = {
-    "secret": "secret_default",
-    "boolean": "yes_or_no",
-    "textarea": "long_default",
-    "choices": "long_default",
-}
+from webapp.core.web.form_fields import Codec, Fields, Lines, Secret, Values
+from webapp.core.web.forms import Form, as_yaml
 
 
-def question_fields(question: dict[str, Any], key: str) -> dict[str, Any]:
-    fields = {"type": "text", **question, "saved": question}
-    fields["choices"] = _lines(question.get("choices", []))
-    default = fields.pop("default", None)
-    if isinstance(default, list | bool):
-        default = _lines(default) if isinstance(default, list) else json.dumps(default)
-    fields[_DEFAULT_FIELD.get(fields["type"], "default")] = default
-    return {f"{key}.{name}": value for name, value in fields.items()}
+class _Number(Codec):
+    def read(self, form: Form, name: str, saved: Any) -> Any:
+        if isinstance(number := from_text(form.text(name).strip(), "number", []), str) and number:
+            raise Invalid(name, "Give a number.")
+        return None if number == "" else number
 
 
-def read_question(form: Form, key: str) -> dict[str, Any]:
-    saved = form.initial.get(f"{key}.saved")
-    saved = saved if isinstance(saved, dict) else {}
-    texts = form.filled(*(f"{key}.{name}" for name in ("name", "type", "label", "help", "pattern")))
-    question = {"name": ""} | {field.removeprefix(f"{key}."): text for field, text in texts.items()}
-    question["required"] = form.checked(f"{key}.required") or None
-    for bound in ("min", "max"):
-        if text := form.text(f"{key}.{bound}").strip():
-            question[bound] = from_text(text, "number", [])
-            if isinstance(question[bound], str):
-                raise Invalid(f"{key}.{bound}", "Give a number.")
-    choices = saved.get("choices", [])
-    if not form.is_untouched(f"{key}.choices"):
-        choices = _picks(form.text(f"{key}.choices"), choices)
-    question |= {"choices": choices or None, "default": _default(form, key, saved, choices)}
-    try:
-        return validate(Question, question, key).as_given()
-    except Invalid as problem:
-        # What is wrong with the question as a whole shows at its name.
-        raise Invalid.of(
-            each._replace(field=f"{key}.name") if each.field == key else each
-            for each in problem.errors
-        ) from None
+class _Choices(Lines):
+    def read(self, form: Form, name: str, saved: Any) -> Any:
+        typed = super().read(form, name, None) or []
+        return [from_text(each, "choice", saved or []) for each in typed]
+
+
+_OWN = Fields(
+    Question,
+    ["name", "type", "label", "help", "pattern", "required"],
+    choices=_Choices(),
+    min=_Number(),
+    max=_Number(),
+)
+_SOURCE = Fields(ChoicesFrom, ["hosts", "groups", "output", "template"])
+
+
+def question_fields(question: Values, key: str) -> Values:
+    default, source = question.get("default"), question.get("choices_from", {})
+    if question.get("type") == "data":
+        default = as_yaml(default) or (default is not None and json.dumps(default)) or None
+    elif isinstance(default, list | bool):
+        default = "\n".join(map(str, default)) if isinstance(default, list) else json.dumps(default)
+    return {
+        **_OWN.fill(question, f"{key}."),
+        **_SOURCE.fill(source, f"{key}.choices_from."),
+        f"{key}.source": next((each for each in _SOURCE.names if each in source), "list"),
+        _default_field(key, question.get("type")): default,
+    }
+
+
+def read_question(form: Form, key: str) -> Values:
+    question = _OWN.read(form, f"{key}.")
+    kind, saved = question.get("type", "text"), form.saved(f"{key}.") or {}
+    if form.text(f"{key}.source") not in ("", "list"):
+        question["choices_from"] = _SOURCE.read(form, f"{key}.choices_from.")
+    field, choices = _default_field(key, kind), question.get("choices", [])
+    # This also keeps an empty default, which a form cannot tell from none.
+    if kind != "secret" and form.is_untouched(field, f"{key}.type") and "default" in saved:
+        default = saved["default"]
+    elif kind == "secret":
+        default = Secret().read(form, field, saved.get("default"))
+        default = default if isinstance(default, str) else None
+    elif kind == "data":
+        default = form.data(field)
+    elif kind == "choices":
+        default = _Choices().read(form, field, choices) or None
+    else:
+        default = read_value(form, field, kind, choices) if form.text(field) else None
+    return question | {"default": default}
 
 
 def read_value(form: Form, field: str, kind: str, choices: list[Any]) -> Any:
@@ -64,22 +80,5 @@ def read_value(form: Form, field: str, kind: str, choices: list[Any]) -> Any:
     return value
 
 
-def _default(form: Form, key: str, saved: dict[str, Any], choices: list[Any]) -> Any:
-    kind = form.text(f"{key}.type")
-    field = f"{key}.{_DEFAULT_FIELD.get(kind, 'default')}"
-    # This also keeps an empty default, which a form cannot tell from none.
-    if form.is_untouched(field, f"{key}.type") and "default" in saved:
-        return saved["default"]
-    if kind == "secret":
-        return form.secrets(field).get(field)
-    if not (text := form.text(field)):
-        return None
-    return _picks(text, choices) if kind == "choices" else read_value(form, field, kind, choices)
-
-
-def _picks(lines: str, known: list[Any]) -> list[Any]:
-    return [from_text(line.strip(), "choice", known) for line in lines.split("\n") if line.strip()]
-
-
-def _lines(values: list[Any]) -> str:
-    return "\n".join(map(str, values))
+def _default_field(key: str, kind: str | None) -> str:
+    return f"{key}.secret_default" if kind == "secret" else f"{key}.default"

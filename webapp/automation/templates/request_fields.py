@@ -1,32 +1,27 @@
-"""Between a run request and a form's fields, for a new run and for a template alike.
+"""A run request's fields, in the forms for a new run and for a template.
 
-A field that is not edited gives back exactly what it was filled from. What has no field of its
-own is shown as YAML, in the field `more`.
+What has no field of its own is shown as YAML, in the field `more`.
 """
 
-import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from webapp.core.problems import Invalid
-from webapp.core.reading.documents import parse_json
-from webapp.core.reading.fields import words
-from webapp.core.storage.off_loop import grows_with_input
+from webapp.core.reading import shapes
+from webapp.core.web.form_fields import Codec, Fields, TextOrJson, Values
 from webapp.core.web.forms import Form, as_yaml
 from webapp.resources.projects.folders import DEFAULT
+from webapp.runs.request import RunRequest
 
-_SWITCHES = (
-    *("check", "diff", "become", "exclusive", "force_handlers", "flush_cache"),
-    *("gather_facts", "literal_args"),
-)
-_WORDS = ("hosts", "limit", "tags", "skip_tags")
-_PATHS = ("inventory_paths", "vars_files", "keep_files")
-_VARIABLES = ("extra_vars", "secret_vars")
-_FILES = ("tasks", "plays", "vars_text")
 _ONLY_AS_TEXT = ("inventory", "credential", "vars_text")
-_JSON_STARTS_WITH = {"args": "{", "serial": "["}
+_OWN = {
+    "args": TextOrJson("{"),
+    "serial": TextOrJson("["),
+    "inventory": Codec(),
+    "credential": Codec(),
+    "tree": Codec(),
+}
+_FIELDS = Fields(RunRequest, shapes.fields_of(RunRequest).keys() - _OWN.keys(), **_OWN)
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class RequestFields:
     common: Sequence[str]
     prefix: str = ""
 
-    def fill(self, request: dict[str, Any]) -> dict[str, Any]:
+    def fill(self, request: Values) -> Values:
         what = next(name for name in self.by_what if name in request)
         placed = {
             name: request[name]
@@ -44,84 +39,29 @@ class RequestFields:
             if name in request and (name not in _ONLY_AS_TEXT or isinstance(request[name], str))
         }
         rest = {name: value for name, value in request.items() if name not in placed}
-        shown = ({"project": DEFAULT} if what == "playbook" else {}) | placed
-        fields = {self.prefix + name: _as_field(name, value) for name, value in shown.items()}
-        return fields | {"what": what, "more": as_yaml(rest), "filled_from": (placed, rest)}
+        project = {f"{self.prefix}project": DEFAULT} if what == "playbook" else {}
+        return project | _FIELDS.fill(placed, self.prefix) | {"what": what, "more": as_yaml(rest)}
 
-    def read(self, form: Form) -> dict[str, Any]:
-        what = form.text("what")
-        if what not in self.by_what:
+    def read(self, form: Form) -> Values:
+        if (what := form.text("what")) not in self.by_what:
             raise Invalid("what", "Choose what to run.")
-        filled_from = form.initial.get("filled_from")
-        # A query string can fill in any field, but only with text.
-        placed, rest = filled_from if isinstance(filled_from, tuple) else ({}, None)
-        is_same_kind = rest is not None and form.is_untouched("what")
-        given = {}
-        for name in self._names(what):
-            field = self.prefix + name
-            if form.is_untouched(field) and (name in placed or is_same_kind):
-                given[name] = placed.get(name)
-            else:
-                given[name] = _typed(form, field, name, isinstance(placed.get(name), list))
-        given = {name: value for name, value in given.items() if value is not None}
-        if rest is None or not form.is_untouched("more"):
-            rest = _mapping(form, "more")
+        given = _FIELDS.read(form, self.prefix, only=self._names(what))
+        if form.is_untouched("what", f"{self.prefix}project") and "project" not in (
+            form.saved(self.prefix) or given
+        ):
+            given.pop("project", None)  # It was only shown as the default.
+        for name in given.keys() & {"tasks", "plays", "vars_text"}:
+            if not form.is_untouched(self.prefix + name):
+                form.check_yaml(self.prefix + name)
+        if not isinstance(rest := form.data("more") or {}, dict):
+            raise Invalid("more", "Give each on its own line, as `name: value`.")
         for name in rest.keys() & given.keys():
             raise Invalid("more", f"{name} is set above too. Keep one of the two.")
-        return {**given, **rest}
+        return {name: given[name] for name in self._names(what) if name in given} | rest
 
-    def require_what(self, form: Form, given: dict[str, Any]) -> None:
+    def require_what(self, form: Form, given: Values) -> None:
         if (what := form.text("what")) not in given:
             raise Invalid(self.prefix + what, "Say what to run.")
 
     def _names(self, what: str) -> tuple[str, ...]:
         return (*self.by_what[what], *self.common)
-
-
-def _as_field(name: str, value: Any) -> Any:
-    if name in _WORDS:
-        return ",".join(words(value))
-    if name in _PATHS:
-        return "\n".join(words(value))
-    if isinstance(value, dict | list):
-        is_json = name in _JSON_STARTS_WITH
-        return json.dumps(value, ensure_ascii=False) if is_json else as_yaml(value)
-    if name == "verbosity":
-        return value or ""
-    return str(value).removesuffix(".0") if isinstance(value, float) else value
-
-
-def _typed(form: Form, field: str, name: str, was_list: bool) -> Any:
-    if name in _SWITCHES:
-        return form.checked(field) or None
-    if name in _PATHS:
-        return form.lines(field).get(field)
-    if name in _VARIABLES:
-        return _mapping(form, field) or None
-    if not (text := form.text(field)).strip():
-        return None
-    if name in _FILES:
-        if was_list:  # It stays one, so that a masked password finds its stored value.
-            return _only_json(form.data(field), field)
-        form.check_yaml(field)
-        return text
-    if text.lstrip()[0] == _JSON_STARTS_WITH.get(name):
-        with suppress(ValueError):
-            return parse_json(text)
-    return text.strip()
-
-
-def _mapping(form: Form, field: str) -> dict[str, Any]:
-    found = _only_json(form.data(field), field)
-    if not isinstance(found, dict | None):
-        raise Invalid(field, "Give each on its own line, as `name: value`.")
-    return found or {}
-
-
-@grows_with_input
-def _only_json(values: Any, field: str) -> Any:
-    """YAML also has values such as `.nan`, which a request cannot hold."""
-    try:
-        return parse_json(json.dumps(values))
-    except ValueError as error:
-        raise Invalid(field, f"Only plain values can be given here: {error}.") from None

@@ -12,7 +12,7 @@ from webapp.automation.templates.survey import Question, QuestionType, secret_na
 from webapp.common.masking import MASK
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import FieldError, Invalid
-from webapp.core.reading.fields import Line, Schema, join
+from webapp.core.reading.fields import Line, Names, Schema, Typed, join
 from webapp.core.reading.passwords import is_reference
 from webapp.core.reading.secrets import Change
 from webapp.runs.request import RunRequest, map_request
@@ -31,16 +31,17 @@ def errors_under(field: str) -> Iterator[None]:
 
 
 class WebhookIn(Schema):
-    secret: Line = Field(description="What the git server signs with, or sends as its token.")
-    branches: Annotated[list[Line], Field(max_length=100)] = Field(
-        [], description="Branches whose pushes count; `*` is a wildcard."
+    secret: Annotated[Line, Typed.SECRET] = Field(
+        description="What the git server signs with, or sends as its token."
     )
-    tags: Annotated[list[Line], Field(max_length=100)] = Field([], description="The same for tags.")
+    branches: Names = Field([], description="Branches whose pushes count; `*` is a wildcard.")
+    tags: Names = Field([], description="The same for tags.")
 
 
 class TemplateIn(ThingIn):
     read_only = ("webhook_url",)
 
+    title: Line | None = Field(None, description="Any text, shown in place of its name.")
     description: Line | None = None
     run: RunRequest | None = Field(
         None, description="A run request. Its `extra_vars` are templated."
@@ -50,13 +51,13 @@ class TemplateIn(ThingIn):
     )
     survey: Annotated[list[Question], Field(max_length=200)] = []
     ask: Annotated[list[Askable], Field(max_length=100)] = Field(
-        [], description="The run fields that a launch may set."
+        [], description="The run fields that a launch may set. `extra_vars` is any variable."
     )
     inventories: Annotated[list[Line], Field(max_length=100)] = Field(
         [], description="With `inventory` in `ask`, the saved ones that a launch may choose."
     )
     approval: bool = Field(False, description="A second person must approve each run.")
-    launchers: Annotated[list[Line], Field(max_length=1000)] = Field(
+    launchers: Names = Field(
         [], description="Users and `@groups` who may launch it where they are only viewers."
     )
     independent: bool = Field(
@@ -105,6 +106,9 @@ class TemplateIn(ThingIn):
             if question.default == MASK and question.type is not QuestionType.SECRET:
                 message = "This question is no longer a secret. Give its default again, or none."
                 raise Invalid(f"survey.{index}.default", message)
+            if self.steps and question.choices_from and not question.choices_from.output:
+                message = "A pipeline has no inventory of its own. Take them from an `output`."
+                raise Invalid(f"survey.{index}.choices_from", message)
             seen.add(name)
         return self
 
@@ -114,7 +118,8 @@ class TemplateIn(ThingIn):
             field = "inventories" if self.inventories else "ask"
             raise Invalid(field, "In a pipeline, each step names its own inventory.")
         for index, step in enumerate(self.steps):
-            for name in step.fields.keys() & self.ask:
+            own = {*step.fields, *(["limit"] if step.limit_from else [])}
+            for name in own.intersection(self.ask):
                 message = "The pipeline asks for this too. Leave it out here, or out of `ask`."
                 raise Invalid(f"steps.{index}.{name}", message)
 

@@ -7,13 +7,14 @@ import sqlalchemy as sa
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.schema import TemplateIn, errors_under
-from webapp.automation.templates.steps import StepIn, check_good_path, needs_of
+from webapp.automation.templates.step_graph import needs_of
+from webapp.automation.templates.steps import StepIn, check_good_path
 from webapp.core.named.uses import InUse, every_user_of, users_of
 from webapp.core.problems import FieldError, Invalid
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import db
 
-_NOT_FOR_EVERY_STEP = ("name", "ref")
+_NOT_FOR_EVERY_STEP = ("name", "ref", "extra_vars")
 
 
 def check_steps(name: str, pipeline: TemplateIn, body_of: Callable[[str, str], TemplateIn]) -> None:
@@ -26,6 +27,8 @@ def check_steps(name: str, pipeline: TemplateIn, body_of: Callable[[str, str], T
     errors: list[FieldError] = []
     takes_ref = False
     for index, step in enumerate(pipeline.steps):
+        if not step.template:
+            continue
         try:
             with errors_under(f"steps.{index}"):
                 template = pipeline if step.template == name else body_of(step.template, "template")
@@ -59,6 +62,16 @@ def broken_pipelines(name: str, template: TemplateIn) -> list[str]:
     return warnings
 
 
+def as_taken_by(step: StepIn, template: TemplateIn) -> TemplateIn:
+    """With `all_variables`, the template takes any variable, as if it asked for `extra_vars`."""
+    if not step.all_variables or "extra_vars" in template.ask:
+        return template
+    if not template.request.sandbox:
+        message = f"{step.template} has `sandbox: false`, so it must ask for `extra_vars` itself."
+        raise Invalid("all_variables", message)
+    return template.model_copy(update={"ask": [*template.ask, "extra_vars"]})
+
+
 def _pipelines_in(users: list[str]) -> list[str]:
     return [each for each in users if each.startswith("templates/")]
 
@@ -71,7 +84,9 @@ def _check_step(pipeline: TemplateIn, step: StepIn, template: TemplateIn) -> Non
         if name not in (*template.ask, *_NOT_FOR_EVERY_STEP):
             message = f"The pipeline asks for `{name}`, so {step.template} must ask for it too."
             raise Invalid("template", message)
-    check_input(template, step.extra_vars, step.fields, answers_follow=True)
+    if step.limit_from and "limit" not in template.ask:
+        raise Invalid("limit_from", f"{step.template} must ask for `limit`.")
+    check_input(as_taken_by(step, template), step.extra_vars, step.fields, answers_follow=True)
     if needs_of(pipeline.steps)[step.name]:
         return  # What an earlier step will put out, only its run can tell.
     answered = {*step.extra_vars, *(each.name for each in pipeline.survey)}

@@ -1,4 +1,4 @@
-"""Between a pipeline's steps and the fields that edit them. Their names start with a step's key.
+"""The fields that edit a pipeline's steps. Their names start with a step's key.
 
 In the form, a step needs others by their keys, which no new name or order changes.
 """
@@ -7,6 +7,7 @@ import hashlib
 from typing import Any
 
 import sqlalchemy as sa
+from flask import request
 
 from webapp.automation.templates.answer_form import (
     AskedQuestion,
@@ -14,18 +15,22 @@ from webapp.automation.templates.answer_form import (
     questions_of,
     read_answers,
 )
-from webapp.automation.templates.asked_fields import asked_fields, read_asked
 from webapp.automation.templates.launch_fields import LaunchFields, map_answers
 from webapp.automation.templates.models import Template
+from webapp.automation.templates.step_graph import needs_of
+from webapp.automation.templates.steps import StepIn
 from webapp.automation.templates.store import templates
 from webapp.common.masking import MASK
 from webapp.core.problems import Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import words
 from webapp.core.storage.database import db
+from webapp.core.web.form_fields import Fields, Values
 from webapp.core.web.forms import Form
 
-_OF_TEMPLATE = ("given_answers", "given_fields", "extra_vars.")
+_ASKED = list(LaunchFields.model_fields)
+_OF_ANY_STEP = ["name", "template", "approval", "needs_only", "edges", "any_edge", "group_of"]
+_FIELDS = Fields(StepIn, [*_OF_ANY_STEP, *_ASKED, "limit_from", "all_variables"])
 
 
 def step_templates() -> list[str]:
@@ -41,26 +46,22 @@ def asked_of_step(key: str, template: str) -> tuple[dict[str, Any], list[AskedQu
     return seen, questions_of(seen, with_defaults=False, prefix=f"{key}.")
 
 
-def step_fields(pipeline: Template) -> dict[str, Any]:
-    fields: dict[str, Any] = {"step": [], "pipeline": pipeline}
-    before: list[str] = []
-    for saved in pipeline.shown["steps"]:
-        step, key = secrets.hide(map_answers, saved), _key_of(saved["name"])
-        own = {name: step.get(name) for name in ("name", "template", "approval", "needs_only")}
-        own |= {"when": step.get("when", "success"), "saved": step}
-        own["needs"] = list(map(_key_of, _needs_of(step, before)))
-        fields |= {f"{key}.{name}": value for name, value in own.items()}
-        _, survey = asked_of_step(key, step["template"])
+def step_fields(steps: list[Values]) -> Values:
+    fields: Values = {"step": [_key_of(each["name"]) for each in steps]}
+    needs = needs_of(steps)
+    for key, saved in zip(fields["step"], steps, strict=True):
+        step = secrets.hide(map_answers, saved)
+        _, survey = asked_of_step(key, step.get("template", ""))
+        fields |= _FIELDS.fill(step, f"{key}.")
         fields |= answer_fields(survey, step.get("extra_vars", {}), f"{key}.")
-        given = {name: step[name] for name in LaunchFields.model_fields if name in step}
-        fields |= asked_fields(given, f"{key}.")
-        fields["step"].append(key)
-        before = [step["name"]]
+        is_by_edges = "edges" in step or "group_of" in step
+        fields[f"{key}.when"] = "edges" if is_by_edges else step.get("when", "success")
+        fields[f"{key}.needs"] = list(map(_key_of, needs[step["name"]]))
     return fields
 
 
-def read_steps(form: Form) -> list[dict[str, Any]]:
-    names = {key: form.filled(f"{key}.name").get(f"{key}.name", "") for key in form.chosen("step")}
+def read_steps(form: Form) -> list[Values]:
+    names = {key: form.text(f"{key}.name").strip() for key in form.chosen("step")}
     if not names:
         raise Invalid("steps", "Add at least one step.")
     # An error names a step by its place, or for a secret by its name.
@@ -70,44 +71,31 @@ def read_steps(form: Form) -> list[dict[str, Any]]:
     return [_read_step(form, key, names, each) for key, each in zip(names, before, strict=False)]
 
 
-def _read_step(form: Form, key: str, names: dict[str, str], before: list[str]) -> dict[str, Any]:
-    saved = form.initial.get(f"{key}.saved")
-    saved = saved if isinstance(saved, dict) else {}
-    template = form.text(f"{key}.template")
-    if template != saved.get("template"):
-        # The saved answers were not shown beside another template's questions.
-        unshown = tuple(f"{key}.{each}" for each in _OF_TEMPLATE)
-        form.initial = {k: v for k, v in form.initial.items() if not k.startswith(unshown)}
-    seen, survey = asked_of_step(key, template)
-    answers = read_answers(form, survey)
-    if saved and saved["name"] != names[key]:
-        answers |= _secrets_of(form.initial["pipeline"], saved["name"], answers, survey)
-    ask = [name for name in seen.get("ask", []) if name in LaunchFields.model_fields]
+def _read_step(form: Form, key: str, names: dict[str, str], before: list[str]) -> Values:
+    saved, when = form.saved(f"{key}.") or {}, form.text(f"{key}.when")
+    seen, survey = asked_of_step(key, form.text(f"{key}.template"))
+    ask = seen.get("ask", [])
+    own = [*ask, "all_variables", *(["limit_from"] if "limit" in ask else [])] if seen else []
+    step = _FIELDS.read(form, f"{key}.", only=[*_OF_ANY_STEP, *own])
+    takes_any = "extra_vars" in ask or "all_variables" in step
+    answers = read_answers(form, survey, takes_any, f"{key}.")
+    if saved and saved["name"] != step.get("name"):
+        answers |= _secrets_of(saved["name"], answers)
+    step["extra_vars"] = answers or None
+    if when == "edges":
+        is_group = not step.keys() & {"template", "approval"}
+        return ({"group_of": []} if is_group else {"edges": {}}) | step
     needs = [names[each] for each in form.chosen(f"{key}.needs") if each in names]
-    is_as_saved = set(needs) == set(_needs_of(saved, before))
-    return read_asked(form, ask, f"{key}.") | {
-        "name": names[key],
-        "template": template,
-        "needs": saved.get("needs") if is_as_saved else needs,
-        "when": None if form.text(f"{key}.when") == "success" else form.text(f"{key}.when"),
-        "approval": form.checked(f"{key}.approval") or None,
-        "needs_only": form.checked(f"{key}.needs_only") or None,
-        "extra_vars": answers or None,
-    }
+    is_as_saved = set(needs) == set(before if saved.get("needs") is None else words(saved["needs"]))
+    step["needs"] = saved.get("needs") if is_as_saved else needs
+    return step | {"when": None if when in ("", "success") else when}
 
 
-def _secrets_of(
-    pipeline: Template, old_name: str, answers: dict[str, Any], survey: list[AskedQuestion]
-) -> dict[str, Any]:
+def _secrets_of(old_name: str, answers: Values) -> Values:
     """A mask finds its secret by the step's name, so a renamed step must take its own along."""
-    steps = templates.body_of(pipeline.name, "").steps
+    steps = templates.body_of((request.view_args or {})["name"], "").steps
     stored = next((step.extra_vars for step in steps if step.name == old_name), {})
-    secret = (each.question["name"] for each in survey if each.kind == "secret")
-    return {name: stored[name] for name in secret if name in stored and answers.get(name) == MASK}
-
-
-def _needs_of(step: dict[str, Any], before: list[str]) -> list[str]:
-    return before if step.get("needs") is None else words(step["needs"])
+    return {name: stored[name] for name in stored if answers.get(name) == MASK}
 
 
 def _key_of(saved_name: str) -> str:

@@ -1,23 +1,27 @@
 """A pipeline's steps, and their order."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from webapp.automation.templates.launch_fields import LaunchFields
+from webapp.automation.templates.step_graph import needs_of
 from webapp.core.problems import Invalid, suggestion
-from webapp.core.reading.fields import Data, Line, words
+from webapp.core.reading.fields import Data, Line, Typed
 
 MOST_STEPS = 100
+
+_AT_MOST_ALL = Field(max_length=MOST_STEPS)
+_PLACE_IT = {"name", "needs", "when", "needs_only", "edges", "any_edge", "approval", "group_of"}
 
 
 class StepIn(LaunchFields):
     """It may also set the fields that its template's `ask` lists."""
 
     name: Annotated[Line, Field(max_length=100)]
-    template: Line = Field(description="A saved template that is not itself a pipeline.")
-    needs: Line | Annotated[list[Line], Field(max_length=MOST_STEPS)] | None = Field(
+    template: Line | None = Field(None, description="A saved template that is not a pipeline.")
+    needs: Line | Annotated[list[Line], _AT_MOST_ALL] | None = Field(
         None, description="The steps that end first. By default the one before; `[]` is none."
     )
     when: Literal["success", "changed", "failure", "always"] = Field(
@@ -27,43 +31,52 @@ class StepIn(LaunchFields):
         "`failure`: one of them, or an earlier step on its own inventory, ran and did not.",
     )
     needs_only: bool = Field(False, description="With `failure`, only the steps in `needs` count.")
-    approval: bool = Field(False, description="This step waits for a second person.")
+    edges: Annotated[dict[Line, Literal["success", "failure", "always"]], _AT_MOST_ALL] | None = (
+        Field(None, description="In place of `needs` and `when`: how each of these must end.")
+    )
+    any_edge: bool = Field(False, description="One of its `edges` is enough.")
+    group_of: Annotated[list[Line], _AT_MOST_ALL, Typed.LINES] | None = Field(
+        None, description="In place of `template`: it ends as these steps did together."
+    )
+    approval: bool = Field(
+        False, description="It waits for a second person. With no `template`, that is all it does."
+    )
+    limit_from: Line | None = Field(None, description="An earlier step's output of host names.")
+    all_variables: bool = Field(
+        False, description="It gets every answer and output, also with no question for it."
+    )
     extra_vars: Data = Field({}, description="Answers to its template's survey.")
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys()
+        if self.edges is not None and given & {"needs", "when"}:
+            raise ValueError("Give `edges`, or `needs` and `when`, not both.")
+        if self.any_edge and not self.edges:
+            raise ValueError("`any_edge` goes only with `edges`.")
+        if self.limit and self.limit_from:
+            raise ValueError("Give `limit` or `limit_from`, not both.")
+        if self.group_of is not None and given & {"template", "approval", "needs", "when"}:
+            raise ValueError("A step with `group_of` takes only `name` and `edges`.")
+        if not self.template and not self.approval and self.group_of is None:
+            raise ValueError("Give a `template`, or only `approval` to wait for a second person.")
+        if not self.template and (extra := sorted(given - _PLACE_IT)):
+            raise ValueError(f"`{extra[0]}` goes only with a `template`.")
+        return self
 
     @property
     def fields(self) -> dict[str, Any]:
         return self.as_given(set(LaunchFields.model_fields))
 
 
-def needs_of(steps: list[StepIn]) -> dict[str, list[str]]:
-    """By each step's name, with the default filled in."""
-    before = [[], *([each.name] for each in steps)]
-    return {
-        step.name: default if step.needs is None else list(dict.fromkeys(words(step.needs)))
-        for step, default in zip(steps, before, strict=False)
-    }
-
-
-def steps_before(name: str, needs: dict[str, list[str]]) -> list[str]:
-    """All that a step needs, directly or not. Each comes after what it needs itself."""
-    found: dict[str, None] = {}
-
-    def visit(each: str) -> None:
-        for needed in needs[each]:
-            if needed not in found:
-                visit(needed)
-                found[needed] = None
-
-    visit(name)
-    return list(found)
-
-
 def check_good_path(steps: list[StepIn]) -> None:
     """Or a test that follows the rollback would be skipped, and the release green."""
     needs, rollbacks = needs_of(steps), {each.name for each in steps if each.when == "failure"}
     for index, step in enumerate(steps):
-        if step.when in ("success", "changed") and (
-            awaited := sorted(rollbacks.intersection(needs[step.name]))
+        if (
+            not (step.edges or step.group_of)
+            and step.when in ("success", "changed")
+            and (awaited := sorted(rollbacks.intersection(needs[step.name])))
         ):
             raise Invalid(
                 f"steps.{index}.needs",
@@ -77,6 +90,8 @@ def check_order(steps: list[StepIn]) -> None:
     for index, name in enumerate(names):
         if name in names[:index]:
             raise Invalid(f"steps.{index}.name", f"Two steps are named {name}.")
+    if not any(each.template for each in steps):
+        raise Invalid("steps", "At least one step must have a template.")
     needs = needs_of(steps)
     for index, step in enumerate(steps):
         for name in needs[step.name]:
@@ -86,6 +101,10 @@ def check_order(steps: list[StepIn]) -> None:
         if step.when in ("failure", "changed") and not needs[step.name]:
             what = "fail" if step.when == "failure" else "change a host"
             raise Invalid(f"steps.{index}.when", f"This step needs none that could {what}.")
+        if step.limit_from and not needs[step.name]:
+            raise Invalid(
+                f"steps.{index}.limit_from", "This step needs none that could put it out."
+            )
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

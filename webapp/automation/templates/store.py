@@ -1,6 +1,7 @@
 """The saved templates."""
 
 from webapp.automation.templates import signals
+from webapp.automation.templates.answer_patterns import check_size
 from webapp.automation.templates.cautions import missing_paths, unanswered_by_pushes
 from webapp.automation.templates.direct_uses import named_in
 from webapp.automation.templates.models import Template, inventory_paths
@@ -16,6 +17,11 @@ from webapp.runs.plan import refuse_masks
 
 
 def _check(name: str, given: TemplateIn, by: Actor) -> CheckResult:
+    for index, question in enumerate(given.survey):
+        try:
+            check_size(question.pattern or "")
+        except ValueError as error:
+            raise Invalid(f"survey.{index}.pattern", str(error)) from None
     if given.run:
         require_powers(given.run, by)
     checked = _check_pipeline(name, given) if given.steps else _check_run(name, given)
@@ -29,7 +35,8 @@ def _check(name: str, given: TemplateIn, by: Actor) -> CheckResult:
 def _check_pipeline(name: str, given: TemplateIn) -> CheckResult:
     check_steps(name, given, templates.body_of)
     chosen = [inventories.path(step.inventory) for step in given.steps if step.inventory]
-    return CheckResult(uses=[*chosen, *(templates.path(step.template) for step in given.steps)])
+    launched = [templates.path(step.template) for step in given.steps if step.template]
+    return CheckResult(uses=[*chosen, *launched])
 
 
 def _check_run(name: str, given: TemplateIn) -> CheckResult:

@@ -6,24 +6,19 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictFloat, StrictInt, model_validator
 
+from playdeck.formats.variable_names import check_variable_name
 from webapp.automation.templates.answer_patterns import matches
 from webapp.common.masking import MASK
 from webapp.core.problems import FieldError, Invalid, suggestion
 from webapp.core.reading.fields import Line, Schema, join
 from webapp.core.storage.off_loop import grows_with_input
+from webapp.runs.request import Patterns
 
 _MOST_ERRORS = 20
 _LONGEST_TEXT = 100_000
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _ANY_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _CONTROL_BUT_LINES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-# As extra variables, these would replace what Ansible itself knows of the hosts and the play.
-_ANSIBLES_OWN = {
-    *("environment", "group_names", "groups", "hostvars", "omit", "play_hosts", "playbook_dir"),
-    *("inventory_dir", "inventory_file", "inventory_hostname", "inventory_hostname_short"),
-    *("role_name", "role_names", "role_path", "vars", "lookup", "query", "q"),
-    *("true", "false", "none", "True", "False", "None", "not"),
-}
+_NOT_IN_A_KEY = re.compile(r"\{[{%#]|^#jinja2:|^__ansible_")
 
 
 class QuestionType(StrEnum):
@@ -35,18 +30,23 @@ class QuestionType(StrEnum):
     BOOLEAN = auto()
     CHOICE = auto()
     CHOICES = auto()
+    DATA = auto()
 
 
 _TEXTS = (QuestionType.TEXT, QuestionType.TEXTAREA, QuestionType.SECRET)
 _PICKS = (QuestionType.CHOICE, QuestionType.CHOICES)
 
 
-def _variable_name(name: str) -> str:
-    if not _VARIABLE.fullmatch(name):
-        raise ValueError("A variable's name has letters, digits and _, and starts with no digit.")
-    if name.lower().lstrip("_").startswith("ansible_") or name in _ANSIBLES_OWN:
-        raise ValueError(f"{name} is one of Ansible's own variables, which a launch may not set.")
-    return name
+def check_data(value: Any) -> None:
+    """Ansible would template such a key, and decrypt such a value for whoever sent it."""
+    for key in value if isinstance(value, dict) else ():
+        if _NOT_IN_A_KEY.search(key):
+            raise ValueError(
+                "This is plain data, so it cannot have a vault, or a template as a key."
+            )
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            check_data(each)
 
 
 def _regular_expression(pattern: str) -> str:
@@ -57,14 +57,30 @@ def _regular_expression(pattern: str) -> str:
     return pattern
 
 
+class ChoicesFrom(Schema):
+    """Give one of `hosts`, `groups` and `output`."""
+
+    hosts: Patterns | None = Field(None, description="A host pattern, in the launch's inventory.")
+    groups: Line | None = Field(None, description="Its groups' names, as in `web_*,!web_old`.")
+    output: Line | None = Field(None, description="An output of `template`'s last successful run.")
+    template: Line | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.model_fields_set not in ({"hosts"}, {"groups"}, {"output", "template"}):
+            raise ValueError("Give `hosts`, or `groups`, or `output` with `template`.")
+        return self
+
+
 class Question(Schema):
-    name: Annotated[Line, AfterValidator(_variable_name)] = Field(description="The variable.")
+    name: Annotated[Line, AfterValidator(check_variable_name)] = Field(description="The variable.")
     type: QuestionType = QuestionType.TEXT
     label: Line | None = None
     help: Line | None = Field(None, description="A hint under the field.")
     required: bool = False
     default: Any = None
     choices: Annotated[list[Line | StrictInt | StrictFloat], Field(max_length=1000)] = []
+    choices_from: ChoicesFrom | None = Field(None, description="In place of `choices`.")
     min: StrictInt | StrictFloat | None = Field(
         None, description="The least value, length of text or number of choices."
     )
@@ -75,14 +91,20 @@ class Question(Schema):
 
     @model_validator(mode="after")
     def _check_rules(self) -> Self:
-        if (self.type in _PICKS) != bool(self.choices):
+        if self.choices and self.choices_from:
+            raise ValueError("Give `choices` or `choices_from`, not both.")
+        if (self.type in _PICKS) != bool(self.choices or self.choices_from):
             raise ValueError("The types `choice` and `choices` need `choices`, and no other does.")
         if len(set(map(str, self.choices))) != len(self.choices):
             raise ValueError("A choice is listed twice.")
         if self.pattern and self.type not in _TEXTS:
             raise ValueError("`pattern` goes only with `text`, `textarea` and `secret`.")
         has_bounds = self.min is not None or self.max is not None
-        if has_bounds and self.type in (QuestionType.BOOLEAN, QuestionType.CHOICE):
+        if has_bounds and self.type in (
+            QuestionType.BOOLEAN,
+            QuestionType.CHOICE,
+            QuestionType.DATA,
+        ):
             raise ValueError(f"`min` and `max` do not go with `{self.type}`.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is more than `max`.")
@@ -105,7 +127,8 @@ class Question(Schema):
             answer = None
         if answer is None:
             answer = self.default
-        if self.required and answer in (None, "", []):
+        blanks: tuple[Any, ...] = (None,) if self.type is QuestionType.DATA else (None, "", [])
+        if self.required and answer in blanks:
             raise ValueError("This question needs an answer.")
         return None if answer is None else self._checked(answer)
 
@@ -119,6 +142,8 @@ class Question(Schema):
         elif self.type is QuestionType.BOOLEAN:
             if not isinstance(answer, bool):
                 raise ValueError("Give true or false.")
+        elif self.type is QuestionType.DATA:
+            check_data(answer)
         elif self.type is QuestionType.CHOICE:
             return self._choice(answer)
         elif self.type is QuestionType.CHOICES:
@@ -153,6 +178,10 @@ class Question(Schema):
         return answer
 
     def _choice(self, answer: Any) -> Any:
+        if self.choices_from:  # The launch looks those up, and checks the answer against them.
+            if type(answer) not in (str, int, float):
+                raise ValueError("A choice is text or a number.")
+            return answer
         if isinstance(answer, bool) or answer not in self.choices:
             raise ValueError(f"Choose from: {', '.join(map(str, self.choices[:50]))}.")
         return self.choices[self.choices.index(answer)]
@@ -165,17 +194,22 @@ class Question(Schema):
 
 
 @grows_with_input
-def check_answers(survey: list[Question], given: dict[str, Any]) -> dict[str, Any]:
+def check_answers(
+    survey: list[Question], given: dict[str, Any], takes_any: bool = False
+) -> dict[str, Any]:
     """The variables that these answers and the defaults set. Raises Invalid with every fault."""
-    names = [question.name for question in survey]
-    errors = [
-        FieldError(
-            join("extra_vars", name),
-            f"The template's survey does not ask for this.{suggestion(name, names)}",
-        )
-        for name in [name for name in given if name not in names][:_MOST_ERRORS]
-    ]
-    values = {}
+    names, errors, values = [question.name for question in survey], [], {}
+    for name in (each for each in given if each not in names):
+        try:
+            if not takes_any:
+                nearest = suggestion(name, names)
+                raise ValueError(f"The template's survey does not ask for this.{nearest}")
+            check_data(given[check_variable_name(name)])
+            values[name] = given[name]
+        except ValueError as error:
+            errors.append(FieldError(join("extra_vars", name), str(error)))
+            if len(errors) == _MOST_ERRORS:
+                break
     for question in survey:
         try:
             if (value := question.value_for(given.get(question.name))) is not None:

@@ -140,7 +140,7 @@ class _Delivery:
 
     def _projects(self) -> Iterator[Source]:
         steps = self._template.steps
-        launches = [(templates.body_of(each.template, ""), each.fields) for each in steps]
+        launches = [(templates.body_of(s.template, ""), s.fields) for s in steps if s.template]
         for template, fields in launches or [(self._template, {})]:
             # Hosts in place have no say in which it is, and may be many.
             run = template.request

@@ -1,7 +1,7 @@
 """The pages that every kind of named thing has: list, create, edit and delete."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -34,26 +34,29 @@ def address_of_use(path: str) -> str | None:
     return url_for(f"{plural}.edit", name=name) if thing and may_edit(thing) else None
 
 
+class EditForm(Protocol):
+    """`form_fields.Fields` is one."""
+
+    def fill(self, body: Mapping[str, Any], /) -> dict[str, Any]: ...
+
+    def read(self, form: Form, /) -> dict[str, Any]: ...
+
+
 def add_pages(
     pages: Blueprint,
     store: NamedThingStore[Any, Any],
-    to_body: Callable[[Form], dict[str, Any]],
-    to_fields: Callable[[Any], Mapping[str, Any]] = lambda thing: thing.shown,
+    fields: EditForm,
     context: Callable[[], dict[str, Any]] = dict,
-    defaults: Mapping[str, Any] | None = None,
+    new: Callable[[], Mapping[str, Any]] = dict,
     read: Permission = Permission.EDIT_THINGS,
     after_saving: str | None = None,
 ) -> None:
     """Add the endpoints `index`, `new`, `edit` and `delete`.
 
-    They render `index.html` (with `things`) and `form.html` (with `form`, and `thing` or None)
-    from the feature's folder in `templates/`; they extend those in `core/named/`.
-    `to_body` turns the
-    form into the body of a PUT, `to_fields` a saved thing into the form's values, and `context`
-    gives the form's template whatever else it needs. A new thing's form starts from `defaults`
-    and the query string. A saved thing leads to the list, or to its endpoint `after_saving`.
+    They render the feature's `index.html` and `form.html`, which extend those in `core/named/`.
+    `context` gives the form's template what else it needs. A new thing's form starts from what
+    `new` gives, and from the query string. Saving leads to the list, or to `after_saving`.
     """
-
     folder = "/".join(pages.import_name.split(".")[1:-1])
     pages.add_app_template_filter(in_words, "use_in_words")
     pages.add_app_template_global(may_edit)
@@ -63,7 +66,7 @@ def add_pages(
     def show_form(thing: NamedThing | None, initial: Mapping[str, Any]) -> ResponseReturnValue:
         def save(form: Form) -> str:
             name = thing.name if thing else form.text("name").strip()
-            body = validate(store.schema, to_body(form))
+            body = validate(store.schema, fields.read(form))
             if thing:
                 saved = store.change(name, lambda _saved: body, current_actor(), seen_in_form())
             else:
@@ -86,16 +89,16 @@ def add_pages(
         template = f"{folder}/index.html"
         return render_template(template, store=store, things=things, more=more, q=query.q)
 
-    @pages.route(f"/{store.plural}/new", methods=["GET", "POST"])
+    @pages.route(f"/{store.plural}/new", endpoint="new", methods=["GET", "POST"])
     @requires(store.edited_with)
-    def new() -> ResponseReturnValue:
-        return show_form(None, {**(defaults or {}), **request.args.to_dict()})
+    def create() -> ResponseReturnValue:
+        return show_form(None, {**new(), **request.args.to_dict()})
 
     @pages.route(f"/{store.plural}/<name>/edit", methods=["GET", "POST"])
     @requires(store.edited_with)
     def edit(name: str) -> ResponseReturnValue:
         thing = store.get_to_edit(name, current_actor())
-        return show_form(thing, {**to_fields(thing), SEEN_FIELD: thing.version})
+        return show_form(thing, {**fields.fill(thing.shown), SEEN_FIELD: thing.version})
 
     @pages.post(f"/{store.plural}/<name>/delete")
     @requires(store.edited_with)

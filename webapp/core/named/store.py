@@ -162,7 +162,10 @@ class NamedThingStore(Generic[Thing, Body]):
         """A page of things, fewer if they are large, and whether more follow."""
         name, most = self.model.name, query.per_page
         following = sa.select(name, sa.func.length(self.model.shown))
-        found = following.where(name.in_(query.choose(self.names())))
+        titled = sa.select(name, self.model.shown["title"].as_string())
+        has_titles = query.q and "title" in self.schema.model_fields
+        titles: dict[str, str] = dict(db.session.execute(titled).all()) if has_titles else {}
+        found = following.where(name.in_(query.choose(self.names(), titles)))
         sizes = db.session.execute(found.order_by(name)).all()
         fitting = sizes[: count_fitting([size for _, size in sizes[:most]])]
         chosen = sa.select(self.model).where(name.in_([each for each, _ in fitting]))

@@ -7,11 +7,10 @@ from typing import Any
 import yaml
 
 from playdeck.formats.vaulted import UNSAFE_KEY, is_marked
+from playdeck.formats.yaml_text import QUICK_LOADER
 from webapp.core.problems import Invalid
 from webapp.core.settings import settings
 from webapp.core.storage.off_loop import grows_with_input
-
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -23,7 +22,7 @@ def letting_others_run(found: dict[str, Any]) -> dict[str, Any]:
 
 @grows_with_input
 def parse_json(text: str) -> Any:
-    """Raises ValueError, with the cause, for text that is not JSON or is nested too deeply."""
+    """Raises ValueError, with the cause, for text that is not JSON or is past the limits."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")
@@ -34,8 +33,11 @@ def parse_json(text: str) -> Any:
         document = json.loads(text, parse_constant=refuse, object_hook=letting_others_run)
     except RecursionError:
         raise too_deep from None
-    level = [document]
+    level, left = [document], settings().max_yaml_nodes
     for _ in range(limit + 1):
+        if (left := left - len(level)) < 0:
+            most = settings().max_yaml_nodes
+            raise ValueError(f"it has over {most} values (PLAYDECK_MAX_YAML_NODES)")
         if any(isinstance(each, str) and _SURROGATE.search(each) for each in level):
             raise ValueError("a \\u escape names half of a character")
         if any(each in (float("inf"), float("-inf")) for each in level if type(each) is float):
@@ -57,7 +59,7 @@ def compose_yaml(text: str, field: str) -> yaml.Node | None:
     """Return the document's nodes. No value is built, so tags such as `!vault` need no support."""
     try:
         _check_size(text, field, settings().max_nesting, settings().max_yaml_nodes)
-        node: yaml.Node | None = yaml.compose(text, Loader=_LOADER)
+        node: yaml.Node | None = yaml.compose(text, Loader=QUICK_LOADER)
     except yaml.MarkedYAMLError as error:
         raise Invalid(field, _explain(error, text)) from None
     except yaml.reader.ReaderError as error:
@@ -94,7 +96,7 @@ def _check_size(text: str, field: str, max_nesting: int, max_nodes: int) -> None
     total = 0
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, Loader=_LOADER):
+    for event in yaml.parse(text, Loader=QUICK_LOADER):
         if isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _ in open_nodes):
                 raise Invalid(field, f"The YAML alias *{event.anchor} refers to itself.")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
@@ -29,6 +30,34 @@ _IN_QUERY = {
     name: f" Where a route takes it, it goes in the address, as ?{name}=..."
     for name in ("wait", "fail", "follow")
 }
+# By the code of pydantic's error, or by its first word.
+_WANTED = {
+    "string_too_short": "at least {min_length} characters",
+    "string_too_long": "at most {max_length} characters",
+    "string_pattern_mismatch": "this in another form: it has a character that is not allowed there",
+    "too_short": "at least {min_length} items",
+    "too_long": "at most {max_length} items",
+    "greater_than": "more than {gt}",
+    "greater_than_equal": "{ge} or more",
+    "less_than_equal": "at most {le}",
+    "string": "text",
+    "int": "a whole number",
+    "bool": "true or false",
+    "list": "a list",
+    **dict.fromkeys(("float", "finite"), "a number"),
+    **dict.fromkeys(("dict", "model"), "an object of names and values"),
+    **dict.fromkeys(("literal", "enum"), "{expected}"),
+    **dict.fromkeys(("date", "datetime"), "a date, such as 2030-01-31"),
+}
+
+
+class Typed(Enum):
+    """In a field's annotation: how a form takes it, where the type alone does not say."""
+
+    SECRET = auto()
+    LINES = auto()
+    NAMES = auto()
+    FILE = auto()
 
 
 class Schema(BaseModel):
@@ -102,13 +131,15 @@ def _split_commas(values: Any) -> Any:
 
 Line = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_one_line)]
 LongLine = Annotated[str, Field(max_length=100_000), AfterValidator(_one_line)]
-Paths = Line | Annotated[list[Line], Field(max_length=100)]
+Paths = Annotated[Line | Annotated[list[Line], Field(max_length=100)], Typed.LINES]
 # Each stops at the first wrong item, since a million of them would fill the memory with errors.
 UP_TO_A_MILLION = Field(max_length=1_000_000, fail_fast=True)
 UP_TO_10_000 = Field(max_length=10_000, fail_fast=True)
 Data = Annotated[dict[str, Any], AfterValidator(_plain_keys)]
-FileText = Annotated[str, AfterValidator(tidy), AfterValidator(unindented)]
+FileText = Annotated[str, AfterValidator(tidy), AfterValidator(unindented), Typed.FILE]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Names = Annotated[list[Line], UP_TO_10_000, Typed.NAMES]
+Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
 CommaSeparated = BeforeValidator(_split_commas)
 
 
@@ -142,12 +173,20 @@ def _errors(detail: Any, given: Any, field: str) -> list[tuple[FieldError, bool]
     cause = detail.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownFields):
         return [(FieldError(join(*path, n), text), False) for n, text in cause.messages.items()]
-    message = str(cause) if isinstance(cause, ValueError) else detail["msg"]
-    message = re.sub(r"(a valid )?dictionary( or instance of \w+)?", "an object", message)
-    counted = "character" if isinstance(detail.get("input"), str) else "item"
-    message = re.sub(r"item(s?) after validation", rf"{counted}\1", message)
-    error = FieldError(join(*path), message.removesuffix(".") + ".")
-    return [(error, detail["type"].endswith("_type"))]
+    return [(FieldError(join(*path), _message(detail)), detail["type"].endswith("_type"))]
+
+
+def _message(detail: Any) -> str:
+    """In our own words, by pydantic's code for the error."""
+    code, facts = detail["type"], detail.get("ctx", {})
+    if isinstance(cause := facts.get("error"), ValueError):
+        return f"{str(cause).removesuffix('.')}."
+    if code in ("too_short", "too_long") and isinstance(detail["input"], str):
+        code = f"string_{code}"
+    if facts.get("min_length") == 1:
+        return "Fill this in." if code == "string_too_short" else "Give at least one."
+    wanted = _WANTED.get(code) or _WANTED.get(code.partition("_")[0])
+    return f"Give {wanted.format(**facts)}." if wanted else f"{detail['msg'].removesuffix('.')}."
 
 
 def _most_telling(found: list[tuple[FieldError, bool]]) -> list[FieldError]:
@@ -161,7 +200,7 @@ def _most_telling(found: list[tuple[FieldError, bool]]) -> list[FieldError]:
             continue
         if field not in kept:
             kept[field] = message
-        elif only_type and (kind := message.removeprefix("Input should be ")) not in kept[field]:
+        elif only_type and (kind := message.removeprefix("Give ")) not in kept[field]:
             kept[field] = f"{kept[field].removesuffix('.')} or {kind}"
     return [FieldError(*each) for each in kept.items()]
 

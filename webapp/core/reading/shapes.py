@@ -10,25 +10,25 @@ from pydantic.fields import FieldInfo
 
 # A schema lists its inherited fields first, but a reader looks for these.
 _LEADING = (
-    *("name", "description", "environment", "template", "project"),
-    *("playbook", "module", "args", "hosts", "path", "cron", "timezone"),
+    *("name", "title", "description", "environment", "template", "project"),
+    *("playbook", "module", "args", "hosts", "path", "cron", "rrule", "timezone"),
 )
 
 
 def takes_only_text(annotation: Any) -> bool:
-    branches = _branches(annotation)
+    branches = branches_of(annotation)
     return str in branches and not any(each in (int, float, bool, Any) for each in branches)
 
 
 def of_item(annotation: Any) -> Any:
-    lists = (each for each in _branches(annotation) if get_origin(each) is list)
+    lists = (each for each in branches_of(annotation) if get_origin(each) is list)
     return next((get_args(each)[0] for each in lists), Any)
 
 
 def of_value(annotation: Any, key: str) -> Any:
-    if field := _fields(annotation).get(key):
+    if field := fields_of(annotation).get(key):
         return field.annotation
-    mappings = (each for each in _branches(annotation) if get_origin(each) is dict)
+    mappings = (each for each in branches_of(annotation) if get_origin(each) is dict)
     return next((get_args(each)[1] for each in mappings), Any)
 
 
@@ -39,7 +39,7 @@ def without_defaults(annotation: Any, value: Any) -> Any:
     if isinstance(value, list):
         item = of_item(annotation)
         return [without_defaults(item, each) for each in value]
-    fields = _fields(annotation)
+    fields = fields_of(annotation)
     keys = dict.fromkeys([*(key for key in (*_LEADING, *fields) if key in fields), *value])
     return {
         key: without_defaults(of_value(annotation, key), value[key])
@@ -59,8 +59,8 @@ def _is_default(field: FieldInfo, value: Any) -> bool:
     return value == field.default and are_the_same(value, field.default)
 
 
-def _fields(annotation: Any) -> dict[str, FieldInfo]:
-    for each in _branches(annotation):
+def fields_of(annotation: Any) -> dict[str, FieldInfo]:
+    for each in branches_of(annotation):
         if isinstance(each, type) and issubclass(each, BaseModel):
             return _fields_by_alias(each)
     return {}
@@ -71,10 +71,17 @@ def _fields_by_alias(schema: type[BaseModel]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in schema.model_fields.items()}
 
 
-def _branches(annotation: Any) -> list[Any]:
+def marks_in(annotation: Any) -> list[Any]:
+    """What `Annotated` says of it, at any depth."""
+    parts = get_args(annotation)
+    own = parts[1:] if get_origin(annotation) is Annotated else ()
+    return [*own, *(mark for part in parts[: len(parts) - len(own)] for mark in marks_in(part))]
+
+
+def branches_of(annotation: Any) -> list[Any]:
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _branches(parts[0])
+        return branches_of(parts[0])
     if origin in (Union, UnionType):
-        return [each for part in parts for each in _branches(part)]
+        return [each for part in parts for each in branches_of(part)]
     return [annotation]

@@ -1,14 +1,18 @@
-"""How pages show times and data."""
+"""How pages show times, data and messages."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import yaml
 from flask import Flask
+from markupsafe import Markup
 
-from webapp.core.web.forms import as_yaml
-from webapp.core.web.moments import readers_zone
-from webapp.core.web.wording import with_code
+from playdeck.formats.yaml_text import as_tidy_yaml
+from webapp.core.storage.off_loop import grows_with_input
+from webapp.core.web.form_fields import readers_zone
+
+_MOST_VALUES, _LONGEST_TEXT = 5000, 100_000
+_ADVICE_FOR_CURL = re.compile(r" With curl, .*?\.(?= |$)")
 
 
 def init_filters(app: Flask) -> None:
@@ -27,16 +31,31 @@ def duration(length: timedelta | float) -> str:
     return f"{minutes // 60} h {minutes % 60} min"
 
 
-class _WithBlocks(yaml.SafeDumper):
-    """Not for a form, where trimming the field would take a last block's final line break."""
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-
+@grows_with_input
 def readable_yaml(value: Any) -> str:
-    return as_yaml(value, _WithBlocks)
+    """Of a large value, only as much as a person could read."""
+    left = _MOST_VALUES
+
+    def start_of(each: Any) -> Any:
+        nonlocal left
+        if isinstance(each, str):
+            left -= len(each) * _MOST_VALUES // _LONGEST_TEXT
+            each = each[:_LONGEST_TEXT]
+        left -= 1
+        if isinstance(each, dict):
+            return {key: start_of(part) for key, part in each.items() if left >= 0}
+        return [start_of(part) for part in each if left >= 0] if isinstance(each, list) else each
+
+    text = "" if value in (None, {}, []) else as_tidy_yaml(start_of(value)).removesuffix("...\n")
+    return text + ("… This is cut short here. The API has all of it." if left < 0 else "")
 
 
 def in_utc(moment: datetime | str) -> datetime:
     return (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(UTC)
+
+
+def with_code(message: str) -> Markup:
+    """With what it has in backticks set as code."""
+    parts = re.split(r"`([^`\n]+)`", _ADVICE_FOR_CURL.sub("", message))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(each) if n % 2 else each for n, each in enumerate(parts))

@@ -1,7 +1,9 @@
 """Forms on pages: what was typed, what was wrong with it, and what happens on submit."""
 
+import json
 import textwrap
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -10,9 +12,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
 from playdeck.formats.text import tidy
-from playdeck.formats.vaulted import KEY_OF_TAG
-from playdeck.formats.yaml_writing import QUICK_DUMPER
-from webapp.common.masking import MASK
+from playdeck.formats.yaml_text import QUICK_DUMPER, dump_yaml, load_values
 from webapp.core.problems import FieldError, Invalid, Problem
 from webapp.core.reading.documents import compose_yaml, parse_json
 from webapp.core.reading.text import read_text
@@ -35,7 +35,7 @@ class Form:
         self.problem: Problem | None = None
         self.warnings: list[str] = []
         """For the page that follows, if the form is accepted."""
-        self.in_place = False
+        self.is_sent_by_script = False
         """Whether the page's script may submit it and show the errors without a reload."""
         self.aliases: dict[str, str] = {}
         """The form's names for items of the body's lists, such as `steps.0`."""
@@ -56,33 +56,21 @@ class Form:
     def checked(self, name: str) -> bool:
         return self.values.get(name) not in (None, False, "", "false")
 
-    def is_untouched(self, *names: str) -> bool:
+    def saved(self, prefix: str = "") -> dict[str, Any] | None:
+        """The body that its fields were filled from. A query string can give only text."""
+        found = self.initial.get(f"{prefix}saved")
+        return found if isinstance(found, dict) else None
+
+    def is_untouched(self, *names: str, shown: Mapping[str, Any] | None = None) -> bool:
         """Whether these fields were sent back just as they were shown."""
-        shown = MultiDict(self.initial)
+        before = MultiDict(self.initial if shown is None else shown)
         return request.method == "POST" and all(
-            _as_sent(shown.getlist(name)) == _as_sent(self.values.getlist(name)) for name in names
+            _as_sent(before.getlist(name)) == _as_sent(self.values.getlist(name)) for name in names
         )
 
     def filled(self, *names: str) -> dict[str, Any]:
-        """Those of these fields that are not blank. What was typed is trimmed."""
-        texts = {name: self._trimmer(name)(self.text(name)) for name in names}
-        return {name: text for name, text in texts.items() if text}
-
-    def lines(self, *names: str) -> dict[str, list[str]]:
-        """Those of these fields that are not blank, each as a list of its lines."""
-        return {
-            name: list(filter(None, map(self._trimmer(name), text.split("\n"))))
-            for name, text in self.filled(*names).items()
-        }
-
-    def _trimmer(self, name: str) -> Callable[[str], str]:
-        return str if self.is_untouched(name) else str.strip
-
-    def secrets(self, *names: str) -> dict[str, Any]:
-        """Secret fields as a PUT takes them: a blank one keeps what is stored."""
-        kept = [n for n in names if self.initial.get(n) and not self.checked(f"forget-{n}")]
-        typed = {name: text for name in names if (text := self.text(name))}
-        return dict.fromkeys(kept, MASK) | typed
+        """Those of these fields that are not blank, trimmed."""
+        return {name: text for name in names if (text := self.text(name).strip())}
 
     def upload(self, name: str) -> str | None:
         file = request.files.get(name)
@@ -119,7 +107,7 @@ class Form:
                 if error.field == name or error.field.startswith(f"{name}."):
                     self._placed.add(error)
                     part = error.field[len(name) + 1 :]
-                    messages.append(f"{part}: {error.message}" if part else error.message)
+                    messages.append(_with_place(part, error.message))
         return messages
 
     def errors_left(self, name: str) -> list[str]:
@@ -127,8 +115,7 @@ class Form:
         errors = self.problem.errors if self.problem else []
         left = [e for e in errors if e not in self._placed and f"{e.field}.".startswith(f"{name}.")]
         self._placed.update(left)
-        parts = ((field[len(name) + 1 :], message) for field, message in left)
-        return [f"`{part}`: {message}" if part else message for part, message in parts]
+        return [_with_place(field[len(name) + 1 :], message) for field, message in left]
 
     def other_errors(self) -> list[str]:
         """What no field has shown so far."""
@@ -137,7 +124,7 @@ class Form:
         if not self.problem.errors:
             return [self.problem.detail]
         left = (each for each in self.problem.errors if each not in self._placed)
-        return [f"`{field}`: {message}" if field else message for field, message in left]
+        return [_with_place(field.removeprefix("run."), message) for field, message in left]
 
 
 def _as_sent(values: list[Any]) -> set[str]:
@@ -149,43 +136,32 @@ def _as_sent(values: list[Any]) -> set[str]:
 
 @grows_with_input
 def _read_values(text: str, field: str) -> Any:
-    try:
+    with suppress(ValueError):
         return parse_json(text)
-    except ValueError:
-        compose_yaml(text, field)
-    try:
-        return yaml.load(text, Loader=_JsonValues)
+    compose_yaml(text, field)
+    try:  # YAML also has values such as `.nan`, which a request cannot hold.
+        return parse_json(json.dumps(load_values(text)))
     except (yaml.YAMLError, ValueError) as error:
         cause = getattr(error, "problem", None) or error
         raise Invalid(field, f"Only plain values can be given here: {cause}.") from None
 
 
-def _construct_marked(loader: yaml.SafeLoader, node: Any) -> dict[str, Any]:
-    return {KEY_OF_TAG[node.tag]: loader.construct_scalar(node)}
-
-
-class _JsonValues(yaml.SafeLoader):
-    """Keeps a date as the text that was typed, and a key as text, as JSON would."""
-
-    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
-        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
-        "tag:yaml.org,2002:binary": yaml.SafeLoader.construct_undefined,
-        "tag:yaml.org,2002:set": yaml.SafeLoader.construct_undefined,
-        **dict.fromkeys(KEY_OF_TAG, _construct_marked),
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return {str(key): each for key, each in super().construct_mapping(node, deep).items()}
-
-
 @grows_with_input
-def as_yaml(value: Any, dumper: type[yaml.SafeDumper] = yaml.SafeDumper) -> str:
+def as_yaml(value: Any) -> str:
     """What `Form.data` reads back as the same value."""
     if value in (None, {}, []):
         return ""
-    if size_of(value, up_to=LARGE) >= LARGE:
-        dumper = QUICK_DUMPER  # Not always, because it escapes emoji.
-    return yaml.dump(value, Dumper=dumper, sort_keys=False, allow_unicode=True, width=1000)
+    # The quick one escapes emoji.
+    is_large = size_of(value, up_to=LARGE) >= LARGE
+    return dump_yaml(value, QUICK_DUMPER if is_large else yaml.SafeDumper).removesuffix("...\n")
+
+
+def _with_place(part: str, message: str) -> str:
+    """`part` is the path to the wrong value, inside a field."""
+    places = (
+        f"item {int(each) + 1}" if each.isdecimal() else f"`{each}`" for each in part.split(".")
+    )
+    return f"In {', '.join(places)}: {message}" if part else message
 
 
 def flash_warnings(warnings: list[str]) -> None:
@@ -206,7 +182,7 @@ def form_page(
 ) -> ResponseReturnValue:
     """Show a form. On a POST, go to the address that `submit` returns, or show its Problem."""
     form = Form(initial)
-    form.in_place = True
+    form.is_sent_by_script = True
     if request.method == "POST":
         g.accepted_cancels = form.text("accepted_cancels")
         try:

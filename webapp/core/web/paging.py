@@ -1,7 +1,7 @@
 """Lists in pages. A page starts after a key, so a deep one costs no more than the first."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate, islice
 from typing import Annotated, Generic, TypeVar
 from urllib.parse import quote, urlencode
@@ -31,14 +31,15 @@ class AfterName(PageQuery):
 
 class NameSearch(AfterName):
     q: Annotated[str, Field(max_length=1000)] = Field(
-        "", description="Words that the name must all contain, in any case."
+        "", description="Words that the name, or a title, must all contain, in any case."
     )
 
-    def choose(self, names: Iterable[str]) -> list[str]:
+    def choose(self, names: Iterable[str], titles: Mapping[str, str] | None = None) -> list[str]:
         """Of sorted names, a page and one more. SQLite would ignore case only in ASCII."""
         wanted = set(self.q.casefold().split())
         later = (name for name in names if name > self.after)
-        found = (name for name in later if all(word in name.casefold() for word in wanted))
+        texts = ((name, f"{name} {(titles or {}).get(name) or ''}".casefold()) for name in later)
+        found = (name for name, text in texts if all(word in text for word in wanted))
         return list(islice(found, self.per_page + 1))
 
 

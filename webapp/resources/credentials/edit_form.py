@@ -1,60 +1,90 @@
-"""Between a credential and the form that edits it."""
+"""The form that edits a credential, and another form's choice of one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from webapp.common.masking import MASK
 from webapp.core.problems import Invalid
 from webapp.core.reading.fields import validate
-from webapp.core.web.forms import Form, as_yaml
-from webapp.resources.credentials.models import Credential
-from webapp.resources.credentials.schema import SECRET_FIELDS, SECRET_OBJECTS, Reference
+from webapp.core.web.form_fields import Codec, Fields, Lines, NamedSecrets, Values
+from webapp.core.web.forms import Form
+from webapp.resources.credentials.schema import (
+    SECRET_FIELDS,
+    SECRET_OBJECTS,
+    Reference,
+    SavedCredentialIn,
+)
+from webapp.resources.credentials.store import credentials
+
+_KEPT = ":kept"  # No credential's name has a colon.
 
 
-def to_fields(credential: Credential) -> dict[str, Any]:
-    fields = dict(credential.shown)
-    references = {
-        name: fields.pop(name) for name in SECRET_FIELDS if _is_reference(fields.get(name))
-    }
+class CredentialChoice(Codec):
+    """One in place, or a list, can only be kept as the API gave it."""
+
+    def fill(self, name: str, value: Any) -> Values:
+        return {name: value if isinstance(value, str) else _KEPT}
+
+
+def credential_options(form: Form) -> dict[str, str]:
+    saved = (form.saved() or {}).get("credential", "")
+    is_list = isinstance(saved, list) and all(isinstance(each, str) for each in saved)
+    label = ", then ".join(saved) if is_list else "As it was given through the API"
+    return ({} if isinstance(saved, str) else {_KEPT: label}) | {n: n for n in credentials.names()}
+
+
+class _Files(NamedSecrets):
+    """A file has many lines, so a save adds only one."""
+
+    def typed(self, form: Form, name: str) -> dict[str, str]:
+        variable, text = (
+            form.text(name).strip(),
+            form.upload("file_text_file") or form.text("file_text"),
+        )
+        if bool(variable) != bool(text):
+            raise Invalid("file_text" if variable else name, "A file needs a variable and a text.")
+        return {variable: text} if text else {}
+
+
+_OWN = Fields(
+    SavedCredentialIn,
+    [
+        "environment",
+        "username",
+        "become_method",
+        "become_user",
+        *SECRET_FIELDS,
+        "vault_passwords",
+        "env",
+        "vars",
+    ],
+    files=_Files(),
+)
+_REFERENCE = Fields(Reference, ["lookup", "options"], terms=Lines())
+
+
+def fill(body: Mapping[str, Any]) -> Values:
+    own = {name: value for name, value in body.items() if not isinstance(value, dict)}
+    references = {name: body[name] for name in SECRET_FIELDS if name in body.keys() - own.keys()}
     for group in SECRET_OBJECTS:
-        named = fields.pop(group, {})
-        references |= {f"{group}.{name}": v for name, v in named.items() if _is_reference(v)}
-        fields[f"keep-{group}"] = [name for name, each in named.items() if not _is_reference(each)]
-    rows = {f"s{index}": each for index, each in enumerate(references.items())}
-    for key, (name, reference) in rows.items():
-        fields |= {
-            f"{key}.field": name,
-            f"{key}.lookup": reference["lookup"],
-            f"{key}.terms": "\n".join(reference.get("terms", [])),
-            f"{key}.saved": reference,
-            f"{key}.options": as_yaml(reference.get("options")),
-        }
-    return fields | {"store": list(rows)}
+        named = body.get(group, {})
+        own[group] = {name: each for name, each in named.items() if isinstance(each, str)}
+        references |= {f"{group}.{k}": v for k, v in named.items() if k not in own[group]}
+    values = _OWN.fill(own) | {"store": [f"s{index}" for index in range(len(references))]}
+    for key, (name, reference) in zip(values["store"], references.items(), strict=True):
+        values |= {f"{key}.field": name} | _REFERENCE.fill(reference, f"{key}.")
+    return values
 
 
-def to_body(form: Form) -> dict[str, Any]:
-    body = form.filled("environment", "username", "become_method", "become_user")
-    body |= form.secrets(*SECRET_FIELDS)
-    body |= {group: pairs for group in SECRET_OBJECTS if (pairs := secret_pairs(form, group))}
+def read(form: Form) -> Values:
+    body = _OWN.read(form)
     for key in form.chosen("store"):
-        if form.filled(*(f"{key}.{part}" for part in ("field", "lookup", "terms", "options"))):
+        if form.filled(*(f"{key}.{part}" for part in ("field", *_REFERENCE.names))):
             _add_reference(body, form, key)
-    # A blank field cannot tell an empty secret from none.
-    return {name: "" for name in SECRET_FIELDS if form.initial.get(name) == ""} | body
+    return body
 
 
-def secret_pairs(form: Form, field: str) -> dict[str, str]:
-    """The stored secrets that are still ticked, and the new ones from lines of NAME=secret."""
-    pairs = dict.fromkeys(form.chosen(f"keep-{field}"), MASK)
-    for number, line in enumerate(form.text(field).split("\n"), 1):
-        name, equals, secret = line.partition("=")
-        if equals:
-            pairs[name.strip()] = secret
-        elif line.strip():
-            raise Invalid(field, f"Line {number} has no = between the name and the secret.")
-    return pairs
-
-
-def _add_reference(body: dict[str, Any], form: Form, key: str) -> None:
+def _add_reference(body: Values, form: Form, key: str) -> None:
     """It takes the place of a stored secret, but not of one that was typed."""
     field = form.text(f"{key}.field").strip()
     group, _, name = field.partition(".")
@@ -63,20 +93,8 @@ def _add_reference(body: dict[str, Any], form: Form, key: str) -> None:
     elif group in SECRET_OBJECTS and name:
         holder = body.setdefault(group, {})
     else:
-        choices = ", ".join([*SECRET_FIELDS, "env.NAME"])
-        raise Invalid(f"{key}.field", f"Give one of {choices} and vault_passwords.ID.")
-    if holder.get(name, MASK) != MASK:
+        choices = ", ".join([*SECRET_FIELDS, *(f"{each}.NAME" for each in SECRET_OBJECTS)])
+        raise Invalid(f"{key}.field", f"Give one of {choices}.")
+    if holder.get(name, MASK) not in (MASK, ""):
         raise Invalid(f"{key}.field", f"{field} is given twice. Keep one of the two.")
-    reference = {
-        "lookup": form.text(f"{key}.lookup").strip() or None,
-        "terms": [line.strip() for line in form.text(f"{key}.terms").split("\n") if line.strip()],
-        "options": form.data(f"{key}.options"),
-    }
-    saved = form.initial.get(f"{key}.saved")
-    if isinstance(saved, dict) and form.is_untouched(f"{key}.terms"):
-        reference["terms"] = saved.get("terms")
-    holder[name] = validate(Reference, reference, key).as_given()
-
-
-def _is_reference(secret: Any) -> bool:
-    return isinstance(secret, dict)
+    holder[name] = validate(Reference, _REFERENCE.read(form, f"{key}."), key).as_given()

@@ -32,6 +32,8 @@ class ResolvedCredential:
     secrets: list[str] = field(default_factory=list)
     uses: list[str] = field(default_factory=list)
     deferred: Deferred = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
 
     def __or__(self, later: "ResolvedCredential") -> "ResolvedCredential":
         given = {name: value for name, value in vars(later.login).items() if value}
@@ -44,6 +46,9 @@ class ResolvedCredential:
             self.secrets + later.secrets,
             self.uses + later.uses,
             self.deferred | later.deferred,
+            self.variables | later.variables,
+            {name: text for name, text in self.files.items() if name not in later.env}
+            | later.files,
         )
 
 
@@ -72,10 +77,14 @@ def open_credential(
     # The environment first: the other lookups may need it to get into their store.
     literal_env = {name: each for name, each in given.env.items() if isinstance(each, str)}
     opened.env = {name: text_of(v, f"env.{name}", literal_env) for name, v in given.env.items()}
-    opened.vault_passwords = {
-        name: text_of(each, f"vault_passwords.{name}", opened.env)
-        for name, each in given.vault_passwords.items()
-    }
+    groups = [
+        {
+            name: text_of(v, f"{group}.{name}", opened.env)
+            for name, v in getattr(given, group).items()
+        }
+        for group in ("vault_passwords", "vars", "files")
+    ]
+    opened.vault_passwords, opened.variables, opened.files = groups
     texts = {
         name: text_of(secret, name, opened.env)
         for name in SECRET_FIELDS
@@ -95,7 +104,7 @@ def open_credential(
         opened.login.certificate = _certificate(opened, certificate, key)
     except KeyTrouble as trouble:
         raise Invalid(join(place, trouble.field), f"{owner}: {trouble}") from None
-    secrets = [*texts.values(), *opened.vault_passwords.values(), *opened.env.values()]
+    secrets = [secret for each in (texts, opened.env, *groups) for secret in each.values()]
     secrets += [key] if key and "PRIVATE KEY" in key else []
     opened.secrets = [each for each in secrets if each and each not in opened.deferred]
     return opened

@@ -18,7 +18,7 @@ pages.context_processor(
 )
 
 
-add_pages(pages, credentials, edit_form.to_body, edit_form.to_fields)
+add_pages(pages, credentials, edit_form)
 
 
 @pages.post("/known-hosts/forget")

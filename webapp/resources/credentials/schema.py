@@ -1,17 +1,18 @@
 """What a credential holds, and which of it is secret."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from webapp.core.named.schema import ThingIn
-from webapp.core.reading.fields import Data, Line, LongLine, Schema
+from webapp.core.problems import Invalid
+from webapp.core.reading.fields import Data, Line, LongLine, Schema, Typed
 from webapp.core.reading.passwords import ListItem
 from webapp.core.reading.secrets import Change, Place
 
 SECRET_FIELDS = ("password", "ssh_key", "passphrase", "ssh_certificate", "become_password")
-SECRET_OBJECTS = ("vault_passwords", "env")
+SECRET_OBJECTS = ("vault_passwords", "env", "vars", "files")
 _SECRET_OPTION = re.compile(
     r"(?i)(.*_)?(token|password|passphrase|secret|secret_id|(secret|access|api)_key|jwt)"
 )
@@ -45,9 +46,13 @@ def _named_like(pattern: str, rule: str) -> AfterValidator:
 
 _Text = Annotated[str, BeforeValidator(_digits_as_text), AfterValidator(_without_nul)]
 # Ansible hands a password to ssh in 16 kB of shared memory.
-Password = Annotated[_Text, Field(max_length=1024)]
-LongSecret = Annotated[_Text, Field(max_length=30_000)]
+Password = Annotated[_Text, Field(max_length=1024), Typed.SECRET]
+LongSecret = Annotated[_Text, Field(max_length=30_000), Typed.SECRET]
 Word = Annotated[Line, Field(pattern=r"^[^\s-]")]
+_IN_THE_ENVIRONMENT = _named_like(
+    r"(?!PLAYDECK_)[A-Za-z_]\w{0,199}",
+    "a name has letters, digits and _, and does not start with PLAYDECK_",
+)
 
 
 class Reference(Schema):
@@ -77,16 +82,28 @@ class CredentialIn(ThingIn):
     become_user: Word | None = None
     become_password: Password | Reference | None = None
     vault_passwords: Annotated[
-        dict[str, Annotated[_Text, Field(min_length=1, max_length=10_000)] | Reference],
+        dict[
+            str, Annotated[_Text, Field(min_length=1, max_length=10_000), Typed.SECRET] | Reference
+        ],
         _named_like(r"[\w.-]+", "a vault id has letters, digits and . _ -"),
     ] = {}
-    env: Annotated[
+    env: Annotated[dict[str, LongSecret | Reference], _IN_THE_ENVIRONMENT] = {}
+    vars: Annotated[
         dict[str, LongSecret | Reference],
         _named_like(
-            r"(?!PLAYDECK_)[A-Za-z_]\w*",
-            "a name has letters, digits and _, and does not start with PLAYDECK_",
+            r"(?!playdeck_|__ansible_)[A-Za-z_]\w*",
+            "a name has letters, digits and _, and does not start with playdeck_",
         ),
-    ] = {}
+    ] = Field({}, description="Secret Ansible variables. They win over any others.")
+    files: Annotated[
+        dict[str, Annotated[_Text, Field(max_length=200_000)] | Reference], _IN_THE_ENVIRONMENT
+    ] = Field({}, description="By environment variable, the text of the file that it will name.")
+
+    @model_validator(mode="after")
+    def _check_names_differ(self) -> Self:
+        for name in self.env.keys() & self.files.keys():
+            raise Invalid(f"files.{name}", "This name is in `env` too.")
+        return self
 
 
 class SavedCredentialIn(CredentialIn):

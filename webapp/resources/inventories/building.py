@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playdeck.formats.vaulted import is_vaulted
+from webapp.core.problems import Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import join, words
 from webapp.core.reading.remembering import remembered
@@ -14,7 +15,7 @@ from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.credentials.schema import CredentialIn
 from webapp.resources.inventories.in_place import HostLogin, HostsInPlaceReader
 from webapp.resources.inventories.schema import HostsInPlace, InventoryIn, map_inventory
-from webapp.resources.inventories.text import check_text, is_yaml
+from webapp.resources.inventories.text import check_text, is_yaml, plugin_of
 from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
 from webapp.resources.projects.store import projects
 
@@ -37,13 +38,8 @@ class ResolvedInventory:
 
 @grows_with_input
 def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInventory:
-    if text is not None and is_vaulted(text):
-        # With no extension, Ansible tries it both as YAML and as INI.
-        return ResolvedInventory({"inventories/hosts": text})
     if text is not None:
-        check_text(text)
-        name = "inventories/hosts.yml" if is_yaml(text) else "inventories/hosts.ini"
-        return ResolvedInventory({name: text}, secrets=_passwords({"inventory_text": text}))
+        return _from_text(text, "hosts")
     if inventory is None:
         return ResolvedInventory()
     as_json, passwords, logins = _read_hosts(inventory)
@@ -67,9 +63,29 @@ def from_saved(saved: InventoryIn) -> ResolvedInventory:
         )
     else:
         inventory = from_hosts(saved.inventory, saved.inventory_text)
+    for index, text in enumerate(saved.more_texts):
+        try:
+            more = _from_text(text, f"hosts-{index + 2}")
+        except Invalid as problem:
+            raise Invalid(f"more_texts.{index}", problem.errors[0].message) from None
+        inventory.files |= more.files
+        inventory.secrets = inventory.secrets + more.secrets
     inventory.default_access = resolve_credential(saved.credential, "credential")
     inventory.uses += inventory.default_access.uses
     return inventory
+
+
+@grows_with_input
+def _from_text(text: str, name: str) -> ResolvedInventory:
+    if is_vaulted(text):
+        # With no extension, Ansible tries it both as YAML and as INI.
+        return ResolvedInventory({f"inventories/{name}": text})
+    check_text(text)
+    if plugin := plugin_of(text):
+        name += f".{plugin.rpartition('.')[2]}"  # Most plugins read only a file of their name.
+    name += ".yml" if is_yaml(text) else ".ini"
+    passwords = _passwords({"inventory_text": text})
+    return ResolvedInventory({f"inventories/{name}": text}, secrets=passwords)
 
 
 @remembered
@@ -89,6 +105,12 @@ def _open_logins(logins: list[HostLogin]) -> dict[str, ResolvedCredential]:
             | resolve_credential(credential, join(place, "credential"), owner, saved)
             | resolve_credential(CredentialIn(**own), place, owner)
         )
+        if access[host].variables or access[host].files:
+            raise Invalid(
+                join(place, "credential"),
+                f"{owner}: a credential's `vars` and `files` hold for a whole run. "
+                "Give it to the inventory or to the run.",
+            )
     return access
 
 

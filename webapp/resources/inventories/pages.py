@@ -1,55 +1,50 @@
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from flask import Blueprint, render_template
 
 from webapp.core.named.page_routes import add_pages
 from webapp.core.problems import Invalid
-from webapp.core.reading.fields import words
 from webapp.core.reading.typed_values import yaml_warnings
-from webapp.core.web.forms import Form, as_yaml
+from webapp.core.web.form_fields import Data, Fields, Values
+from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, requires
-from webapp.resources.credentials.choice_field import (
-    chosen_credential,
-    credential_fields,
-    credential_options,
-)
+from webapp.resources.credentials.edit_form import CredentialChoice, credential_options
+from webapp.resources.inventories.schema import InventoryIn
 from webapp.resources.inventories.store import inventories
 from webapp.resources.inventories.text import typed_value_warnings
 from webapp.resources.projects.folders import project_names
 
+_OF_SOURCE = {"text": ["inventory_text"], "data": ["inventory"], "project": ["project", "path"]}
+
 pages = Blueprint("inventories", __name__)
 
 
-def _to_body(form: Form) -> dict[str, Any]:
-    body = chosen_credential(form) | form.filled("environment")
-    if form.text("source") == "project":
-        paths = form.lines("path").get("path", [])
-        is_one = len(paths) == 1 and not form.initial.get("has_list_of_paths")
-        return body | form.filled("project") | {"path": paths[0] if is_one else paths}
-    if form.text("source") == "data":
-        if (hosts := form.data("inventory")) is None:
-            raise Invalid("inventory", "List some hosts.")
-        return body | {"inventory": hosts}
-    text = form.upload("file") or form.text("inventory_text")
-    if not text.strip():
-        raise Invalid("inventory_text", "Paste an inventory, or choose a file.")
-    return body | {"inventory_text": text}
+class _EditForm(Fields):
+    def fill(self, body: Mapping[str, Any], prefix: str = "") -> Values:
+        source = next(name for name, own in _OF_SOURCE.items() if own[0] in body)
+        return super().fill(body) | {"source": source}
+
+    def read(self, form: Form, prefix: str = "", only: Iterable[str] | None = None) -> Values:
+        own = _OF_SOURCE.get(form.text("source"), _OF_SOURCE["text"])
+        body = super().read(form, only=[*own, "environment", "credential", "more_texts"])
+        if own[-1] not in body:
+            raise Invalid(own[-1], "Fill this in.")
+        return body
 
 
-def _to_fields(thing: Any) -> dict[str, Any]:
-    fields = dict(thing.shown, source="project" if "project" in thing.shown else "text")
-    fields["has_list_of_paths"] = isinstance(fields.get("path"), list)
-    fields["path"] = "\n".join(words(fields.get("path")))
-    if "inventory" in fields:
-        fields |= {"source": "data", "inventory": as_yaml(fields["inventory"])}
-    return fields | credential_fields(thing.shown)
-
-
-def _choices() -> dict[str, Any]:
-    return {"credential_options": credential_options, "projects": project_names()}
-
-
-add_pages(pages, inventories, _to_body, _to_fields, _choices, defaults={"source": "text"})
+add_pages(
+    pages,
+    inventories,
+    _EditForm(
+        InventoryIn,
+        ["environment", "inventory_text", "inventory", "project", "path"],
+        credential=CredentialChoice(),
+        more_texts=Data(),
+    ),
+    lambda: {"credential_options": credential_options, "projects": project_names()},
+    new=lambda: {"source": "text"},
+)
 
 
 @pages.post("/typed-values")

@@ -11,10 +11,16 @@ from webapp.core.reading.fields import words
 from webapp.core.storage.database import db
 from webapp.core.storage.sight import OUTSIDE, seeing_everything
 from webapp.resources.inventories.models import Inventory
+from webapp.resources.projects.store import projects
 
 
-def refuse_placed_files(project: str, paths: list[str], environment: str) -> None:
+def refuse_placed_files(
+    project: str, paths: list[str], directory: str | None, environment: str
+) -> None:
     """This catches a slip. Only a credential in the environment keeps anyone off its hosts."""
+    if directory:
+        start = f"/{projects.body_of(project, 'project').directory or ''}"
+        paths = [posixpath.relpath(f"/{directory}/{each}", start) for each in paths]
     given = set(map(_normal, paths))
     named = {
         each: files

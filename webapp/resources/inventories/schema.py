@@ -48,6 +48,9 @@ class InventoryIn(WithInventory, ThingIn):
         None,
         description="A file, a folder, a script or a plugin's config in the project, or several.",
     )
+    more_texts: Annotated[list[FileText], Field(max_length=20)] = Field(
+        [], description="The texts of further inventory files, as with `-i` given several times."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -66,9 +69,12 @@ def map_inventory(body: dict[str, Any], change: Change, place: Place = ()) -> di
     """The mapper for the fields `inventory`, `inventory_text` and `credential` of a body."""
     mapped = dict(body)
     if text := body.get("inventory_text"):
-        where = (*place, "inventory_text")
-        in_yaml = is_yaml(text)
-        mapped["inventory_text"] = map_passwords_in_text(text, change, where, in_yaml, not in_yaml)
+        mapped["inventory_text"] = _map_text(text, change, (*place, "inventory_text"))
+    if texts := body.get("more_texts"):
+        mapped["more_texts"] = [
+            _map_text(each, change, (*place, "more_texts", str(index)))
+            for index, each in enumerate(texts)
+        ]
     if isinstance(hosts := body.get("inventory"), list):
         mapped["inventory"] = _map_hosts(hosts, change, (*place, "inventory"))
     elif isinstance(hosts, dict):
@@ -76,6 +82,11 @@ def map_inventory(body: dict[str, Any], change: Change, place: Place = ()) -> di
     if "credential" in body:
         mapped["credential"] = map_credential(body["credential"], change, (*place, "credential"))
     return mapped
+
+
+def _map_text(text: str, change: Change, place: Place) -> str:
+    in_yaml = is_yaml(text)
+    return map_passwords_in_text(text, change, place, in_yaml, not in_yaml)
 
 
 def _map_groups(groups: dict[str, Any], change: Change, place: Place) -> dict[str, Any]:

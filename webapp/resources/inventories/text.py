@@ -18,6 +18,13 @@ _RANGE = re.compile(r"\[(\d{0,20}|[a-zA-Z]):(\d{1,20}|[a-zA-Z])(?::(\d{1,20}))?\
 _SECTION = re.compile(r"\[[^\]]*?(:vars|:children)?\]\s*(#.*)?")
 _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|(^|\s)[#;].*""")
 _UNSEEN = re.compile("[\x00\xa0\u200b\u3000\ufeff]")
+_PLUGIN = re.compile(r"""^(?:\{\s*)?["']?plugin["']?:[ \t]*["']?(\w[\w.]{0,99})""", re.MULTILINE)
+
+
+def plugin_of(text: str) -> str | None:
+    """The inventory plugin that this text configures, if any."""
+    found = _PLUGIN.search(text)
+    return found[1] if found else None
 
 
 def is_yaml(text: str) -> bool:

@@ -9,6 +9,7 @@ from webapp.core.problems import Invalid, TooBusy, Unavailable
 from webapp.core.settings import settings
 from webapp.core.side_jobs import run_side_job
 from webapp.resources.inventories.building import ResolvedInventory
+from webapp.resources.inventories.text import plugin_of
 from webapp.rundir.job import Job
 from webapp.rundir.layout import PROJECT
 from webapp.rundir.vocabulary import Reason, Status
@@ -16,14 +17,13 @@ from webapp.rundir.vocabulary import Reason, Status
 _PLAYBOOK = "playdeck-playbook.yml"
 _PLAYS = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": []}])
 _SECONDS = 15
-_PLUGIN = re.compile(r"""^(\{\s*)?["']?plugin["']?:[ \t]*["']?\w""", re.MULTILINE)
-_OWN_FILE = re.compile(r"[^\s(]*inventories/hosts(\.\w+)?(, |:(?=\d))?")
+_OWN_FILE = re.compile(r"[^\s(]*inventories/hosts(-\d+)?(\.\w+)?(, |:(?=\d))?")
 _NO_HOSTS = "Ansible finds no hosts in this inventory."
 
 
 def ask_ansible(inventory: ResolvedInventory, field: str) -> list[str]:
     """Refuse an inventory's text or hosts if Ansible cannot read them. Return warnings."""
-    if any(map(_PLUGIN.search, inventory.files.values())):
+    if any(map(plugin_of, inventory.files.values())):
         return _unchecked("A plugin may need a run's project and credential.")
     if not settings().paths.engine_is_up():
         return _unchecked("The engine is not running.")

@@ -1,3 +1,4 @@
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
@@ -6,21 +7,20 @@ from flask.typing import ResponseReturnValue
 from webapp.core.named.page_routes import add_pages
 from webapp.core.named.uses import users_of
 from webapp.core.problems import Invalid, TooBusy, Unavailable
+from webapp.core.reading.fields import validate
+from webapp.core.web.form_fields import Fields, Values
 from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.resources.credentials.choice_field import (
-    chosen_credential,
-    credential_fields,
-    credential_options,
-)
-from webapp.resources.credentials.edit_form import secret_pairs
+from webapp.resources.credentials.edit_form import CredentialChoice, credential_options
 from webapp.resources.projects.config import ConfigState, config_user, things_of
+from webapp.resources.projects.first_run import first_runs
 from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
-from webapp.resources.projects.models import Project
+from webapp.resources.projects.schema import ProjectIn
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import contents_of, known_contents, sync_project
 
 _SUGGESTED = ("directory", "python_requirements", "config")
+_OF_EITHER = (*_SUGGESTED, "strategy", "config_secrets")
 
 pages = Blueprint("projects", __name__)
 pages.add_app_template_global(project_names)
@@ -36,29 +36,23 @@ def address_of_project(name: str) -> str | None:
     return url_for("projects.show", name=name) if may_open else None
 
 
-def _to_body(form: Form) -> dict[str, Any]:
-    body = form.filled(*_SUGGESTED, "strategy")
-    body["config_secrets"] = secret_pairs(form, "config_secrets") or None
-    if form.text("source") == "folder":
-        return body | {"path": form.text("path").strip()}
-    return body | {"git_url": form.text("git_url")} | form.filled("ref") | chosen_credential(form)
+class _EditForm(Fields):
+    def fill(self, body: Mapping[str, Any], prefix: str = "") -> Values:
+        # The project's page suggests these, by a link to this form.
+        suggested = {name: request.args[name] for name in _SUGGESTED if name in request.args}
+        return super().fill(body) | suggested | {"source": "folder" if body.get("path") else "git"}
 
-
-def _to_fields(project: Project) -> dict[str, Any]:
-    fields = project.shown | {"source": "folder" if project.shown.get("path") else "git"}
-    fields["keep-config_secrets"] = list(fields.pop("config_secrets", {}))
-    # The project's page suggests these, by a link to this form.
-    suggested = {name: request.args[name] for name in _SUGGESTED if name in request.args}
-    return fields | credential_fields(project.shown) | suggested
+    def read(self, form: Form, prefix: str = "", only: Iterable[str] | None = None) -> Values:
+        own = ["path"] if form.text("source") == "folder" else ["git_url", "ref", "credential"]
+        return {own[0]: ""} | super().read(form, only=[*own, *_OF_EITHER])
 
 
 add_pages(
     pages,
     projects,
-    _to_body,
-    _to_fields,
+    _EditForm(ProjectIn, ["path", "git_url", "ref", *_OF_EITHER], credential=CredentialChoice()),
     context=lambda: {"credential_options": credential_options, "known_contents": known_contents},
-    defaults={"source": "git"},
+    new=lambda: {"source": "git"},
     after_saving=".show",
 )
 
@@ -70,12 +64,26 @@ def show(name: str) -> str:
     return render_template(
         "resources/projects/show.html",
         project=project,
-        contents=known_contents(project),
+        contents=(contents := known_contents(project)),
+        first_runs=first_runs(project.shown, contents) if contents else [],
         used_by=users_of(projects.path(name)),
         config_state=ConfigState.of(project),
         config_user=config_user(project),
         managed_things=things_of(name),
     )
+
+
+@pages.post("/projects/<name>/first-run")
+@requires(Permission.EDIT_THINGS)
+def first_run(name: str) -> ResponseReturnValue:
+    """Save the folder and the requirements that were found, and lead to a run that uses them."""
+    form = Form()
+    found = form.filled("directory", "python_requirements")
+    projects.change(name, lambda saved: validate(ProjectIn, saved | found), current_actor())
+    flash(f"Saved the project {name}. Check the run below, and start it.")
+    wanted = form.filled("playbook", "inventory_paths")
+    wanted |= {"inventory": ":project"} if "inventory_paths" in wanted else {}
+    return redirect(url_for("launch.new", project=name, **wanted), 303)
 
 
 @pages.post("/projects/<name>/fetch")

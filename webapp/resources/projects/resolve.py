@@ -25,7 +25,9 @@ class ResolvedProject:
     strategy: Strategy | None
 
 
-def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
+def resolve_project(
+    name: str, ref: str | None = None, directory: str | None = None
+) -> ResolvedProject:
     saved = projects.body_of(name, "project")
     if ref and not saved.git_url:
         raise Invalid("ref", f"This goes only with a git project, and {name} is a folder.")
@@ -35,6 +37,10 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         raise Invalid("ref", str(error)) from None
     access = resolve_credential(saved.credential, "project", f"Project {name}")
     login = replace(access.login, become_method=None, become_user=None, become_password=None)
+    folder, requirements = working_folder(directory or saved.directory), saved.python_requirements
+    if directory and requirements:
+        from_top = os.path.join("/", saved.directory or "", requirements)
+        requirements = os.path.relpath(from_top, f"/{folder}")
     source = Source(
         name=name,
         cache=str(cache_folder(name)),
@@ -43,8 +49,8 @@ def resolve_project(name: str, ref: str | None = None) -> ResolvedProject:
         is_admins=projects.is_admins(name),
         ref=ref,
         own_ref=saved.ref,
-        directory=working_folder(saved.directory),
-        python_requirements=saved.python_requirements,
+        directory=folder,
+        python_requirements=requirements,
         generation=read_generation(name),
         login=login,
         env=access.env,

@@ -5,13 +5,13 @@ import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from playdeck.formats.project_files import climbs_out
 from webapp.common.git_urls import transport_of
 from webapp.core.named.schema import ThingIn
 from webapp.core.problems import Invalid
-from webapp.core.reading.fields import Line, Schema
+from webapp.core.reading.fields import Line, Pasted, Schema
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import CredentialChoice, LongSecret, map_credential
 
@@ -57,7 +57,6 @@ def _check_directory(path: str) -> str:
 
 
 Strategy = Literal["linear", "free", "mitogen"]
-_Pasted = BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value)
 
 
 class ProjectIn(ThingIn):
@@ -66,22 +65,22 @@ class ProjectIn(ThingIn):
     # Projects were stored with `in_place` before 0.5, where no migration can reach it.
     read_only = ("commit", "synced_at", "sync_error", "config_commit", "config_error", "in_place")
 
-    git_url: Annotated[Line, _Pasted, AfterValidator(_check_url)] | None = None
-    ref: Annotated[Line, _Pasted, AfterValidator(check_ref)] | None = Field(
+    git_url: Annotated[Line, Pasted, AfterValidator(_check_url)] | None = None
+    ref: Annotated[Line, Pasted, AfterValidator(check_ref)] | None = Field(
         None, description="A branch, tag or commit. Without it, the repository's default branch."
     )
     credential: CredentialChoice | None = Field(
         None, description="For the fetch: its `ssh_key`, or its `password` as an HTTPS token."
     )
     path: Line | None = Field(None, description="A folder on the server. For admins only.")
-    directory: Annotated[Line, _Pasted, AfterValidator(_check_directory)] | None = Field(
+    directory: Annotated[Line, Pasted, AfterValidator(_check_directory)] | None = Field(
         None, description="The folder in which Ansible runs. Without it, the project's top."
     )
-    python_requirements: Annotated[Line, _Pasted] | None = Field(
+    python_requirements: Annotated[Line, Pasted] | None = Field(
         None, description="A pip requirements file, from which the project's runtime is built."
     )
     strategy: Strategy | None = Field(None, description="For the runs that name none.")
-    config: Annotated[Line, _Pasted] | None = Field(
+    config: Annotated[Line, Pasted] | None = Field(
         None, description="A configuration file in it, which is applied with your rights."
     )
     config_secrets: Annotated[dict[Line, LongSecret], Field(max_length=1000)] = Field(

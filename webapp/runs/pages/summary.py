@@ -81,7 +81,7 @@ def finished_hosts(run: Run) -> list[str]:
 
 def has_hosts_to_show(run: Run) -> bool:
     """Otherwise only the log says anything."""
-    if run.kind is Kind.PIPELINE:
+    if run.kind in (Kind.PIPELINE, Kind.APPROVAL):
         return False
     if not run.status.ended or totals_of(run)["hosts"]:
         return True

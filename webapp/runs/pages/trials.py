@@ -46,9 +46,9 @@ def variables_of_host(name: str) -> str:
 def test_credential() -> str:
     """The credential form's Test button. It tries what the form holds, and saves nothing."""
     thing = credentials.get(request.args["name"]) if "name" in request.args else None
-    form, outcome = Form(edit_form.to_fields(thing) if thing else {}), None
+    form, outcome = Form(edit_form.fill(thing.shown) if thing else {}), None
     try:
-        given = validate(SavedCredentialIn, edit_form.to_body(form))
+        given = validate(SavedCredentialIn, edit_form.read(form))
         whole = validate(SavedCredentialIn, credentials.with_stored_secrets(given, thing))
         where = validate(CredentialTestIn, form.filled("project", "queue"))
         refuse_key_files(credentials.map_secrets, whole.as_given(), by := current_actor())

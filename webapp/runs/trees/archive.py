@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
 
-from webapp.common.filtering_tar import tarfile
+from webapp.common.archives import tarfile
 from webapp.core.problems import Invalid
 
 _GZIP = b"\x1f\x8b"

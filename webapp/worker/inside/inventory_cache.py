@@ -17,7 +17,8 @@ def install(job: Job, directory: RunDir) -> None:
     sources = [each.name for each in (job.project, job.inventory_project) if each]
     is_tree = bool(job.project and job.project.tree)
     # A credential's variables may choose the cloud's account.
-    context = json.dumps([job.cache_owner, sources, is_tree, job.env], sort_keys=True).encode()
+    account = job.env | job.credential_files
+    context = json.dumps([job.cache_owner, sources, is_tree, account], sort_keys=True).encode()
 
     @around(Change.INVENTORY_CACHE_KEY)
     def get_cache_key(original: Any, plugin: Any, path: str) -> Any:

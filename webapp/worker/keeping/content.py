@@ -1,6 +1,7 @@
 """A kept file's content in parts: text with its secrets masked, and anything else as it is."""
 
 import codecs
+import json
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -9,8 +10,6 @@ from webapp.common.masker import Masker
 from webapp.rundir.file_pack import PART_BYTES
 from webapp.worker.keeping.searching import is_packed
 
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
 
 def masked_parts(file: BinaryIO, size: int, masker: Masker) -> tuple[Iterator[bytes], bool]:
     """Of the first `size` bytes, since something may still be writing. Also whether it is text."""
@@ -18,8 +17,9 @@ def masked_parts(file: BinaryIO, size: int, masker: Masker) -> tuple[Iterator[by
     first = next(parts, b"")
     whole = chain([first], parts)
     # Either way, what is not a character comes back as the bytes that it was.
-    if size % 2 == 0 and first[:2] in _UTF_16:
-        encoding, errors = _UTF_16[first[:2]], "surrogatepass"
+    if size % 2 == 0 and json.detect_encoding(first) == "utf-16":
+        # With its byte order named, the mark passes through as a character.
+        encoding, errors = "utf-16-le" if first[0] == 0xFF else "utf-16-be", "surrogatepass"
     elif b"\0" not in first and not is_packed(first):
         encoding, errors = "utf-8", "surrogateescape"
     else:

@@ -1,10 +1,9 @@
 """A run's projects and their requirements as one archive, for a machine with no shared disk."""
 
 import os
-import tarfile
 from pathlib import Path
 
-from webapp.common.archives import unpack_archive
+from webapp.common.archives import tarfile, unpack_own
 from webapp.rundir.layout import BUNDLE, REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import Reason
 from webapp.worker.cannot_run import CannotRun
@@ -57,7 +56,7 @@ def pack(directory: RunDir, originals: dict[str, Path]) -> None:
 
 def unpack(directory: RunDir) -> None:
     path = directory.path / BUNDLE
-    unpack_archive(path, directory.path)
+    unpack_own(path, directory.path)
     path.unlink()
 
 

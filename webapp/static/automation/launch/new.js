@@ -13,10 +13,12 @@ const CANNOT_CHANGE_THE_HOSTS = [
   "not_before", "keep_files",
 ];
 let isOutdated = false;
+let isProjectOurs = false; // Whether this script chose it, and not the reader.
 
 function offerFiles() {
   if (form.elements.tree) return; // The files are the tree's, whatever the project has.
-  if (what.value === "playbook" && !project.value) project.value = "default";
+  if (what.value === "playbook" && !project.value) [project.value, isProjectOurs] = ["default", true];
+  else if (what.value !== "playbook" && isProjectOurs) [project.value, isProjectOurs] = ["", false];
   if (what.value === "playbook") offer(playbook, project, "playbooks");
   if (inventory.value === ":project") offer(paths, project, "inventories");
 }
@@ -44,6 +46,7 @@ form.addEventListener("input", ({ target }) => {
   if (target === inventory && ["localhost", "all"].includes(hosts.value)) {
     hosts.value = inventory.value ? "all" : "localhost";
   }
+  if (target === project) isProjectOurs = false;
   if (["project", "what", "inventory"].includes(target.name)) offerFiles();
   if (target.name && !CANNOT_CHANGE_THE_HOSTS.includes(target.name)) findHosts();
   document.getElementById("curl").replaceChildren();

@@ -29,6 +29,14 @@ form.addEventListener("click", ({ target }) => {
   if (target.dataset.question === "remove") question.remove();
   if (target.dataset.question === "up") question.after(question.previousElementSibling);
 });
+// A default that has become a secret has a field of its own.
+questions.addEventListener("input", ({ target }) => {
+  const [, key] = target.name.match(/^(.*)\.type$/) ?? [];
+  if (!key) return;
+  const [plain, secret] = [form.elements[`${key}.default`], form.elements[`${key}.secret_default`]];
+  if (target.value === "secret" && plain.value) secret.value = plain.value;
+  else if (target.value !== "secret" && secret.value) [plain.value, secret.value] = [secret.value, ""];
+});
 const offerInventories = () => offer(form.elements["run.inventory_paths"], project, "inventories");
 form.elements["run.inventory_paths"].addEventListener("focus", offerInventories);
 project.addEventListener("change", offerPlaybooks);

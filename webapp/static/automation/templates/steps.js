@@ -2,6 +2,7 @@
 
 import { UNREACHABLE } from "../../api.js";
 import { h } from "../../dom.js";
+import { showChosenParts } from "../../forms.js";
 
 const form = document.getElementById("form");
 const list = document.getElementById("steps");
@@ -39,6 +40,7 @@ function add() {
   list.insertAdjacentHTML("beforeend", document.getElementById("new-step").innerHTML.replaceAll("STEP-KEY", key));
   showAllNeeds();
   showNeeds(list.lastElementChild, [last?.dataset.key]);
+  showChosenParts(form);
   field(list.lastElementChild, "template").focus();
 }
 

@@ -1,7 +1,7 @@
 // The credential form's secrets from a store: adding one, removing one, and the Test button.
 
 import { h } from "../../dom.js";
-import { submitInPlace } from "../../forms.js";
+import { sendByScript } from "../../forms.js";
 
 const stores = document.getElementById("stores");
 const outcome = document.getElementById("test-outcome");
@@ -20,7 +20,7 @@ const actions = {
   async test(button) {
     outcome.replaceChildren(h("p", { class: "notice" }, "Asking the stores…"));
     button.disabled = true;
-    await submitInPlace(button.form, null, button.dataset.address);
+    await sendByScript(button.form, null, button.dataset.address);
     button.disabled = false;
   },
 };

@@ -1,0 +1,1 @@
+"""Turning another server's export into a configuration, for `playdeck config import`."""

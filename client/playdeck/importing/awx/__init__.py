@@ -1,0 +1,1 @@
+"""Importing what `awx export` prints."""
