@@ -84,7 +84,7 @@ def test_is_this_getting_slower_or_flaky(page, shop):
 
 def test_has_anything_drifted(page, shop):
     page.goto(shop.check.path)
-    expect(page.get_by_text("1 host would change, and 1 could not be checked.")).to_be_visible()
+    expect(page.get_by_text("1 host would change; 1 could be checked only in part, 1 could not")).to_be_visible()
     page.get_by_role("link", name="See the drift").click()
 
     expect(page.get_by_role("region", name=shop.web)).to_contain_text("-release = by hand")

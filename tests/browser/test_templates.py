@@ -125,8 +125,6 @@ def test_saving_the_form_unchanged_loses_nothing(server, page):
     expect(page.get_by_text(f"Saved the template {name}")).to_be_visible()
 
     after = server.get(f"/templates/{name}").json()
-    for question in before["survey"]:
-        del question["required"]
     assert after | {"updated_at": None} == before | {"updated_at": None}
 
 

@@ -279,7 +279,7 @@ def test_a_backup_of_semaphore_is_applied_and_runs(new_server, tmp_path, is_olde
     run = server.run(template="say-hi", extra_vars={"who": "team"})
 
     assert (run["name"], run["status"]) == ("Say hi!", "successful")
-    assert run.returned("msg") == [f"team red 3 4 open {run['id']}"]
+    assert run.returned("msg") == [f"team red 3 4 {MASK} {run['id']}"]
     assert outcome.configuration["schedules"]["say-hi"]["enabled"] is False
     for told in ("runs tofu", "--step", "“Hook”", "every operator"):
         assert told in outcome.report

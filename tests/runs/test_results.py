@@ -36,7 +36,7 @@ def test_outcomes_sort_every_result_by_its_own_status(server, run):
 
 def test_a_failed_host_wins_over_an_unreachable_one(run):
     assert run.outcome == ("failed", "hosts_failed")
-    assert run["message"] == 'bad failed at "Fail on one host": not this one'
+    assert run["message"].startswith('bad failed at "Fail on one host": not this one. Before that')
     counts = {"ok": 5, "changed": 1, "failed": 1, "unreachable": 0, "skipped": 0}
     assert run["recap"]["bad"] == counts | {"rescued": 1, "ignored": 1}
 

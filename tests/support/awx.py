@@ -8,7 +8,7 @@ def key(kind, name, organization=OPS, **more):
     return {"organization": organization, "name": name, "type": kind, **more}
 
 
-def thing(kind, name, organization=OPS, **fields):
+def thing(kind, name, organization=OPS, /, **fields):
     own = {"name": name, "organization": organization}
     return own | fields | {"natural_key": key(kind, name, organization)}
 

@@ -31,7 +31,7 @@ def test_a_pattern_matches_what_python_matches(pattern):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["((a{300}){300}){300}", "(?=(a{999}(?#(){9}){999})", "(" * 30 + "a" + ")+" * 30]
+    "pattern", ["((a{300}){300}){300}", "(?=(a{999}(?#()){999})", "(" * 30 + "a" + ")+" * 30]
 )
 def test_a_pattern_that_is_too_large_to_compile_is_not_saved(server, pattern):
     body = {

@@ -5,6 +5,7 @@ import pytest
 from tests.support.client import Run, expect
 from tests.support.pipelines import run_of, statuses
 from tests.support.team import Stage
+from tests.support.users import new_user
 
 GO = {"name": "go", "approval": True}
 THREE = {"hosts": "all", "inventory_text": "a\nb\nc\n"}
@@ -19,6 +20,7 @@ def test_an_approval_is_decided_in_the_environment_that_it_guards(server, works,
     prod = Stage(server, tmp_path, hosts=["web1"])
     deploy = works.step("deploy", run={"inventory": prod.name, "hosts": "all"})
     name = works.pipeline(works.step("build"), GO, deploy)
+    server.save(f"/users/{prod.dev.name}", role="operator")
     rejected = Run(server, prod.dev.start(template=name))
     waiting = run_of(rejected, "go", "waiting")
 
@@ -47,8 +49,8 @@ def test_an_approval_is_decided_in_the_environment_that_it_guards(server, works,
     assert run_of(Run(server, again), "deploy", "waiting")["reason"] == "approval"
 
 
-def test_an_approval_that_was_skipped_lets_nothing_through(server, works, tmp_path):
-    dev = Stage(server, tmp_path).dev
+def test_an_approval_that_was_skipped_lets_nothing_through(server, works):
+    dev = new_user(server, "operator")
     name = works.pipeline(works.step("look"), GO | {"when": "changed"}, works.step("deploy"))
 
     assert statuses(dev.run(template=name))["deploy"] == "skipped"
