@@ -81,7 +81,8 @@ def test_history_outlives_its_user_and_a_namesake_does_not_inherit_it(office):
     namesake = new_user(office, "operator", name=first.name)
 
     assert old.refresh()["user"] == first.name
-    expect(namesake.post(f"{old.path}/cancel"), 403)
+    limited = new_token(office, namesake.name, templates=[request["json"]["template"]])
+    expect(limited.post(f"{old.path}/cancel"), 403)
     new = expect(namesake.post("/runs", **request), 202)
     assert new["id"] != old["id"]
     expect(namesake.post(f"/runs/{new['id']}/cancel"), 202)

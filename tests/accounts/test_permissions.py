@@ -29,13 +29,13 @@ LEAST_ROLE = {
     r"GET /runs/(new(/outlook)?|\d+/save-as-template)": "editor",
     r"GET /(|runs.*|hosts.*|host-counts|changes|trends|metrics|nodes|queues)": "viewer",
     r"POST /runs(/preview.*|/\d+/(cancel|pause|resume|answer|rerun|apply))?": "operator",
-    r"GET /templates(/x(/survey)?)?": "operator",
-    r"\w+ /templates/x/(launch|outlook)": "operator",
+    r"GET /templates(/x(/survey|/choices)?)?": "operator",
+    r"\w+ /templates/x/(launch|launch/choices|outlook)": "operator",
 }
 FOR_A_TEMPLATE_TOKEN = (
     r"GET /api/v1/runs(/\d+.*)?"
     r"|POST /api/v1/runs(/preview.*|/\d+/(cancel|pause|resume|answer|rerun|apply))?"
-    r"|GET /api/v1/templates/x/survey"
+    r"|GET /api/v1/templates/x/(survey|choices)"
 )
 # These check whose account it is once the body is read. Every other write gets a wrong body.
 BODIES = {

@@ -3,7 +3,7 @@ import uuid
 import httpx
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility
+from tests.support.browser import check_accessibility, follow_folded
 from tests.support.client import Client
 from tests.support.users import PASSWORD
 
@@ -12,7 +12,7 @@ def test_an_admin_invites_a_colleague_who_makes_a_token_and_is_later_disabled(
     server, page, new_visit
 ):
     name = f"a-{uuid.uuid4().hex[:8]}"
-    page.get_by_role("link", name="Users").click()
+    follow_folded(page, "Users")
     page.get_by_role("link", name="New user").click()
     page.get_by_label("Name").fill(name)
     page.get_by_label("Role").select_option("operator")
@@ -54,7 +54,7 @@ def test_an_admin_invites_a_colleague_who_makes_a_token_and_is_later_disabled(
     theirs.reload()
     expect(theirs.get_by_role("heading", name="Sign in")).to_be_visible()
 
-    page.get_by_role("link", name="Audit log").click()
+    follow_folded(page, "Audit log")
     page.get_by_label("User").fill(name)
     page.get_by_label("Action").select_option("set_password")
     page.get_by_role("button", name="Filter").click()

@@ -39,7 +39,7 @@ def test_from_a_url_to_managed_things_and_a_bad_file(any_page, server, tmp_path)
     page.goto(f"/schedules?q={n}")
     row = page.get_by_role("row").filter(has_text=f"from {project.name}")
     expect(row.get_by_role("link", name="View")).to_be_visible()
-    expect(row.get_by_role("button")).to_have_count(0)
+    expect(row.get_by_role("button")).to_have_text(["Pause"])
 
     page.goto(f"{project.path}/edit")
     press(page, "Save")

@@ -232,7 +232,7 @@ def test_the_audit_shows_each_changed_field_and_the_token(idle, page_of):
     page.goto(f"audit?target={path}")
 
     newest = page.locator("tbody tr").first
-    for words in ("approval true → false", "run.secret_vars.key changed", "+   name: <i>two"):
+    for words in ("approval true → not set", "run.secret_vars.key changed", "+   name: <i>two"):
         expect(newest).to_contain_text(words)
     expect(newest).to_contain_text("token admin.token")
     expect(page.locator("tbody")).not_to_contain_text("hush")

@@ -7,7 +7,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility, field, press
+from tests.support.browser import check_accessibility, field, follow_folded, press
 from tests.support.buttons import unique
 from tests.support.client import Run
 from tests.support.machine import program
@@ -26,7 +26,7 @@ def test_from_a_new_credential_and_inventory_to_a_run(page, server):
     field(page, "Name").fill("form-login")
     field(page, "Password").fill("first-secret")
     field(page, "SSH private key").fill("not a key")
-    page.get_by_text("Vault passwords and environment").click()
+    page.get_by_text("Vault passwords and variables").click()
     field(page, "Environment variables").fill("FORM_TOKEN=a=b c")
     press(page, "Save")
     expect(page.locator("#ssh_key-errors")).to_contain_text("neither a key")
@@ -119,7 +119,7 @@ def test_errors_show_at_their_fields_and_uploads_survive_them(page, server):
     run = run_on(page, server)
     assert (run["name"], run.returned("day")) == ("site.yml", ["2024-02-29"])
 
-    page.get_by_role("link", name="Edit and run").click()
+    follow_folded(page, "Edit and run")
     expect(field(page, "Playbook text")).to_have_value(play)
     expect(field(page, "Inventory text")).to_have_value("one\n")
 

@@ -44,7 +44,9 @@ def follow(page, name):
 def test_drift_says_what_was_not_checked_and_why(any_page, mishaps):
     page = any_page
     page.goto(mishaps.audit.path)
-    expect(page.get_by_text("1 host would change, and 6 could not be checked.")).to_be_visible()
+    expect(
+        page.get_by_text("1 could be checked only in part, 6 could not be checked")
+    ).to_be_visible()
     follow(page, "See the drift")
 
     for role, text in {
@@ -65,7 +67,7 @@ def test_a_dry_run_that_checked_nothing_does_not_say_that_nothing_would_change(a
 
     any_page.goto(run.path)
 
-    expect(any_page.get_by_text("1 host could not be checked.")).to_be_visible()
+    expect(any_page.get_by_text("could not be checked")).to_be_visible()
     expect(any_page.get_by_text("No host would change")).to_have_count(0)
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility
+from tests.support.browser import check_accessibility, follow_folded
 from tests.support.shop import Shop
 
 
@@ -35,8 +35,9 @@ def test_where_did_i_see_this_error(page, shop):
 
 def test_it_worked_yesterday_so_what_is_different(page, shop):
     page.goto(shop.bad.path)
+    page.get_by_text("More", exact=True).click()
     assert len(json.loads(download(page, "JSON"))["results"]) == 8
-    page.get_by_role("link", name="Compare").click()
+    follow_folded(page, "Compare")
 
     expect(page).to_have_url(re.compile(f"{shop.bad.path}/compare/{shop.good['id']}$"))
     expect(page.locator(".entry", has_text="extra_vars.broken")).to_contain_text(shop.db)
@@ -64,7 +65,7 @@ def test_what_happened_to_a_host(page, shop):
     page.goto(f"/hosts/{shop.web}")
     expect(page.locator(".facts")).to_contain_text(platform.release())
     expect(page.locator("dt:text('Last reached') + dd time")).to_be_visible()
-    page.get_by_role("link", name="Changes").click()
+    page.get_by_role("main").get_by_role("link", name="Changes").click()
     added = ["+release = 2.0", "+release = 2.0", "+release = 1.0"]
     expect(page.locator(".diff .added")).to_have_text(added)
     check_accessibility(page)
@@ -72,7 +73,7 @@ def test_what_happened_to_a_host(page, shop):
 
 def test_is_this_getting_slower_or_flaky(page, shop):
     page.goto(shop.mended.path)
-    page.get_by_role("link", name="Trends").click()
+    follow_folded(page, "Trends")
 
     expect(page.locator(".plot rect")).to_have_count(3)
     expect(page.get_by_role("region", name="on and off")).to_contain_text("Ask the database")
@@ -84,7 +85,9 @@ def test_is_this_getting_slower_or_flaky(page, shop):
 
 def test_has_anything_drifted(page, shop):
     page.goto(shop.check.path)
-    expect(page.get_by_text("1 host would change; 1 could be checked only in part, 1 could not")).to_be_visible()
+    expect(
+        page.get_by_text("1 host would change; 1 could be checked only in part, 1 could not")
+    ).to_be_visible()
     page.get_by_role("link", name="See the drift").click()
 
     expect(page.get_by_role("region", name=shop.web)).to_contain_text("-release = by hand")

@@ -5,7 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility, check_fits, field, open_run, press
+from tests.support.browser import (
+    check_accessibility,
+    check_fits,
+    field,
+    follow_folded,
+    open_run,
+    press,
+)
 from tests.support.buttons import new_template, unique
 from tests.support.pipelines import Works, run_of
 from tests.support.team import Stage
@@ -214,10 +221,10 @@ def test_lists_show_a_pipeline_once_and_still_find_its_steps(new_server, new_vis
     page.get_by_role("link", name="second", exact=True).click()
     expect(page.locator("#run-delete button")).to_have_count(0)
     page.get_by_role("link", name="A step of pipeline").click()
-    expect(page.locator("#run-heading .actions > *")).to_have_text(
+    expect(page.locator("#run-heading .actions :is(button, a)")).to_have_text(
         ["Go on from the failed step", "Run again", "Trends"]
     )
-    page.get_by_role("link", name="Trends").click()
+    follow_folded(page, "Trends")
     expect(page.get_by_role("row", name="second")).to_contain_text("1 of 1 run")
 
 

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility
+from tests.support.browser import check_accessibility, follow_folded
 from tests.support.git import Repository
 from tests.support.machine import CASES
 
@@ -60,22 +60,32 @@ def test_from_a_git_url_to_a_first_run_in_two_forms(page, server, tmp_path):
 
     expect(page.locator("#status")).to_have_text("successful")
     expect(page.get_by_text("ansible-core 2.")).to_be_visible()
-    page.get_by_role("link", name="Edit and run").click()
+    follow_folded(page, "Edit and run")
     expect(page.get_by_label("Inventory files")).to_have_value("common.yml\nstaging.ini")
 
 
-def test_the_page_suggests_a_folder_and_requirements_that_it_finds(page, server, tmp_path):
-    files = {"infra/ansible.cfg": "", "infra/requirements.txt": "", "infra/site.yml": "- hosts: a"}
-    server.save("/projects/suggested", git_url=Repository(tmp_path / "r", files).url)
-    page.goto("/projects/suggested/playbooks")
+def test_from_a_url_to_a_first_run_takes_three_screens(page, server, tmp_path):
+    play = "- {hosts: web, gather_facts: false, roles: [greet]}"
+    files = {
+        "ansible.cfg": "[defaults]\nroles_path = own",
+        "requirements.txt": "",
+        "site.yml": play,
+    }
+    files |= {"own/greet/tasks/main.yml": "- debug:", "inventory/hosts": "[web]\nweb1\n"}
+    url = Repository(tmp_path / "r", {f"infra/{k}": v for k, v in files.items()}).url
 
-    for suggestion in ("use infra", "build its runtime from requirements.txt"):
-        page.get_by_role("link", name=suggestion).click()
-        page.get_by_role("button", name="Save").click()
+    page.goto("/projects/new")
+    page.get_by_label("Name", exact=True).fill("suggested")
+    page.get_by_label("Git URL").fill(f" {url} ")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_label("Install the libraries in requirements.txt")).to_be_checked()
+    check_accessibility(page)
+    page.get_by_label("Install the libraries").uncheck()
+    page.get_by_role("button", name="Save this, and prepare a run").click()
+    page.get_by_role("button", name="Run", exact=True).click()
 
-    expect(page.get_by_role("rowheader", name="site.yml", exact=True)).to_be_visible()
-    saved = server.get("/projects/suggested").json()
-    assert (saved["directory"], saved["python_requirements"]) == ("infra", "requirements.txt")
+    expect(page.locator("#status")).to_have_text("successful")
+    assert server.get("/projects/suggested").json()["directory"] == "infra"
 
 
 def test_a_path_from_the_wrong_folder_is_corrected_and_its_error_goes(page, server, tmp_path):

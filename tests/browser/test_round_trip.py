@@ -22,7 +22,7 @@ from webapp.accounts.environments.store import environments
 from webapp.app import create_app
 from webapp.automation.notifications.store import notifications
 from webapp.automation.schedules.store import schedules
-from webapp.automation.templates.launch_fields import ASKABLE
+from webapp.automation.templates.launch_fields import RUN_FIELDS
 from webapp.automation.templates.store import templates
 from webapp.core.settings import Settings
 from webapp.core.storage.database import db
@@ -74,7 +74,7 @@ def idle(tmp_path_factory):
         server.save("/projects/git", git_url="file:///no/such.git")
         survey = [question_of(kind) for kind in ANSWERS]
         server.save("/templates/bare", run=DO_NOTHING, survey=survey)
-        asks = {"ask": ASKABLE, "inventories": ["saved", "other"], "survey": survey}
+        asks = {"ask": RUN_FIELDS, "inventories": ["saved", "other"], "survey": survey}
         server.save("/templates/asks", run={"project": "git", "playbook": "a.yml"}, **asks)
         survey = [each | {"default": DEFAULTS[each["type"]]} for each in survey]
         server.save("/templates/defaults", run=DO_NOTHING, survey=survey)

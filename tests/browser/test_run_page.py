@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import Visit, check_accessibility, field, open_run, press
+from tests.support.browser import Visit, check_accessibility, field, follow_folded, open_run, press
 from tests.support.demo import deployment
 from tests.support.requests import local_hosts
 from tests.support.wide_run import store_wide_run
@@ -205,5 +205,5 @@ def test_it_is_usable_dark_and_at_phone_width(new_visit, server, deploy):
         check_accessibility(page)
 
     press(page, "Menu")
-    page.get_by_role("link", name="Inventories").click()
+    follow_folded(page, "Inventories")
     expect(page.get_by_role("heading", level=1)).to_have_text("Inventories")

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility
+from tests.support.browser import check_accessibility, follow_folded
 from tests.support.buttons import DO_NOTHING, deliver, new_template, push_payload, unique
 from tests.support.buttons import as_github as signed
 from tests.support.client import Run
@@ -134,7 +134,7 @@ def test_a_past_run_is_saved_as_a_template(server, page):
     name = unique("kept")
 
     page.goto(f"runs/{run.wait()['id']}")
-    page.get_by_role("link", name="Save as template").click()
+    follow_folded(page, "Save as template")
     page.get_by_label("Name").fill(name)
     press(page, "Save")
 

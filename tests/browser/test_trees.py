@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_accessibility, check_fits, press
+from tests.support.browser import check_accessibility, check_fits, follow_folded, press
 from tests.support.client import Run
 from tests.support.team import Stage
 from tests.support.trees import BASE, saying, start_tree
@@ -43,7 +43,7 @@ def test_edit_and_run_keeps_the_tree(page, server):
     expect(page.locator("#run-tree")).to_contain_text("what differs is unknown")
     expect(page.get_by_role("link", name="Save as template")).to_have_count(0)
 
-    page.get_by_role("link", name="Edit and run").click()
+    follow_folded(page, "Edit and run")
     expect(page.locator("#tree")).to_contain_text(f"sent with run {first['id']}")
     expect(page.locator("#matching")).to_contain_text("localhost")
     press(page, "Run")

@@ -117,3 +117,11 @@ def check_fits(page):
         .map((each) => each.outerHTML.slice(0, 80))"""
     )
     assert not beyond, f"{page.url} is wider than the screen: {beyond}"
+
+
+def follow_folded(page, name):
+    """Follow a link that may be in a closed menu."""
+    link = page.get_by_role("link", name=name, exact=True, include_hidden=True).first
+    if not link.is_visible():
+        link.locator("xpath=ancestor::details[1]/summary").click()
+    link.click()

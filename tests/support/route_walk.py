@@ -49,6 +49,7 @@ def _values(rule, parameter, hidden, own):
         rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED, SPANNING],
         r"/hosts/.* <path:name>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/runs/.* <file:path>": [f"{each.name}-file" for each in (hidden, own)],
+        r"/inventories/.* <path:host>": [f"{hidden.name}-host", SHARED],
         r"/projects/.* <path:path>": ["credentials/db"],
         r"/users/.* <name>": [hidden.dev.name],
         r"/known-hosts/.* <address>": [f"{hidden.name}-host"],
@@ -107,6 +108,8 @@ def _fields(route, hidden, own):
         r"GET /templates/step-fields": [
             {"key": "a", "template": each, "pipeline": SPANNING} for each in (*names, SHARED)
         ],
+        r"GET /templates/<name>(/launch)?/choices": [{"question": "version", "inventory": name}],
+        r"GET /inventories/<name>/variables": [{"host": host}],
         r"GET /schedules/survey": [{"template": each, "schedule": name} for each in (name, SHARED)],
         r"POST /runs(/preview|/new(/\w+)?)?": requests,
         r"POST /runs/[^/]+/rerun|\w+ /templates/<name>/launch": [{"inventory": name}],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.browser import PASSWORD, Visit, chromium, field, open_run, press
+from tests.support.browser import PASSWORD, Visit, chromium, field, follow_folded, open_run, press
 from tests.support.demo import deployment, save_release
 from tests.support.git import Repository, redirect_git
 from tests.support.machine import ROOT
@@ -152,7 +152,7 @@ def _block_of_guide(language):
 
 def _follow(page, *links):
     for name in links:
-        page.get_by_role("link", name=name, exact=True).first.click()
+        follow_folded(page, name)
         page.wait_for_load_state()
 
 

@@ -96,8 +96,7 @@ def _nearest(playbook: str, inventories: list[str]) -> list[str]:
     shared = {each: len(Path(os.path.commonpath([playbook, each])).parts) for each in inventories}
     most = max(shared.values(), default=0)
     own = [each for each in inventories if shared[each] == most]
-    general = [each for each in own if most or "/" not in each or _SHARED_FOLDER.match(each)]
-    return general[:_MOST_CHOICES]
+    return [e for e in own if most or "/" not in e or _SHARED_FOLDER.match(e)][:_MOST_CHOICES]
 
 
 def _imported_by(folder: Path, playbook: str) -> list[str]:

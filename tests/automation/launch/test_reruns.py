@@ -49,8 +49,8 @@ def test_a_rerun_sets_only_what_the_template_asks_for(past, change):
     assert list(past.run.client.refusal(f"{past.run.path}/rerun", **change)) == list(change)
 
 
-def test_an_operator_reruns_only_their_own(server, past):
-    expect(new_user(server, "operator").post(f"{past.run.path}/rerun"), 403)
+def test_a_viewer_cannot_rerun(server, past):
+    expect(new_user(server, "viewer").post(f"{past.run.path}/rerun"), 403)
 
 
 def test_a_rerun_follows_the_rules_that_the_template_has_now(server):

@@ -35,7 +35,10 @@ def test_of_many_applies_one_is_launched(server, new_stage):
     answers = together(*[lambda: dry.post("apply")] * 4)
 
     assert sorted(each.status_code for each in answers) == [202, 409, 409, 409]
-    assert len(server.all_of("/runs", environment=stage.name)) == 2
+    assert (
+        len([each for each in server.all_of("/runs", environment=stage.name) if each["applies"]])
+        == 1
+    )
 
 
 def test_of_two_applies_on_the_same_hosts_the_second_goes_stale(new_stage):
