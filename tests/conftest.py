@@ -73,7 +73,7 @@ def server(tmp_path_factory):
     is_sandboxed = bool(os.environ.get("TEST_IN_SANDBOX"))
     shared = LightServer(tmp_path_factory.mktemp("server"), max_runs=8, sandbox=is_sandboxed)
     try:
-        shared.up().save("/users/second", role="admin")  # Or nobody could approve.
+        shared.up().save("/users/second", role="admin")  # Otherwise nobody could approve.
         yield shared
         assert not shared.sql("SELECT name FROM environments"), "Use `module_server` for these."
     finally:

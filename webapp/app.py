@@ -14,7 +14,7 @@ from webapp.common.sandbox_trial import why_sandbox_fails
 from webapp.core.bootstrap import configure_logging, create_base_app, prepare_instance
 from webapp.core.instance import StartupError
 from webapp.core.settings import Settings, load_settings, settings
-from webapp.core.web import reference
+from webapp.core.web import openapi
 from webapp.core.web.assets import init_assets
 from webapp.core.web.errors import init_errors
 from webapp.core.web.filters import init_filters
@@ -46,7 +46,7 @@ def create_app(config: Settings) -> Flask:
     init_assets(app)
     init_filters(app)
     init_navigation(app)
-    for blueprint in (*features.collect("api"), *features.collect("pages"), reference.pages):
+    for blueprint in (*features.collect("api"), *features.collect("pages"), openapi.pages):
         app.register_blueprint(blueprint)
     return app
 

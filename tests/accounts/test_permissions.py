@@ -26,11 +26,11 @@ LEAST_ROLE = {
     r"GET /environments(/x(/about)?)?": "viewer",
     r"\w+ /environments.*": "admin",
     r"(POST|DELETE) /known-hosts/.*": "admin",  # With no environment, it is for all of them.
-    r"GET /runs/(new(/outlook)?|\d+/save-as-template)": "editor",
+    r"GET /runs/(new(/launch-summary)?|\d+/save-as-template)": "editor",
     r"GET /(|runs.*|hosts.*|host-counts|changes|trends|metrics|nodes|queues)": "viewer",
     r"POST /runs(/preview.*|/\d+/(cancel|pause|resume|answer|rerun|apply))?": "operator",
     r"GET /templates(/x(/survey|/choices)?)?": "operator",
-    r"\w+ /templates/x/(launch|launch/choices|outlook)": "operator",
+    r"\w+ /templates/x/(launch|launch/choices|launch-summary)": "operator",
 }
 FOR_A_TEMPLATE_TOKEN = (
     r"GET /api/v1/runs(/\d+.*)?"

@@ -8,7 +8,7 @@ from tests.support.buttons import HOOK_SECRET, as_github, push_payload
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from tests.support.team import Stage
-from webapp.automation.schedules.firing import due_schedules, fire
+from webapp.automation.schedules.chores import due_schedules, fire
 from webapp.core.storage.database import now
 
 PING = {"module": "ping", "hosts": "all"}

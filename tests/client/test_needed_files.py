@@ -1,6 +1,6 @@
 import pytest
 
-from playdeck.cli.needed_files import needed_files
+from playdeck.cli.unsent_files import needed_files
 from tests.support.git import write_files
 
 FILES = ("roles/web/x", "roles/db/x", "t.yml", "vars/v.yml", "templates/a.j2", "files/f", "run.sh")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from playdeck.cli.tree.local_tree import LocalTree
-from playdeck.cli.unsent import warn_of_gaps
+from playdeck.cli.unsent_files import warn_of_gaps
 from tests.support.buttons import unique
 from tests.support.git import Repository, role_repository, vaulted, write_files
 from tests.support.machine import BIN

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from playdeck.cli.tree.listing import list_folder
-from playdeck.cli.tree.packing import pack
+from playdeck.cli.tree.sending import pack
 from playdeck.errors import Refused
 from tests.support.git import Repository, write_files
 

@@ -1,4 +1,3 @@
-
 import pytest
 
 from webapp.common.archives import tarfile, unpack_own

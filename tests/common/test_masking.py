@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from webapp.common.masker import Masker
 from webapp.common.masking import MASK, Reach, reach_of
-from webapp.worker.cutting import cut_result
+from webapp.worker.recorder import cut_result
 
 letters = st.sampled_from("ab \"'\\\n$é密{")
 unusual = st.text(letters, min_size=6, max_size=30).filter(lambda s: reach_of(s) is Reach.ANYWHERE)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from benchmarks.made_up_runs import lines_of, new_run, result_event
 from tests.support.client import expect
 from tests.support.in_process import InProcess
-from webapp.admin.operations.retention import apply_retention
+from webapp.admin.operations.chores import apply_retention
 from webapp.core.storage.database import db
 from webapp.engine.ingest import store_events
 from webapp.history.indexing import update_index

@@ -1,6 +1,6 @@
 import pytest
 
-from webapp.history.steady import steady
+from webapp.history.stable_results import steady
 
 YESTERDAY, TODAY = 1_800_000_000, 1_800_090_000
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.buttons import DO_NOTHING, unique
 from tests.support.git import write_files
-from webapp.worker.ssh_arguments import notes_on
+from webapp.worker.ssh_policy import notes_on
 
 PING = {"module": "ping", "hosts": "all"}
 

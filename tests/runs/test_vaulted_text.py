@@ -50,7 +50,7 @@ def test_a_whole_playbook_and_a_templates_variable(server):
 
     assert server.run(plays=plays, credential=CREDENTIAL)["status"] == "successful"
     assert server.run(template=template).returned("msg") == MEASURED
-    # Or whoever may launch could have any vault opened.
+    # Otherwise whoever may launch could have any vault opened.
     assert "extra_vars.note" in server.refusal(template=template, extra_vars={"note": VALUE})
 
 

@@ -51,7 +51,7 @@ def credential_choices(with_secrets):
     return _saved_credential | own | st.lists(_saved_credential | own, max_size=2)
 
 
-def hosts_in_place(with_secrets):
+def inline_hosts(with_secrets):
     secret = {"password": _secret} if with_secrets else {}
     host = some({"hostname": word}, credential=_saved_credential, note=values, **secret)
     hosts = st.lists(host, min_size=1, max_size=1) | st.just(["a", "b"])
@@ -99,7 +99,7 @@ def run_requests(with_secrets):
         strategy=st.sampled_from(["linear", "free"]),
         **secret,
     )
-    inventory = some(inventory=st.just("saved")) | hosts_in_place(with_secrets)
+    inventory = some(inventory=st.just("saved")) | inline_hosts(with_secrets)
     return merged(what, some(project=st.just("default")) | in_git, inventory, options)
 
 
@@ -205,7 +205,7 @@ THINGS = {
         strategy=st.sampled_from(["linear", "free"]),
     ),
     "inventories": merged(
-        hosts_in_place(True) | some({"project": st.just("git"), "path": _paths.filter(bool)}),
+        inline_hosts(True) | some({"project": st.just("git"), "path": _paths.filter(bool)}),
         some(credential=credential_choices(True), environment=_stage),
     ),
     "templates": some(

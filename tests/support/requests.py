@@ -6,7 +6,7 @@ from tests.support.waiting import wait_for
 
 
 def local_hosts(*names, **variables):
-    """Hosts in place that are all this machine."""
+    """Inline hosts that are all this machine."""
     common = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
     return [{"hostname": name} | common | variables for name in names]
 

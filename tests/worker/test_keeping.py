@@ -12,8 +12,8 @@ from webapp.rundir.file_pack import PART_BYTES
 from webapp.rundir.job import Job
 from webapp.worker import trial
 from webapp.worker.keeping.bounds import Bounds
-from webapp.worker.keeping.content import masked_parts
-from webapp.worker.keeping.matching import matching
+from webapp.worker.keeping.packing import masked_parts
+from webapp.worker.keeping.written_files import matching
 
 SECRET = "s3cret-v4lue"
 

@@ -17,7 +17,7 @@ from webapp.core.web.permissions import Actor, Role, Standing
 def actor_of(user: User, ceiling: Role = Role.ADMIN) -> Actor:
     """`ceiling` is a token's limit, which holds in every environment."""
     with seeing_everything():
-        saved = db.session.execute(sa.select(Environment.name, Environment.shown)).all()
+        saved = db.session.execute(sa.select(Environment.name, Environment.masked)).all()
     known_as = _names_of(user)
     standings = (_standing(user, known_as, name, rules, ceiling) for name, rules in saved)
     may_launch = user.role is not Role.ADMIN and ceiling is not Role.VIEWER

@@ -28,7 +28,7 @@ from webapp.core.problems import Conflict, Invalid, NotFound, Stale
 from webapp.core.reading.fields import UP_TO_10_000, Line
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing
-from webapp.core.web.consequences import canceled_by_save
+from webapp.core.web.canceled_by_save import canceled_by_save
 from webapp.core.web.paging import NameSearch
 from webapp.core.web.permissions import COMMAND_LINE, Actor, Permission, Role
 from webapp.core.web.versions import Seen, check_version

@@ -1,5 +1,5 @@
 MOST_HOSTS = 200
-"""Of a password's hosts, as many are noted."""
+"""How many of a password's hosts are noted."""
 
 
 def password_in(content: str) -> str:

@@ -20,7 +20,7 @@ from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import UNENDED, Reason, Status
 from webapp.runs.kept_files.storing import store_more_files
 from webapp.runs.models import Kind, Run, RunSecrets
-from webapp.runs.passwords.lending import lend_passwords
+from webapp.runs.passwords.for_run import lend_passwords
 
 log = logging.getLogger(__name__)
 
@@ -199,7 +199,7 @@ class ActiveRuns:
 
 
 def _job_of(run_id: int) -> Job:
-    """With what was not known when it was sealed."""
+    """The stored job, with what was not yet known at the launch."""
     mine = sa.select(RunSecrets.job, Run.user, Run.project).join(Run).where(Run.id == run_id)
     text, user, project = db.session.execute(mine).one()
     job = Job.from_json(text or "")

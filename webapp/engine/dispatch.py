@@ -5,9 +5,9 @@ from functools import cache
 
 import sqlalchemy as sa
 
+from webapp.automation.launch.act_on_gate import look_up_hosts, may_start, settle, take_second_look
 from webapp.automation.launch.gate import ANY_HOST, Action, Verdict
-from webapp.automation.launch.settle import look_up_hosts, may_start, settle, take_second_look
-from webapp.automation.launch.world import UNSTARTED, Present, requests
+from webapp.automation.launch.gate_facts import UNSTARTED, CurrentFacts, requests
 from webapp.core.settings import settings
 from webapp.core.storage.database import db
 from webapp.engine import pipelines
@@ -29,7 +29,7 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
     columns = (Run.id, Run.reason, Run.message, Run.queue, Run.exclusive, Run.exclusive_hosts)
     rows = {row.id: row for row in db.session.execute(sa.select(*columns).where(*_QUEUED))}
     taken = _hosts_in_use(active) if any(row.exclusive for row in rows.values()) else set()
-    world, is_curious, is_exclusive_unknown = Present(), False, False
+    facts, is_curious, is_exclusive_unknown = CurrentFacts(), False, False
     unknown: list[int] = []
     news = []
     kept_slots: Counter[str | None] = Counter()
@@ -39,7 +39,7 @@ def dispatch(active: ActiveRuns, router: Router) -> bool:
     for request in requests(*_QUEUED) if rows else []:
         if (row := rows.get(request.id)) is None:
             continue
-        verdict = settle(request, world)
+        verdict = settle(request, facts)
         if verdict.action is Action.START and request.is_pipeline:
             if may_start(row.id):
                 pipelines.begin(row.id)

@@ -1,6 +1,6 @@
 from webapp.core.background import Chore
 from webapp.history.changes import read_past_changes
-from webapp.history.gatherings import restore_facts
+from webapp.history.fact_storing import restore_facts
 from webapp.history.indexing import update_index
 
 chores = [

@@ -14,7 +14,7 @@ from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterKey, Page, next_page
-from webapp.history.steady import steady
+from webapp.history.stable_results import steady
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.chunks import LineReader

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator
 
 from webapp.core.reading.fields import CommaSeparated
-from webapp.history.gatherings import PREFIX
+from webapp.history.fact_storing import PREFIX
 
 _MOST = 30
 _LONGEST_NAME = 200

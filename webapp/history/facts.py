@@ -12,7 +12,7 @@ from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import by_size
 from webapp.core.web.api_blueprint import Out, Time
 from webapp.history.fact_names import FactPath, is_position
-from webapp.history.gatherings import gatherings_of
+from webapp.history.fact_storing import gatherings_of
 from webapp.history.models import HostFact, HostVisit
 from webapp.runs.models import Run
 

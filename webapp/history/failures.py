@@ -54,7 +54,7 @@ def _standing_in(host: sa.ColumnElement[str], scope: sa.ColumnElement[str]) -> s
 def _last_passed(
     host: sa.ColumnElement[str], scope: sa.ColumnElement[str], column: str, *where: Any
 ) -> sa.ColumnElement[datetime]:
-    """That time of the latest visit which came to its end without trouble."""
+    """When a run last finished on it without a failure."""
     visit, target = aliased(HostVisit), aliased(RunHost)
     time = getattr(visit, column)
     latest = (

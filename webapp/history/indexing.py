@@ -11,9 +11,14 @@ import sqlalchemy as sa
 
 from webapp.core.background import caught_up
 from webapp.core.storage.database import db
-from webapp.history.encoded_data import without_dumps
 from webapp.history.models import BLOCK_BITS, SearchBacklog, SearchBlock, search_fts
-from webapp.history.passages import PASSAGE_CHARACTERS, events_between, fold, passages
+from webapp.history.passages import (
+    PASSAGE_CHARACTERS,
+    events_between,
+    fold,
+    passages,
+    without_dumps,
+)
 from webapp.rundir.vocabulary import UNENDED
 from webapp.runs.models import Run
 

@@ -1,5 +1,5 @@
 from webapp.history.changes import note_changes
-from webapp.history.gatherings import note_facts, read_facts_again
+from webapp.history.fact_storing import note_facts, read_facts_again
 from webapp.history.scopes import move_hosts
 from webapp.history.standing_drift import note_drift
 from webapp.history.visits import note_interruptions, note_visits

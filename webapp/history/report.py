@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator
 from webapp.common.escapes import without_colours
 from webapp.core.settings import settings
 from webapp.history.drift import State, count_states, host_checks
+from webapp.history.dry_run_changes import TaskForecast, dry_run_changes_of
 from webapp.history.findings import Gap, findings_of
-from webapp.history.forecast import TaskForecast, forecast_of
 from webapp.rundir.vocabulary import Status
 from webapp.runs.models import Run
 from webapp.runs.recap import totals_of
@@ -58,7 +58,7 @@ def _verdict(run: Run) -> Iterator[str]:
 
 def _sections(run: Run) -> dict[str, list[str]]:
     """The most pressing first, since the last may not fit."""
-    found = forecast_of(run, findings_of(run))
+    found = dry_run_changes_of(run, findings_of(run))
     failed = [each for each in found.unchecked if each.gap in _FAILURES]
     unchecked = [each for each in found.unchecked if each.gap not in _FAILURES and run.is_check]
     tolerated = " that the playbook let pass" if run.status is Status.SUCCESSFUL else ""

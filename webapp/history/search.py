@@ -16,7 +16,6 @@ import sqlalchemy as sa
 from webapp.core.problems import Invalid
 from webapp.core.storage.database import LARGEST_INTEGER, db
 from webapp.core.web.paging import AfterKey
-from webapp.history.encoded_data import MARK, may_be_in_a_dump
 from webapp.history.hits import (
     Match,
     Weight,
@@ -33,7 +32,7 @@ from webapp.history.models import (
     search_fts,
     search_fts_terms,
 )
-from webapp.history.passages import SearchText, fold
+from webapp.history.passages import MARK, SearchText, fold, may_be_in_a_dump
 from webapp.rundir.vocabulary import EventType
 from webapp.runs.models import Run
 from webapp.runs.recap import totals_of

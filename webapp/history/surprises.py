@@ -20,7 +20,7 @@ from webapp.core.web.api_blueprint import Out
 from webapp.core.web.paging import AfterKey, Page, next_page
 from webapp.history.evidence import parts_of
 from webapp.history.findings import Findings, findings_of
-from webapp.history.steady import steady
+from webapp.history.stable_results import steady
 from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType, ResultStatus
 from webapp.runs.chunks import LineReader, events_with

@@ -34,12 +34,12 @@ def note_visits(run: Run, events: list[Event]) -> None:
 
 def interrupted_tasks(run: Run, end: Event) -> list[tuple[str, Event]]:
     """Each host that had a task under way, with that task's event."""
-    if not (under_way := end.get("interrupted")):
+    if not (running_tasks := end.get("interrupted")):
         return []
-    found = events_with(run.id, *{each["task_id"].encode() for each in under_way})
+    found = events_with(run.id, *{each["task_id"].encode() for each in running_tasks})
     tasks = {each["task_id"]: each for each in found if each["type"] == EventType.TASK}
     return [
-        (each["host"], tasks[each["task_id"]]) for each in under_way if each["task_id"] in tasks
+        (each["host"], tasks[each["task_id"]]) for each in running_tasks if each["task_id"] in tasks
     ]
 
 

@@ -48,7 +48,7 @@ def templates_of(run: Run) -> list[str | None]:
 
 
 def is_of_templates(run: Run, templates: tuple[str, ...] | None) -> bool:
-    """For a token's limit."""
+    """Whether a token that is limited to these templates covers the run."""
     return templates is None or any(each in templates for each in templates_of(run))
 
 

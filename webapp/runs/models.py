@@ -128,7 +128,7 @@ class Run(Model):
     second_look: Mapped[int | None]
     """For an apply, the dry run that it made just before its start."""
     rechecks: Mapped[int | None]
-    """For that dry run, the apply."""
+    """For a second look, the apply that it checks."""
     is_other_code: Mapped[bool] = mapped_column(server_default="0", default=False)
     """It has a working tree or another ref than the usual, so it says nothing about drift."""
     continued_in: Mapped[int | None]

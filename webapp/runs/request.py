@@ -22,7 +22,7 @@ from webapp.core.reading.fields import (
 from webapp.core.reading.passwords import map_passwords, map_passwords_in_text
 from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import Word
-from webapp.resources.inventories.schema import HostsInPlace, WithInventory, map_inventory
+from webapp.resources.inventories.schema import InlineHosts, WithInventory, map_inventory
 from webapp.resources.projects.schema import Strategy
 from webapp.runs.models import Kind
 from webapp.runs.trees.schema import GivenTree, TreeBase
@@ -151,8 +151,8 @@ class RunRequest(WithInventory):
     )
 
     hosts: Patterns | None = Field(None, description="The host pattern, with `module` or `tasks`.")
-    inventory: Line | HostsInPlace | None = Field(
-        None, description="A saved inventory's name, or hosts in place."
+    inventory: Line | InlineHosts | None = Field(
+        None, description="A saved inventory's name, or inline hosts."
     )
     inventory_paths: Paths | None = Field(
         None, description="Files or folders in the project, as `-i` given several times."
@@ -213,7 +213,7 @@ class RunRequest(WithInventory):
 
     @property
     def kind(self) -> Kind:
-        """Of a whole request. Only a pipeline's still names its template."""
+        """Ask this once the template is filled in. Then only a pipeline still names one."""
         if self.template:
             return Kind.PIPELINE
         if self.model_fields_set == {"name"}:

@@ -1,19 +1,22 @@
 """Which projects a run's files come from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from playdeck.formats.project_files import is_collection_playbook
-from webapp.core.problems import Invalid
+from webapp.core.problems import Invalid, suggestion
 from webapp.core.reading.fields import words
+from webapp.core.settings import settings
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.inventories.building import ResolvedInventory
-from webapp.resources.projects.folders import DEFAULT
+from webapp.resources.projects.folders import DEFAULT, cache_folder
 from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
-from webapp.resources.projects.schema import Strategy
+from webapp.resources.projects.schema import Strategy, working_folder
 from webapp.rundir.job import Source
 from webapp.rundir.layout import INVENTORY_PROJECT, PROJECT
 from webapp.runs.request import RunRequest
-from webapp.runs.trees.source import check_in_tree, resolve_tree
+from webapp.runs.trees.schema import Tree
+
+_NO_PROJECT = "(tree)"  # No project can have this name.
 
 
 @dataclass
@@ -45,7 +48,7 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
         for path in paths:
             check_path(own.source, path, field, kind)
             if request.tree and not (kind == "playbook" and is_collection_playbook(path)):
-                check_in_tree(request.tree, own.source.path_of(path), field, kind)
+                _check_in_tree(request.tree, own.source.path_of(path), field, kind)
         return [own.source.path_of(path, PROJECT) for path in paths]
 
     checked(words(request.playbook), "playbook", "playbook")
@@ -68,7 +71,44 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
 def _own_project(request: RunRequest, inventory: ResolvedInventory) -> ResolvedProject | None:
     """A run with no files of its own takes its inventory's, with its settings and plugins."""
     if request.tree:
-        return resolve_tree(request.tree, request.project, request.tree_directory)
+        return _resolve_tree(request.tree, request.project, request.tree_directory)
     name = request.project or (DEFAULT if request.playbook else None)
     name = name or (inventory.project.source.name if inventory.project else None)
     return resolve_project(name, request.ref, request.directory) if name else None
+
+
+def _resolve_tree(tree: Tree, project: str | None, directory: str | None) -> ResolvedProject:
+    """`project` gives its credential and its settings, but neither its files nor its caches."""
+    bare = Source(_NO_PROJECT, "", timeout=settings().git_timeout)
+    own = resolve_project(project) if project else ResolvedProject(bare, ResolvedCredential(), None)
+    tree.about.directory = _directory(tree, directory, own.source.directory)
+    source = replace(
+        own.source,
+        tree=tree.key,
+        directory=tree.about.directory,
+        # Each sender's own, so that nobody's trial leaves anything in another's.
+        cache=str(cache_folder(f"{_NO_PROJECT}\0{tree.about.sent_by}\0{own.source.name}")),
+        folder=None,
+        git_url=None,
+        ref=None,
+        own_ref=None,
+    )
+    return replace(own, source=source)
+
+
+def _check_in_tree(tree: Tree, path: str, field: str, kind: str) -> None:
+    """`path` starts at the top. Of an earlier run's tree, only the worker can tell."""
+    if tree.contents and not tree.contents.may_have(path):
+        name = path.rpartition("/")[2]
+        alike = [each for each in tree.contents.files if each.endswith(name[-4:])][:1000]
+        raise Invalid(field, f"The tree has no {kind} {path}.{suggestion(path, alike)}")
+
+
+def _directory(tree: Tree, asked: str | None, of_project: str) -> str:
+    if tree.contents is None:
+        return tree.about.directory if asked is None else working_folder(asked)
+    if asked is None:
+        # Without that folder, the tree is taken to be that folder itself.
+        return of_project if tree.contents.may_have(of_project) else ""
+    _check_in_tree(tree, working_folder(asked), "tree_directory", "folder")
+    return working_folder(asked)

@@ -42,7 +42,7 @@ def refuse_pipeline(run: Run) -> None:
 
 
 def outputs_of_steps(pipeline_id: int) -> dict[str, Any]:
-    """Of two with one name, that of the step that was launched later."""
+    """If two steps put out the same name, the one that was launched later wins."""
     theirs = sa.select(Step.outputs).filter_by(pipeline_id=pipeline_id).order_by(Step.run_id)
     return {name: value for each in db.session.scalars(theirs) for name, value in each.items()}
 

@@ -20,7 +20,7 @@ from webapp.rundir.events import Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import REQUIREMENTS, RunDir
 from webapp.rundir.vocabulary import AsyncStatus, EventType, Reason, Status
-from webapp.worker import ssh, ssh_arguments
+from webapp.worker import ssh, ssh_policy
 from webapp.worker.ansible_config import config_file, malformed_line, setting
 from webapp.worker.answers import as_answered, take_known_answer
 from webapp.worker.cannot_run import CannotRun
@@ -33,22 +33,22 @@ from webapp.worker.environment import (
     of_tasks,
     startup_part,
 )
-from webapp.worker.filling_in import fill_in_job, fill_in_source, filled, with_placeholders
 from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.forking.specification import specify
 from webapp.worker.keeping.written_files import WrittenFiles
 from webapp.worker.missing_library import MissingLibrary
 from webapp.worker.outputs import Outputs, outputs_from
 from webapp.worker.own_variables import add_own_variables
+from webapp.worker.placeholders import fill_in_job, fill_in_source, filled, with_placeholders
 from webapp.worker.projects.fact_cache import folder_for_inventories, keep_caches
 from webapp.worker.projects.runtime import lend_mitogen
 from webapp.worker.projects.search_paths import collection_folders, search_paths
 from webapp.worker.recorder import Recorder
 from webapp.worker.reports import Report
+from webapp.worker.running_tasks import RunningTasks
 from webapp.worker.scratch import Scratch
 from webapp.worker.secret_stores import SecretStores
 from webapp.worker.translate import translate
-from webapp.worker.under_way import UnderWay
 from webapp.worker.verdict import Verdict
 from webapp.worker.workspace import Workspace
 
@@ -77,7 +77,7 @@ class Execution:
         on_exit: Callable[[], None],
     ) -> None:
         self.verdict = Verdict()
-        self.under_way = UnderWay()
+        self.running_tasks = RunningTasks()
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
@@ -178,7 +178,7 @@ class Execution:
         if (file := config_file(self.env)) and (line := malformed_line(file)):
             message = f"Line {line} of {file.name} is neither a [section] nor a setting in one."
             raise CannotRun(Reason.BAD_PROJECT, message)
-        for note in (*job.notes, *notes, *ssh_arguments.notes_on(job.options)):
+        for note in (*job.notes, *notes, *ssh_policy.notes_on(job.options)):
             self._recorder.record({"type": EventType.OUTPUT, "text": f"{note}\n"})
         job.inventory_cache = folder_for_inventories(job)
         paths = search_paths(self._directory, job, self.env)
@@ -280,7 +280,7 @@ class Execution:
             case Report.SECRETS:
                 self._recorder.masker.add(data["secrets"])
             case Report.START:
-                self.under_way.begin(data["host"], data["task_id"])
+                self.running_tasks.begin(data["host"], data["task_id"])
             case Report.STATS:
                 self._stats |= {(each["host"], each["name"]): each for each in data["totals"]}
             case Report.HALT:
@@ -351,7 +351,7 @@ class Execution:
             event |= self._take_outputs()
         recorded = self._recorder.record(event)
         self.verdict.observe(recorded)
-        self.under_way.observe(recorded)
+        self.running_tasks.observe(recorded)
         if recorded["type"] == EventType.PROMPT:
             self._on_prompt(recorded)
 

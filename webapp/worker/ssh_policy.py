@@ -5,12 +5,31 @@ import hashlib
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from webapp.rundir.job import SSH_OPTIONS
 from webapp.worker import certificates
 from webapp.worker.scratch import Scratch
 
+_OPTION = r"""(?:^|\s)["']?-\w*o[\s"']*"""
+_CONSEQUENCES = {
+    rf"{_OPTION}(?i:(StrictHostKeyChecking)[\s=\"']+(?:no|off|false))": (
+        "a host whose key has changed is not refused"
+    ),
+    rf"{_OPTION}(?i:(StrictHostKeyChecking)[\s=\"']+(?:yes|true|ask))": (
+        "a new host's key is not learned"
+    ),
+    rf"{_OPTION}(?i:(UserKnownHostsFile))": (
+        "the host keys that playdeck knows are neither checked nor added to"
+    ),
+    rf"{_OPTION}(?i:(HashKnownHosts)[\s=\"']+(?:yes|true))": (
+        "playdeck cannot list the host keys that this run learns"
+    ),
+    rf"{_OPTION}(?i:(IdentityAgent))": "a credential's key, in the run's own agent, is not used",
+    r"""(?:^|\s)["']?(-S)""": "the run's own control sockets are not used",
+}
 WHY_OWN_SOCKETS = "each run has its own sockets, so that none uses another's login"
 _MACHINES_CONFIG = "/etc/ssh/ssh_config"
 _INCLUDE = re.compile(r"(?im)^[ \t]*Include[ \t=]+(.*)")
@@ -78,3 +97,11 @@ def write_config(path: Path, text: str, mode: int = 0o600) -> None:
     draft.touch(mode=mode)
     draft.write_text(text, errors="surrogateescape")
     draft.replace(path)
+
+
+def notes_on(options: list[str]) -> Iterator[str]:
+    """They win, as on ssh's own command line. The run's `ssh` tells of those that do not."""
+    for name, _, arguments in (each.partition("=") for each in options):
+        for pattern, consequence in _CONSEQUENCES.items() if name in SSH_OPTIONS else ():
+            if found := re.search(pattern, arguments):
+                yield f"`{found[1]}` in {name} wins over playdeck's own setting: {consequence}."

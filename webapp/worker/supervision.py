@@ -82,7 +82,7 @@ class Supervisor:
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
         if lost and self._job.sandbox and end["status"] == Status.SUCCESSFUL:
             end["message"] = f"{end['message'] or ''} {self._recorder.masker.text(lost)}".strip()
-        interrupted = {"interrupted": self._execution.under_way.listed()}
+        interrupted = {"interrupted": self._execution.running_tasks.listed()}
         self._recorder.record(end | interrupted | self._execution.final_outputs())
 
     def prepare_for_later_runs(self) -> None:

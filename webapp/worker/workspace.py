@@ -27,7 +27,7 @@ from webapp.worker.projects import (
     runtime,
     tidy_config,
 )
-from webapp.worker.projects.basis import Basis
+from webapp.worker.projects.dry_run_state import Basis
 from webapp.worker.projects.git import Checkout, History
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 from webapp.worker.projects.requirements import ProjectFiles

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from playdeck import __version__
-from playdeck.cli import commands, questions, steering
+from playdeck.cli import commands, control_commands, history_commands
 from playdeck.cli.config_commands import config
 from playdeck.errors import Error, Unreachable
 
@@ -18,7 +18,8 @@ class Commands(click.Group):
 
 
 @click.group(
-    cls=Commands, commands=[*commands.commands, *steering.commands, *questions.commands, config]
+    cls=Commands,
+    commands=[*commands.commands, *control_commands.commands, *history_commands.commands, config],
 )
 @click.version_option(__version__, prog_name="playdeck")
 def main() -> None:

@@ -1,24 +1,28 @@
 """Following a run to its outcome. That of a dry run which has an apply is the apply's."""
 
+import json
 import sys
 import time
+from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple, NoReturn, TextIO
 
 import click
 
 from playdeck.cli.following import follow, printable, read_run, run_of, verdict
-from playdeck.cli.grouping import print_groups
 from playdeck.client import Client
 from playdeck.errors import Refused
+from playdeck.runs import Run
 
+_MOST_NAMED = 10
+_NOT_TELLING = ("invocation", "changed", "failed", "ansible_facts", "exception", "warnings")
 _CHANGED = 5
 _CONFLICT = 409
 _POLL_SECONDS = 0.3
 
 
 def what_holds(run: dict[str, Any]) -> str | None:
-    """Of the things that may keep a run from starting for long."""
+    """Say why a run waits, if that may take long."""
     if run["reason"] == "scheduled":
         start = datetime.fromisoformat(run["not_before"]).astimezone()
         return f"waits until {start:%Y-%m-%d %H:%M %Z}"
@@ -65,7 +69,7 @@ class Following:
     def to_the_end(self, may_have_apply: bool) -> NoReturn:
         end = follow(self._server, self.run_id, self._may_answer, not self._wanted.group)
         if self._wanted.group:
-            print_groups(run_of(self._server, self.run_id))
+            _print_groups(run_of(self._server, self.run_id))
         _say(verdict(self.run_id, end))
         if end["reason"] == "stale" and (fresh := self._read().get("continued_in")):
             self.run_id = fresh
@@ -125,3 +129,41 @@ class Following:
 
 def _say(line: str) -> None:
     click.echo(printable(line), err=True)
+
+
+def _print_groups(run: Run) -> None:
+    if run.refresh().kind == "pipeline":
+        click.echo(run.log(), nl=False)
+    tasks: dict[tuple[str, str], dict[tuple[str, str], list[str]]] = defaultdict(dict)
+    for each in run.results(per_page=1000):
+        if each.status != "skipped":
+            said = each.status, _output(each.result)
+            tasks[each.path, each.task].setdefault(said, []).append(each.host)
+    for (_, task), groups in tasks.items():
+        click.echo(printable(f"TASK [{task}]"))
+        for (status, text), hosts in sorted(groups.items(), key=lambda group: -len(group[1])):
+            # The odd ones are all named, since they are what one looks for.
+            named = sorted(hosts)[: _MOST_NAMED if 2 * len(hosts) > len(run.recap) else None]
+            more = f" and {len(hosts) - len(named)} more" if hosts[len(named) :] else ""
+            click.echo(printable(f"{status} on {len(hosts)}: {', '.join(named)}{more}"))
+            for line in text.splitlines():
+                click.echo(f"    {printable(line.expandtabs())}")
+
+
+def _output(result: dict[str, Any]) -> str:
+    if isinstance(items := result.get("results"), list) and all(isinstance(e, dict) for e in items):
+        return "\n".join(map(_output, items)) or str(result.get("msg", ""))
+    if "rc" in result:
+        code = f"rc={result['rc']}" if result["rc"] else ""
+        parts = (
+            result.get("stdout"),
+            result.get("stderr"),
+            result["rc"] and result.get("msg"),
+            code,
+        )
+        return "\n".join(str(each).rstrip() for each in parts if each)
+    if not (shown := {k: v for k, v in result.items() if k not in _NOT_TELLING}) and (
+        facts := result.get("ansible_facts")
+    ):
+        shown = facts
+    return json.dumps(shown, indent=4, ensure_ascii=False, sort_keys=True) if shown else ""

@@ -1,7 +1,8 @@
 """Turning the flags of `playdeck run` into a run request."""
 
 import os
-from collections.abc import Iterator, Sequence
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +13,6 @@ from playdeck.cli.following import printable
 from playdeck.cli.tree.local_tree import LocalTree
 from playdeck.cli.tree.sending import upload_of
 from playdeck.cli.variables import read_file, read_variables
-from playdeck.cli.vault_passwords import ask, read_vault_passwords
 from playdeck.client import Client
 from playdeck.connection import Upload
 
@@ -64,13 +64,13 @@ def _request(
     request |= _variables(flags, survey, tree)
     if tree or "plays" in request:
         # Late, since YAML takes longer to import than the rest of the client.
-        from playdeck.cli import unsent
+        from playdeck.cli import unsent_files
 
         if tree:
-            unsent.warn_of_gaps(tree, request)
-            unsent.warn_of_namesakes(server, tree, flags["inventory"])
+            unsent_files.warn_of_gaps(tree, request)
+            unsent_files.warn_of_namesakes(server, tree, flags["inventory"])
         else:
-            unsent.warn_of_lone_playbook(str(target))
+            unsent_files.warn_of_lone_playbook(str(target))
     if credentials := [*flags["credential"], *filter(None, [_login(flags)])]:
         request["credential"] = credentials
     return request
@@ -186,7 +186,44 @@ def _login(flags: Flags) -> dict[str, Any]:
     ):
         if flags[flag]:
             login[field] = ask(question)
-    login["vault_passwords"] = read_vault_passwords(
+    login["vault_passwords"] = _read_vault_passwords(
         flags["vault_id"], flags["vault_password_file"], flags["ask_vault_pass"]
     )
     return {name: value for name, value in login.items() if value}
+
+
+def _read_vault_passwords(
+    vault_ids: Iterable[str], files: Iterable[str], asks: bool
+) -> dict[str, str]:
+    """By vault id. One that has none, or has another's, is given one."""
+    sources = [each.partition("@")[::2] if "@" in each else ("", each) for each in vault_ids]
+    sources += [("", os.path.join(".", os.path.expanduser(each))) for each in files]
+    sources += [("", "prompt")] if asks else []
+    passwords: dict[str, str] = {}
+    for number, (label, source) in enumerate(sources, 1):
+        if not (password := _password(label, source).strip()):
+            raise click.UsageError(f"The vault password from {source} is empty.")
+        passwords[label if label and label not in passwords else f"given{number}"] = password
+    return passwords
+
+
+def ask(question: str) -> str:
+    return str(click.prompt(question, hide_input=True, err=True))
+
+
+def _password(label: str, source: str) -> str:
+    if source in ("prompt", "prompt_ask_vault_pass"):
+        return ask(f"Vault password ({label})" if label else "Vault password")
+    text, path = read_file(source), os.path.abspath(os.path.expanduser(source))
+    if not text.startswith("#!"):
+        return text
+    # As in Ansible, a script whose name ends in -client is told which password is wanted.
+    is_client = os.path.splitext(path)[0].endswith("-client")
+    command = [path, "--vault-id", label or "default"] if is_client else [path]
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, errors="replace")
+    except OSError as error:
+        raise click.UsageError(f"The script {source} cannot be run: {error.strerror}.") from None
+    if done.returncode:
+        raise click.UsageError(f"The script {source} failed with exit code {done.returncode}.")
+    return done.stdout

@@ -8,7 +8,7 @@ import pytest
 from tests.support.buttons import new_template, unique
 from tests.support.in_process import InProcess
 from webapp.automation.launch.gate import Action, gate
-from webapp.automation.launch.world import Present, request_of
+from webapp.automation.launch.gate_facts import CurrentFacts, request_of
 
 FAR = "2999-01-01T00:00:00Z"
 EITHER = (False, True)
@@ -52,7 +52,7 @@ def by_the_api_and_the_engine(app, body):
         return ["frozen" if "frozen" in answer.text else "nobody"] * 2
     run = answer.raise_for_status().json()
     with app.inside():
-        verdict = gate(request_of(run["id"]), Present())
+        verdict = gate(request_of(run["id"]), CurrentFacts())
     words = {None: "starts", "approval": "waits", "scheduled": "later"}
     assert (verdict.action is Action.START) == (verdict.reason is None)
     return [words[run["reason"]], words[verdict.reason]]
@@ -69,13 +69,13 @@ def test_all_three_agree(app, approvers, first, frozen, has_approver):
     app.save(f"/environments/{name}", **rules)
     app.save(f"/inventories/{name}", inventory=["web1"], environment=name)
     ping = {"module": "ping", "hosts": "all", "inventory": name}
-    ways = [("ad hoc", False, "/runs/new/outlook", ping)]
+    ways = [("ad hoc", False, "/runs/new/launch-summary", ping)]
     for approval in EITHER:
         template = new_template(app, ping, ask=["check"], approval=approval, independent=True)
         steps = [{"name": "only", "template": template}]
         pipeline = app.save(f"/templates/{unique('pipeline')}", steps=steps, ask=["check"])["name"]
         for kind, each in (("template", template), ("pipeline", pipeline)):
-            ways.append((kind, approval, f"/templates/{each}/outlook", {"template": each}))
+            ways.append((kind, approval, f"/templates/{each}/launch-summary", {"template": each}))
 
     for (kind, approval, page, body), check, later in itertools.product(ways, EITHER, EITHER):
         given = {"check": check} | ({"not_before": FAR} if later else {})

@@ -11,7 +11,7 @@ from tests.support.in_process import InProcess
 from tests.support.machine import free_port
 from tests.support.requests import local_hosts
 from webapp.automation.notifications.models import NotificationDelivery
-from webapp.automation.schedules.firing import due_schedules, fire
+from webapp.automation.schedules.chores import due_schedules, fire
 from webapp.core.storage.database import now
 from webapp.runs.models import Run
 

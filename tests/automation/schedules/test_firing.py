@@ -11,7 +11,7 @@ from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import expect
 from tests.support.in_process import InProcess
 from webapp.automation.schedules import chores
-from webapp.automation.schedules.firing import due_schedules, fire
+from webapp.automation.schedules.chores import due_schedules, fire
 from webapp.runs.models import Run
 
 

@@ -32,16 +32,16 @@ class Ledger:
 def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
     new_server, new_node, broker, tmp_path, gate
 ):
-    doomed, survivor = (new_node(broker, "shared", max_runs=3) for _ in range(2))
+    would_be_canceled, survivor = (new_node(broker, "shared", max_runs=3) for _ in range(2))
     server = new_server(**broker.settings, node_timeout=8, max_runs=1).up()
-    doomed.wait_until(server), survivor.wait_until(server)
+    would_be_canceled.wait_until(server), survivor.wait_until(server)
     ledger = Ledger(tmp_path, gate)
     runs = [ledger.start(server, f"run{number}", queue="shared") for number in range(20)]
     wait_for(lambda: len(ledger.entries()) == 6, "both nodes to be full")
     runs[-1].wait_for(status="queued", reason="no_slot")
-    assert len(doomed.as_seen_by(server)["runs"]) == 3
+    assert len(would_be_canceled.as_seen_by(server)["runs"]) == 3
 
-    doomed.destroy()
+    would_be_canceled.destroy()
     # These events reach a broker that nobody reads, and it loses them.
     server.down(signal.SIGKILL)
     gate.open()
@@ -54,7 +54,7 @@ def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
     streams = [list(run.stream()) for run in runs]
     where = dict(ledger.entries())
     assert Counter(name for name, _ in ledger.entries()) == {run["name"]: 1 for run in runs}
-    assert Counter(where.values()) == {doomed.name: 3, survivor.name: 17}
+    assert Counter(where.values()) == {would_be_canceled.name: 3, survivor.name: 17}
     for run, events in zip(runs, streams, strict=True):
         assert [each["seq"] for each in events] == list(range(1, len(events) + 1))
         # One that was offered to the dead node says first that it is queued again.
@@ -63,9 +63,9 @@ def test_twenty_runs_outlast_a_dead_node_a_broker_that_forgets_and_a_restart(
             assert (run.refresh()["status"], kinds) == ("successful", WHOLE)
         else:
             assert run.refresh().outcome == ("error", "worker_lost")
-            assert doomed.name in run["message"]
+            assert would_be_canceled.name in run["message"]
             assert kinds[:-1] == WHOLE[: len(kinds) - 1]
-    doomed.wait_until(server, "down")
+    would_be_canceled.wait_until(server, "down")
     wait_for(lambda: not any((survivor.instance / "runs").iterdir()), "the node to clear up")
     with broker.client() as client:
         assert sum(map(client.xlen, client.scan_iter("*:stream:*"))) <= 4

@@ -61,7 +61,7 @@ def test_a_file_in_an_unknown_encoding_is_refused_with_its_line(server):
     assert "Line 2 is not valid UTF-8" in expect(refused, 422)["detail"]
 
 
-def test_hosts_in_place_get_their_address_and_variables(server):
+def test_inline_hosts_get_their_address_and_variables(server):
     run = server.run(**json.loads((SAMPLES / "grouped-hosts.json").read_text()))
 
     assert run.returned("msg") == ["db1 127.0.0.2 2201 deploy gold b2"]

@@ -276,7 +276,7 @@ def test_an_lfs_file_is_fetched_or_the_run_fails(server, new_server, save_projec
     repository = Repository(tmp_path / "r")
     repository.git("remote", "add", "origin", repository.url)
     repository.git("lfs", "install", "--local", "--skip-repo")
-    repository.git("config", "core.hooksPath", os.devnull)  # Or the push would upload it.
+    repository.git("config", "core.hooksPath", os.devnull)  # Otherwise the push would upload it.
     repository.push({".gitattributes": "version filter=lfs -text\n"})
     repository.push(FILES)
     request = {"project": save_project(git_url=repository.url), "playbook": "site.yml"}

@@ -5,7 +5,7 @@ from webapp.core.named.placement import ENVIRONMENTS
 
 
 class Environment(NamedThing):
-    """It has no secrets, so `shown` is all of it."""
+    """An environment has no secrets, so `masked` is its whole body."""
 
     __tablename__ = ENVIRONMENTS
 

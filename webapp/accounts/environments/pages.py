@@ -24,7 +24,7 @@ def environments_to_edit_in() -> list[str]:
 @pages.app_template_global()
 def freezes() -> dict[str, Freeze]:
     """Those in force, by the name of each environment that the reader may see."""
-    saved = db.session.execute(sa.select(Environment.name, Environment.shown))
+    saved = db.session.execute(sa.select(Environment.name, Environment.masked))
     frozen = {name: validate(EnvironmentIn, shown) for name, shown in saved if shown["frozen"]}
     return {name: rules.freeze for name, rules in frozen.items() if rules.freeze}
 

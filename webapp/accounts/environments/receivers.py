@@ -13,7 +13,7 @@ from webapp.core.web.permissions import Actor
 
 def _remove_user(name: str, by: Actor) -> None:
     for each in db.session.scalars(sa.select(Environment)).all():
-        members, approvers = each.shown["members"], each.shown["approvers"]
+        members, approvers = each.masked["members"], each.masked["approvers"]
         if set(approvers) == {name}:
             cause = f"{name} is the last approver of {each.name}. Give it another one first."
             db.session.rollback()
@@ -23,8 +23,8 @@ def _remove_user(name: str, by: Actor) -> None:
                 "members": {who: role for who, role in members.items() if who != name},
                 "approvers": [who for who in approvers if who != name],
             }
-            changes = changes_between(each.shown, each.shown | without)
-            each.body, each.shown = each.body | without, each.shown | without
+            changes = changes_between(each.masked, each.masked | without)
+            each.with_secrets, each.masked = each.with_secrets | without, each.masked | without
             each.updated_at = now()
             audit.record(by, audit.Action.REPLACE, each.path, changes)
 

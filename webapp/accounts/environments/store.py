@@ -20,7 +20,7 @@ _MOST_WARNINGS = 10
 def rules_of(name: str | None) -> EnvironmentIn:
     """Outside of all environments, and in a deleted one, the defaults hold."""
     with seeing_everything():
-        named = sa.select(Environment.shown).where(Environment.name == name)
+        named = sa.select(Environment.masked).where(Environment.name == name)
         return validate(EnvironmentIn, (db.session.scalar(named) if name else None) or {})
 
 
@@ -42,7 +42,7 @@ def _check(name: str, given: EnvironmentIn, _by: Actor) -> CheckResult:
     if given.frozen and not given.freeze:
         warnings.append("The end of the freeze has passed, so nothing is frozen.")
     trial = list if environments.saved_at(name) else admit_to_team
-    return CheckResult(shown=given.model_dump(mode="json"), warnings=warnings, trial=trial)
+    return CheckResult(masked=given.model_dump(mode="json"), warnings=warnings, trial=trial)
 
 
 environments: NamedThingStore[Environment, EnvironmentIn] = NamedThingStore(

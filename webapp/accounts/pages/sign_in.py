@@ -14,7 +14,7 @@ pages = Blueprint("accounts", __name__)
 
 # Browsers read `//host`, `/\host` and the same with a tab between as another site.
 _ON_THIS_SITE = re.compile(r"/(?![/\\])[^\x00-\x20\\]*")
-_LONGEST_NEXT = 1000  # It waits in the cookie.
+_LONGEST_NEXT = 1000  # The address is kept in the cookie, which is small.
 
 
 @pages.route("/login", methods=["GET", "POST"])

@@ -1,18 +1,22 @@
-from flask import Blueprint, Response, flash, redirect, render_template, url_for
+from cryptography.fernet import InvalidToken
+from flask import Blueprint, Response, flash, redirect, render_template, session, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.accounts.pages.kept_link import issue_and_keep, kept_link
+from webapp.accounts.models import User
 from webapp.accounts.pages.tokens import new_token_page, revoke_and_say, token_list
+from webapp.accounts.passwords import issue_setup_link, user_of_setup_link
 from webapp.accounts.users import UserIn, add_user, delete_user, get_user, list_users, save_user
-from webapp.core.problems import Conflict
+from webapp.core.problems import Conflict, NotFound
 from webapp.core.reading.fields import validate
+from webapp.core.storage.encryption import seal, unseal
 from webapp.core.web.bodies import read_query
 from webapp.core.web.form_fields import NAMES, Fields
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.paging import NameSearch, page_of
-from webapp.core.web.permissions import Permission, Role, current_actor, requires
+from webapp.core.web.permissions import Actor, Permission, Role, current_actor, requires
 from webapp.core.web.versions import SEEN_FIELD, seen_in_form
 
+_COOKIE_KEY = "password_link"
 _GROUPS = Fields(UserIn, groups=NAMES)
 
 pages = Blueprint("users", __name__)
@@ -34,7 +38,7 @@ def new() -> ResponseReturnValue:
         fields = validate(UserIn, form.filled("role") | _GROUPS.read(form))
         user, _, warnings = add_user(form.text("name").strip(), fields, current_actor())
         form.warnings += warnings
-        issue_and_keep(user, current_actor())
+        _issue_and_keep(user, current_actor())
         return url_for(".show_link", name=user.name)
 
     return form_page("accounts/users/new.html", create, {"role": Role.VIEWER})
@@ -62,7 +66,7 @@ def edit(name: str) -> ResponseReturnValue:
 @pages.post("/users/<name>/password-link")
 @requires(Permission.MANAGE_USERS)
 def password_link(name: str) -> ResponseReturnValue:
-    issue_and_keep(get_user(name, current_actor()), current_actor())
+    _issue_and_keep(get_user(name, current_actor()), current_actor())
     return redirect(url_for(".show_link", name=name), 303)
 
 
@@ -70,7 +74,7 @@ def password_link(name: str) -> ResponseReturnValue:
 @requires(Permission.MANAGE_USERS)
 def show_link(name: str) -> str:
     user = get_user(name, current_actor())
-    return render_template("accounts/users/link.html", user=user, link=kept_link(user))
+    return render_template("accounts/users/link.html", user=user, link=_kept_link(user))
 
 
 @pages.post("/users/<name>/delete")
@@ -95,3 +99,16 @@ def new_token(name: str) -> Response:
 def revoke(name: str, token_id: int) -> ResponseReturnValue:
     revoke_and_say(get_user(name, current_actor()), token_id)
     return redirect(url_for(".edit", name=name), 303)
+
+
+def _issue_and_keep(user: User, by: Actor) -> None:
+    session[_COOKIE_KEY] = seal(issue_setup_link(user, by))
+
+
+def _kept_link(user: User) -> str | None:
+    """None unless it is this user's, and still works."""
+    try:
+        link: str = unseal(session[_COOKIE_KEY])
+        return link if user_of_setup_link(link.rpartition("=")[2]).id == user.id else None
+    except (KeyError, InvalidToken, NotFound):
+        return None

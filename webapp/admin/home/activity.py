@@ -1,4 +1,4 @@
-"""What the home page says about runs."""
+"""What the home page says about runs, freezes and refusals."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +7,14 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 import sqlalchemy as sa
 
+from webapp.accounts.environments.models import Environment
+from webapp.accounts.environments.schema import Freeze
+from webapp.accounts.environments.store import rules_of
+from webapp.automation.schedules.models import Firing, FiringOutcome, Schedule
 from webapp.core.storage.database import db, now
 from webapp.core.web.permissions import Actor, Permission
+from webapp.resources.projects.config import ConfigState, projects_with_config
+from webapp.resources.projects.models import Project
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs.find import RunFilter, list_runs
 from webapp.runs.models import Run, Trigger
@@ -77,3 +83,33 @@ def outcomes_by_day(zone: tzinfo) -> list[Day]:
         if status.ended:
             days[index].outcomes[Status.FAILED if status in FAILURES else status] += count
     return days
+
+
+def freezes() -> dict[str, Freeze]:
+    """Those in force, by environment."""
+    marked = sa.select(Environment.name).where(
+        Environment.masked["frozen"].as_string().is_not(None)
+    )
+    names = db.session.scalars(marked.order_by(Environment.name)).all()
+    return {name: freeze for name in names if (freeze := rules_of(name).freeze)}
+
+
+def refused_schedules() -> Sequence[sa.Row[str, datetime, str | None]]:
+    """The `name`, `due_at` and `message` of each whose last time was refused, unless paused."""
+    last = sa.select(sa.func.max(Firing.id)).where(Firing.schedule_id == Schedule.id)
+    refused = (
+        sa.select(Schedule.name, Firing.due_at, Firing.message)
+        .join_from(Schedule, Firing, Firing.id == last.correlate(Schedule).scalar_subquery())
+        .where(Schedule.due_at.is_not(None), Firing.outcome == FiringOutcome.REFUSED)
+    )
+    return db.session.execute(refused.order_by(Schedule.name)).all()
+
+
+def refused_configs(reader: Actor) -> list[tuple[Project, list[str]]]:
+    """Each project whose newest `config` file was not applied, with the errors."""
+    return [
+        (project, errors)
+        for project in projects_with_config()
+        if (errors := ConfigState.of(project).errors_for(reader))
+        and any(reader.can(Permission.EDIT_THINGS, each) for each in project.environments)
+    ]

@@ -3,14 +3,15 @@ from flask import Blueprint, render_template
 from webapp.admin.home.activity import (
     FAILURES,
     dropped_requests,
+    freezes,
     latest,
     outcomes_by_day,
+    refused_configs,
+    refused_schedules,
     unended_counts,
 )
-from webapp.admin.home.freezes import freezes
-from webapp.admin.home.refusals import refused_configs, refused_schedules
-from webapp.automation.launch.review import awaiting
-from webapp.automation.schedules.pausing import paused_schedules
+from webapp.automation.launch.approval_panel import awaiting
+from webapp.automation.schedules.store import paused_schedules
 from webapp.core.web.form_fields import readers_zone
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.rundir.vocabulary import UNENDED, Status

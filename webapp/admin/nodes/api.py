@@ -1,5 +1,5 @@
 from webapp.admin.nodes.broker_settings import check_settings
-from webapp.admin.nodes.roster import NodeOut, QueueOut, list_queues, read_roster
+from webapp.admin.nodes.node_list import NodeOut, QueueOut, list_queues, read_roster
 from webapp.core.web.api_blueprint import Api
 from webapp.core.web.paging import AfterName, Page, page_of
 from webapp.core.web.permissions import Permission, requires

@@ -1,6 +1,6 @@
 from flask import Blueprint, render_template
 
-from webapp.admin.nodes.roster import list_queues, read_roster
+from webapp.admin.nodes.node_list import list_queues, read_roster
 from webapp.core.settings import settings
 from webapp.core.web.permissions import Permission, requires
 

@@ -16,7 +16,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from webapp.accounts.standings import sees_every_environment
-from webapp.admin.nodes.metrics import node_metrics
+from webapp.admin.nodes.node_list import NodeStatus, list_queues, read_roster
 from webapp.automation.launch.models import Terms
 from webapp.automation.templates.models import Template
 from webapp.core.settings import settings, this_app
@@ -29,6 +29,17 @@ from webapp.runs.async_jobs.models import AsyncJob
 from webapp.runs.models import Run
 from webapp.runs.stream.tails import tails_of
 
+_OF_A_NODE = {
+    "up": "1 if the node takes runs.",
+    "slots": "How many runs the node may have at once.",
+    "runs": "The runs that the node has.",
+    "load": "The load average of the node's machine.",
+}
+_OF_A_QUEUE = {
+    "nodes": "The nodes that serve the queue and are up.",
+    "running": "The queue's runs that have started.",
+    "queued": "The queue's runs that wait.",
+}
 CONTENT_TYPE = CONTENT_TYPE_LATEST
 _SECONDS_BETWEEN_MEASUREMENTS = 300
 
@@ -57,7 +68,7 @@ class _Server(Collector):
             ("disk_free_bytes", "Free space for the instance.", _free_bytes()),
         ):
             yield GaugeMetricFamily(f"playdeck_{name}", meaning, value=float(value))
-        yield from node_metrics()
+        yield from _node_metrics()
 
 
 def _runs() -> Iterator[Metric]:
@@ -127,3 +138,23 @@ def _size_on_disk(folders: tuple[Path, ...], _period: int) -> int:
 
 def _free_bytes() -> int:
     return shutil.disk_usage(settings().paths.root).free
+
+
+def _node_metrics() -> Iterator[Metric]:
+    if settings().broker_url is None:
+        return
+    roster = read_roster()
+    meaning = "1 if the engine reaches the broker."
+    yield GaugeMetricFamily("playdeck_broker_up", meaning, value=int(not roster.broker_trouble))
+    for name, meaning in _OF_A_NODE.items():
+        family = GaugeMetricFamily(f"playdeck_node_{name}", meaning, labels=["node", "id"])
+        for node in roster.nodes:
+            values = dict(node, up=node.status is NodeStatus.UP, runs=len(node.runs))
+            family.add_metric([node.name, node.id], float(values[name]))
+        yield family
+    queues = list_queues(roster.nodes)
+    for name, meaning in _OF_A_QUEUE.items():
+        family = GaugeMetricFamily(f"playdeck_queue_{name}", meaning, labels=["queue"])
+        for queue in queues:
+            family.add_metric([queue.name], getattr(queue, name))
+        yield family

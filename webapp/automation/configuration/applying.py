@@ -6,10 +6,10 @@ from typing import Any
 from webapp.automation.configuration.document import Document, whole_documents
 from webapp.automation.configuration.file_rules import FileRules
 from webapp.automation.configuration.plan import Plan
-from webapp.automation.configuration.rehearsal import rehearse
+from webapp.automation.configuration.validation import validate_document
 from webapp.core.problems import Problem, Unavailable
 from webapp.core.storage.database import db, lock_for_writing
-from webapp.core.web.consequences import canceled_by_save
+from webapp.core.web.canceled_by_save import canceled_by_save
 from webapp.core.web.permissions import Actor
 
 _TRIES = 5
@@ -18,7 +18,7 @@ _TRIES = 5
 def plan_for(document: Document, by: Actor, prune: bool, rules: FileRules | None = None) -> Plan:
     """Check everything, and change nothing."""
     document = document.copy()
-    plan = whole_documents.run(rehearse, document, by, prune, rules)
+    plan = whole_documents.run(validate_document, document, by, prune, rules)
     for change in plan.saves:
         try:
             warnings = [*change.checked.warnings, *change.checked.trial()]

@@ -46,7 +46,7 @@ class Document:
     faults: list[Fault] = field(default_factory=list)
 
     def copy(self) -> Self:
-        """For one try at it, which may add faults."""
+        """A copy for one attempt, since an attempt may add errors."""
         return replace(self, entries=list(map(replace, self.entries)), faults=list(self.faults))
 
     def refuse(self, field: str, message: str, status: int = Invalid.status) -> None:

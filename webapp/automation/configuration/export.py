@@ -28,7 +28,7 @@ def export(by: Actor) -> dict[str, Any]:
 
 def _whole(thing: NamedThing) -> dict[str, Any]:
     """Whoever applied the export would delete what it lacks."""
-    seen, shown = thing.seen, thing.shown
+    seen, shown = thing.visible_to_reader, thing.masked
     if any(len(seen.get(key, [])) != len(shown.get(key, [])) for key in ("steps", "inventories")):
         raise Forbidden(
             f"The template {thing.name} reaches into an environment that you are not in, so your "
@@ -38,7 +38,7 @@ def _whole(thing: NamedThing) -> dict[str, Any]:
 
 
 def _manager(thing: NamedThing) -> dict[str, str]:
-    manager = thing.seen_manager
+    manager = thing.visible_manager
     return {MANAGED_BY: manager} if manager and manager != MASK else {}
 
 

@@ -4,30 +4,38 @@ The commit always comes from a fetch of the project's own ref that is made for t
 A run or a push only prompts that fetch, so no other ref and no older commit can be applied.
 """
 
+import os
 import re
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from playdeck.formats.project_files import is_inside
 from webapp.accounts.standings import actor_of
 from webapp.automation.configuration.applying import apply
 from webapp.automation.configuration.file_rules import FileRules
 from webapp.automation.configuration.plan import Plan
-from webapp.automation.configuration.project_file import read_config_file
 from webapp.automation.configuration.reading import read_document
-from webapp.core.problems import Conflict, Forbidden, Problem
-from webapp.core.settings import this_app
+from webapp.common.git_urls import mirror_path
+from webapp.core.problems import Conflict, Forbidden, Invalid, Problem, Unavailable
+from webapp.core.settings import settings, this_app
 from webapp.core.storage.database import db, lock_for_writing, now, release_connection
+from webapp.core.storage.off_loop import off_loop
 from webapp.core.storage.sight import context_seeing, seeing, seeing_everything
 from webapp.core.web.permissions import Actor, Role
 from webapp.resources.projects.config import ConfigState, config_user
+from webapp.resources.projects.folders import cache_folder, folder_at
+from webapp.resources.projects.mirror_reading import ask_git
 from webapp.resources.projects.missing import MissingPath
 from webapp.resources.projects.models import Project
 from webapp.resources.projects.resolve import resolve_project
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import Fetch, known_contents, resolve_commit
 
+_MISSING = "The project has no file {}."
+_OUTSIDE = "{} is a link that leads outside the project."
 _AFTER_A_FAILED_FETCH = timedelta(minutes=5)
 _AFTER_A_HOLD_UP = timedelta(seconds=30)
 _HELD_BY_A_RUN = re.compile(r"is in use by (.*, )?runs/")
@@ -42,7 +50,7 @@ class _Overtaken(Exception):
 
 
 def rules_of(project: Project) -> FileRules:
-    return FileRules(project.name, project.body.get("config_secrets", {}))
+    return FileRules(project.name, project.with_secrets.get("config_secrets", {}))
 
 
 def is_due(project: Project) -> bool:
@@ -59,7 +67,7 @@ def fetch_and_apply(name: str) -> None:
             return
         fetch = Fetch(name, project.updated_at, now(), None)
         try:
-            if project.shown.get("git_url"):
+            if project.masked.get("git_url"):
                 source, where = resolve_project(name).source, projects.get(name).environments[0]
                 fetch = fetch._replace(commit=resolve_commit(source, where))
         except Problem as problem:
@@ -82,7 +90,7 @@ def apply_fetched(fetch: Fetch) -> None:
                 raise Forbidden(_NO_USER)
             by = actor_of(user, project.config_ceiling or Role.ADMIN)
             release_connection()
-            document = read_document(read_config_file(project, fetch.commit))
+            document = read_document(_read_config_file(project, fetch.commit))
             details = {"project": fetch.project, "commit": fetch.commit}
             with seeing(by.sight):
                 apply(document, by, True, rules, partial(_note_success, fetch), **details)
@@ -95,14 +103,14 @@ def apply_fetched(fetch: Fetch) -> None:
 
 
 def _last_fetched(project: Project) -> str | None:
-    contents = known_contents(project) if project.shown.get("git_url") else None
+    contents = known_contents(project) if project.masked.get("git_url") else None
     return contents.commit if contents else None
 
 
 def _unless_overtaken(fetch: Fetch) -> tuple[Project, ConfigState]:
     with seeing_everything():
         project = projects.find(fetch.project)
-    if not (project and project.updated_at == fetch.version and project.shown.get("config")):
+    if not (project and project.updated_at == fetch.version and project.masked.get("config")):
         raise _Overtaken
     state = ConfigState.of(project)
     if state.tried_at and fetch.began_at < state.tried_at <= now():
@@ -145,3 +153,42 @@ def _note(fetch: Fetch, by: Actor | None, **outcome: Any) -> None:
         sight=None if sight is None else sorted(sight),
     )
     project.config_state = state.model_dump(mode="json")
+
+
+def _read_config_file(project: Project, commit: str | None) -> bytes:
+    saved = project.masked
+    path = os.path.normpath(os.path.join(saved.get("directory", ""), saved["config"]))
+    if commit is None:
+        return off_loop(_from_folder, folder_at(saved["path"]), path)
+    mirror = mirror_path(cache_folder(project.name), saved["git_url"])
+    asked = f"{commit}:{path}\n".encode()
+    found = ask_git(mirror, "cat-file", "--batch-check", "--follow-symlinks", stdin=asked)
+    match (found or b"").decode(errors="replace").split("\n")[0].split(" "):
+        case [""]:
+            pass
+        case ["symlink", _]:
+            raise Invalid("", _OUTSIDE.format(path))
+        case [blob, "blob", size] if size.isdigit():
+            _check_size(path, int(size))
+            if (content := ask_git(mirror, "cat-file", "blob", blob)) is not None:
+                return content
+        case _:
+            raise Invalid("", _MISSING.format(path))
+    raise Unavailable("The server's copy of the repository cannot be read.")
+
+
+def _from_folder(root: Path, path: str) -> bytes:
+    if not is_inside(root, path):
+        raise Invalid("", _OUTSIDE.format(path))
+    if not os.path.isfile(file := root / path):
+        raise Invalid("", _MISSING.format(path))
+    try:
+        _check_size(path, file.stat().st_size)
+        return file.read_bytes()
+    except OSError as error:
+        raise Invalid("", f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _check_size(path: str, size: int) -> None:
+    if size > (most := settings().max_body_bytes):
+        raise Invalid("", f"{path} is larger than {most} bytes (PLAYDECK_MAX_BODY_BYTES).")

@@ -1,21 +1,25 @@
 """The writes that a document comes to, and making them in the real database."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from webapp.automation.configuration.document import Entry
-from webapp.automation.configuration.kinds import STORES, Store
-from webapp.automation.configuration.scratch import State, state_of_things
+from webapp.automation.configuration.kinds import STORES, Store, rank
+from webapp.automation.configuration.memory_copy import State, state_of_things
 from webapp.core import audit
-from webapp.core.named.models import Use
-from webapp.core.named.placement import place_alone
+from webapp.core.named.models import NamedThing, Use
+from webapp.core.named.placement import environments_after_move, place_alone, things_using
 from webapp.core.named.store import CheckResult
 from webapp.core.storage.database import db, now
 from webapp.core.storage.sight import seeing_everything
 from webapp.core.web.permissions import Actor
 
+Attempt = Callable[[Entry], AbstractContextManager[None]]
+"""Catches a refusal, and notes it as a fault of the entry."""
 Action = Literal["create", "replace", "delete"]
 
 
@@ -32,7 +36,7 @@ class Change:
 class Plan:
     by: Actor
     state: State
-    """For which it holds."""
+    """The saved things as they were when the plan was made."""
     saves: list[Change] = field(default_factory=list)
     deletions: list[Change] = field(default_factory=list)
     moves: dict[str, list[str]] = field(default_factory=dict)
@@ -63,7 +67,7 @@ class Plan:
         self._move_things()
         for each in self.changes:
             if each.action != "create":
-                each.entry.store.follow_up(each.entry.name, each.checked.columns.get("shown"))
+                each.entry.store.follow_up(each.entry.name, each.checked.columns.get("masked"))
             changes = None if each.action == "delete" else each.diff
             audit.record(self.by, audit.Action(each.action), each.entry.path, changes, **details)
 
@@ -96,3 +100,36 @@ class Plan:
 def drop_uses(entries: list[Entry]) -> None:
     """What a thing needed must not stand in the way when it is about to change."""
     db.session.execute(sa.delete(Use).where(Use.user.in_([each.path for each in entries])))
+
+
+def place_all(plan: Plan, attempt: Attempt) -> None:
+    """Work out which things change their environment, into `plan.moves`."""
+    saved = {each.entry.path: each for each in plan.saves}
+    with seeing_everything():
+        # Each with the change that is the reason for placing it.
+        pending = {path: (c.entry.store.get(c.entry.name), c) for path, c in saved.items()}
+        while pending:
+            lowest = min(_rank_of(thing) for thing, _ in pending.values())
+            for thing, cause in [each for each in pending.values() if _rank_of(each[0]) == lowest]:
+                del pending[thing.path]
+                with attempt(cause.entry):
+                    if _place(plan, thing, saved.get(thing.path)):
+                        for user in things_using(thing.path):
+                            pending.setdefault(user.path, (user, cause))
+
+
+def _place(plan: Plan, thing: NamedThing, own: Change | None) -> bool:
+    """Returns whether what uses it must be placed again."""
+    is_new = own is not None and own.action == "create"
+    if own:
+        environments = own.entry.store.environments_after(thing.name, own.checked, plan.by)
+    else:
+        environments = environments_after_move(thing)
+    if is_new or environments != thing.environments:
+        plan.moves[thing.path] = environments
+    # Whatever uses a new thing is among the saves.
+    return place_alone(thing, environments, is_new) and not is_new
+
+
+def _rank_of(thing: NamedThing) -> tuple[int, bool]:
+    return rank(thing.__tablename__, thing.masked)

@@ -21,7 +21,7 @@ def _apply_pushed(_template: str, read: Callable[[], list[Push]]) -> None:
 
 
 def _may_move(project: Project, push: Push) -> bool:
-    url, ref = project.shown.get("git_url"), project.shown.get("ref", "HEAD")
+    url, ref = project.masked.get("git_url"), project.masked.get("ref", "HEAD")
     if not (url and push.is_to(url)) or push.commit == ConfigState.of(project).commit:
         return False
     if ref == "HEAD":

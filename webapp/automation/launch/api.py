@@ -1,22 +1,83 @@
 import json
+from collections.abc import Callable
+from typing import Literal, Self
 
-from flask import Response
+from flask import Response, request
+from pydantic import Field, model_validator
 
 from webapp.automation.launch.apply import ApplyIn, apply_run
+from webapp.automation.launch.approval_panel import overtaking
 from webapp.automation.launch.approve import DecisionIn, approve_run, reject_run
 from webapp.automation.launch.create import launch
 from webapp.automation.launch.pipeline_view import WholeStepOut, show_steps
 from webapp.automation.launch.preview import job_to_preview, preview_request, progress_of_preview
-from webapp.automation.launch.replies import LAUNCH_ANSWERS, LaunchQuery, reply_to_launch
 from webapp.automation.launch.rerun import RerunIn, rerun
+from webapp.core.problems import Invalid
 from webapp.core.settings import this_app
-from webapp.core.web.api_blueprint import Api, Out, answers
+from webapp.core.web.api_blueprint import Answer, Api, Out, answers, json_response
+from webapp.core.web.bodies import uploaded_name
 from webapp.core.web.paging import AfterKey, Page
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.history.surprises import SurpriseOut, page_of_surprises
+from webapp.runs.enqueue import Origin
 from webapp.runs.find import get_run
+from webapp.runs.models import Run, Trigger
+from webapp.runs.reply import reply_with_run
 from webapp.runs.request import RunRequest
-from webapp.runs.show import RunOut, show_run
+from webapp.runs.show import RunOut, run_path, show_run
+from webapp.runs.stream.responses import EVENT_STREAM, TEXT, check_room, event_stream, log_stream
+from webapp.runs.stream.waiting import WaitQuery
+
+LAUNCH_ANSWERS: dict[int, Answer | tuple[Answer, ...]] = {
+    200: (RunOut, EVENT_STREAM, TEXT),
+    202: RunOut,
+    424: RunOut,
+}
+
+_LONGEST_KEY = 255
+
+
+class LaunchQuery(WaitQuery):
+    follow: Literal["events", "log"] | None = Field(None, description="Answer with a live stream.")
+    color: bool = Field(False, description="With `follow=log`, keep the colours.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.follow and self.fail:
+            raise Invalid("fail", "A stream answers 200 before the outcome is known. Use `wait`.")
+        if self.follow and self.wait is not None:
+            raise Invalid("wait", "Give `wait` or `follow`, not both.")
+        if self.fail and self.wait is None:
+            raise Invalid("fail", "A new run has not succeeded yet. Add `wait=SECONDS`.")
+        return self
+
+
+def _reply_to_launch(start: Callable[[Origin], Run], query: LaunchQuery) -> Response:
+    if query.follow or query.wait:
+        check_room()  # First, because a refusal must make no run.
+    run = start(_origin())
+    if query.follow == "events":
+        response = event_stream(run.id, after=0, to_the_last=True)
+    elif query.follow == "log":
+        response = log_stream(run.id, query.color, follow=True, to_the_last=True)
+    elif query.wait is None:
+        response = json_response(
+            show_run(run).model_copy(update={"warnings": overtaking(run)}), 202
+        )
+    else:
+        response = reply_with_run(run, query, to_the_last=True)
+    response.headers.setdefault("Location", run_path(run.id))
+    return response
+
+
+def _origin() -> Origin:
+    key = request.headers.get("Idempotency-Key")
+    if key is not None and not 0 < len(key) <= _LONGEST_KEY:
+        raise Invalid("Idempotency-Key", f"A key has 1 to {_LONGEST_KEY} characters.")
+    actor = current_actor()
+    trigger = Trigger.API if actor.token_id else Trigger.WEB
+    return Origin(actor, trigger, key, uploaded_file=uploaded_name("playbook"))
+
 
 _JSON_LINES = "application/jsonl"
 
@@ -48,7 +109,7 @@ def start(query: LaunchQuery, body: RunRequest) -> Response:
 
     With the same `Idempotency-Key` header, a repeated request gets the first run back.
     """
-    return reply_to_launch(lambda origin: launch(body, origin), query)
+    return _reply_to_launch(lambda origin: launch(body, origin), query)
 
 
 @api.post("/runs/preview")
@@ -79,7 +140,7 @@ def preview_with_progress(body: RunRequest) -> Response:
 @answers(LAUNCH_ANSWERS)
 def run_again(run_id: int, query: LaunchQuery, body: RerunIn) -> Response:
     """Start a new run of the same request."""
-    return reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)
+    return _reply_to_launch(lambda origin: rerun(get_run(run_id), body, origin), query)
 
 
 @api.post("/runs/<int:run_id>/approve")
@@ -103,7 +164,7 @@ def reject(run_id: int, body: DecisionIn) -> tuple[RunOut, int]:
 @answers(LAUNCH_ANSWERS)
 def apply(run_id: int, query: LaunchQuery, body: ApplyIn) -> Response:
     """Run a successful dry run for real. If anything has changed since, it is refused."""
-    return reply_to_launch(lambda origin: apply_run(get_run(run_id), body, origin), query)
+    return _reply_to_launch(lambda origin: apply_run(get_run(run_id), body, origin), query)
 
 
 @api.get("/runs/<int:run_id>/surprises")

@@ -10,6 +10,7 @@ from pydantic import Field
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.launch.create import AS_DRY_RUN, launch
 from webapp.automation.launch.gate import AGAIN, Action, Stage, Verdict, gate, needs_approval
+from webapp.automation.launch.gate_facts import CurrentFacts, request_of
 from webapp.automation.launch.hosts import (
     check_same_hosts,
     for_order,
@@ -23,7 +24,6 @@ from webapp.automation.launch.plan import BasedOn, plan, with_tree
 from webapp.automation.launch.rerun import based_on_run
 from webapp.automation.launch.snapshot import KEYS, changed_things
 from webapp.automation.launch.store import drop
-from webapp.automation.launch.world import Present, request_of
 from webapp.automation.templates.schema import TemplateIn
 from webapp.common.time_in_words import time_in_words
 from webapp.core.problems import Conflict, Invalid, Problem, TooBusy, Unavailable
@@ -124,9 +124,9 @@ def _settle_without_apply(dry_run: Run) -> bool:
     if not leaves_nothing_to_do(dry_run):
         return False
     lock_for_writing()
-    world, request = Present(), request_of(dry_run.id)
-    rivals = world.unended(replace(request, is_check=False)) if request else ()
-    if world.outdated(dry_run.id) or any(each.stage is Stage.RUNNING for each in rivals):
+    facts, request = CurrentFacts(), request_of(dry_run.id)
+    rivals = facts.unended(replace(request, is_check=False)) if request else ()
+    if facts.outdated(dry_run.id) or any(each.stage is Stage.RUNNING for each in rivals):
         db.session.rollback()
         return False
     db.session.execute(sa.update(Terms).filter_by(run_id=dry_run.id).values(stands_for_apply=True))
@@ -136,11 +136,11 @@ def _settle_without_apply(dry_run: Run) -> bool:
 
 def renew(run_id: int) -> None:
     """Put a fresh dry run in the place of an apply whose hosts its own template has changed."""
-    request, world = request_of(run_id), Present()
-    if request is None or (verdict := gate(request, world)).action is not Action.RENEW:
+    request, facts = request_of(run_id), CurrentFacts()
+    if request is None or (verdict := gate(request, facts)).action is not Action.RENEW:
         return
     run = db.session.get_one(Run, run_id)
-    goes_to_approver = needs_approval(replace(request, is_approved=False), world)
+    goes_to_approver = needs_approval(replace(request, is_approved=False), facts)
 
     def replace_it(fresh: Run) -> None:
         then = "Its apply goes to the approver." if goes_to_approver else "Read it, and apply it."
@@ -169,7 +169,7 @@ def renew(run_id: int) -> None:
 
 
 def in_the_name_of(run: Run) -> Origin:
-    """So that its launcher cannot approve what follows from it."""
+    """Keep the first launcher's name, so that they cannot approve what follows."""
     launcher = Launcher(name=run.user, user_id=db.session.get_one(Terms, run.id).user_id)
     return Origin(launcher.stand_in, run.trigger)
 

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from webapp.accounts.environments.store import rules_of
 from webapp.automation.launch.gate import Action, Stage, Verdict, gate
+from webapp.automation.launch.gate_facts import UNDECIDED, CurrentFacts, is_approver, request_of
 from webapp.automation.launch.hosts import check_same_hosts, job_of
 from webapp.automation.launch.models import Terms
 from webapp.automation.launch.store import drop
-from webapp.automation.launch.world import UNDECIDED, Present, is_approver, request_of
 from webapp.core import audit
 from webapp.core.problems import Conflict, Forbidden
 from webapp.core.reading.fields import Schema
@@ -44,7 +44,7 @@ def if_approved(run: Run) -> tuple[str | None, Verdict | None]:
     with seeing_everything():
         if not (is_undecided(run) and (request := request_of(run.id))):
             return None, None
-        verdict = gate(request, world := Present())
+        verdict = gate(request, facts := CurrentFacts())
         if verdict.action is Action.RENEW:
             return f"{verdict.cause} A fresh dry run is taking its place.", None
         if verdict.action is Action.REFUSE:
@@ -54,7 +54,7 @@ def if_approved(run: Run) -> tuple[str | None, Verdict | None]:
                 else verdict.cause,
                 None,
             )
-        return None, gate(replace(request, stage=Stage.QUEUED, is_approved=True), world)
+        return None, gate(replace(request, stage=Stage.QUEUED, is_approved=True), facts)
 
 
 def approve_run(run: Run, given: DecisionIn, by: Actor) -> Run:

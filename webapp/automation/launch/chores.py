@@ -1,6 +1,6 @@
+from webapp.automation.launch.act_on_gate import settle_undecided
 from webapp.automation.launch.apply import apply_by_itself, due_applies
 from webapp.automation.launch.folder_copies import remove_unused
-from webapp.automation.launch.settle import settle_undecided
 from webapp.core.background import Chore, EachInParallel
 
 _applier = EachInParallel("apply of run", apply_by_itself, threads=2)

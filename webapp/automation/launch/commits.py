@@ -41,7 +41,7 @@ class CommitChange:
 
 
 def saved_inventory() -> sa.ColumnElement[str | None]:
-    """Of a `RunDetails`. Hosts in place are the template's own, however they were edited."""
+    """Of a `RunDetails`. Inline hosts are the template's own, however they were edited."""
     is_name = sa.func.json_type(RunDetails.request, "$.inventory") == "text"
     return sa.case((is_name, RunDetails.request["inventory"].as_string()))
 
@@ -98,7 +98,7 @@ def commits_after(project: str, commit: str, head: str) -> list[str]:
 
 
 def _mirror_of(project: str) -> Path | None:
-    saved = db.session.scalar(sa.select(Project.shown).where(Project.name == project)) or {}
+    saved = db.session.scalar(sa.select(Project.masked).where(Project.name == project)) or {}
     return mirror_path(cache_folder(project), url) if (url := saved.get("git_url")) else None
 
 

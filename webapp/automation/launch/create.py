@@ -7,9 +7,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.launch.gate import as_launched, goes_first, needs_approval
+from webapp.automation.launch.gate_facts import CurrentFacts
 from webapp.automation.launch.models import DryRunBasis
 from webapp.automation.launch.pipeline import PipelineLaunch
 from webapp.automation.launch.plan import BasedOn, Launch, plan, with_tree
+from webapp.automation.launch.reviewed_code import (
+    OLDER_TEMPLATE,
+    OTHER_REF,
+    has_own_ref,
+    why_unvetted,
+)
 from webapp.automation.launch.snapshot import (
     PinnedFiles,
     fingerprint,
@@ -18,8 +25,6 @@ from webapp.automation.launch.snapshot import (
     pinned,
 )
 from webapp.automation.launch.store import admit, store
-from webapp.automation.launch.vetting import OLDER_TEMPLATE, OTHER_REF, has_own_ref, why_unvetted
-from webapp.automation.launch.world import Present
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.schema import TemplateIn
@@ -67,9 +72,9 @@ def launch(request: RunRequest, origin: Origin, based_on: BasedOn | None = None)
 
 
 def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
-    last_entry, world = audit.newest_entry(), Present()
+    last_entry, facts = audit.newest_entry(), CurrentFacts()
     planned = plan(request, origin, based_on)
-    if (terms := as_launched(planned.terms, world)) is not planned.terms:
+    if (terms := as_launched(planned.terms, facts)) is not planned.terms:
         planned = replace(plan(request, origin, replace(based_on, forced=AS_DRY_RUN)), terms=terms)
     admit(terms, origin, based_on)
     job, things = planned.plan.job, [*planned.plan.uses]
@@ -83,7 +88,7 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
         if based_on.template:
             used[path] = fingerprint_of(based_on.template.as_given())
         is_saved = not used or used[path] == fingerprint(path)
-        is_own_ref = _vet(planned, goes_first(terms, world), is_saved)
+        is_own_ref = _vet(planned, goes_first(terms, facts), is_saved)
         rows[TemplateLaunch] = {"template": _sealed(planned.template), "is_own_ref": is_own_ref}
     if terms.is_check:
         job.basis = {}
@@ -98,7 +103,7 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
         for model, row in rows.items():
             db.session.execute(sa.insert(model), row | {"run_id": run.id})
 
-    if waits := needs_approval(planned.terms, world):
+    if waits := needs_approval(planned.terms, facts):
         check_queue_room()
     archive = "".join(planned.whole.tree.parts) if waits and planned.whole.tree else ""
     is_fixed = based_on.commits is not None

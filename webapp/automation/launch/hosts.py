@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from webapp.automation.launch.commits import inventory_of
 from webapp.automation.launch.gate import AGAIN, ANY_HOST
+from webapp.automation.launch.gate_facts import IMPLICIT_LOCALHOST
 from webapp.automation.launch.models import Terms
 from webapp.automation.launch.pipeline_plan import PipelinePlan
 from webapp.automation.launch.plan import BasedOn, plan
-from webapp.automation.launch.world import IMPLICIT_LOCALHOST
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.automation.templates.step_graph import steps_before
 from webapp.core.problems import Conflict, Invalid, Problem, TooBusy
@@ -39,7 +39,7 @@ class Found(NamedTuple):
 
 
 def hosts_of(run_id: int) -> list[str]:
-    """Of a run that has started."""
+    """The hosts of a run that has started."""
     mine = sa.select(RunHost.host).filter_by(run_id=run_id)
     return list(db.session.scalars(mine.order_by(RunHost.host)))
 
@@ -81,7 +81,7 @@ def find_hosts(run: Run) -> Found:
 
 
 def note_hosts(run_id: int) -> None:
-    """For the gate, and for `exclusive`."""
+    """Look up a waiting run's hosts, for the gate and for `exclusive`."""
     if (run := db.session.get(Run, run_id)) is None:
         return
     try:

@@ -39,7 +39,7 @@ class Terms(Model):
     stands_for_apply: Mapped[bool] = mapped_column(server_default="0", default=False)
     """For a first dry run that left nothing to do. It overtakes as its apply would have."""
     note: Mapped[str | None]
-    """For its approver."""
+    """A remark for its approver."""
     place: Mapped[str]
     """`ENVIRONMENT/INVENTORY`, within which order is kept. A pipeline has its first step's."""
     line: Mapped[str | None]

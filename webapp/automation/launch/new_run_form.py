@@ -155,7 +155,7 @@ def _inventory(form: Form) -> dict[str, Any]:
         for each in (yaml_warnings(text) if is_yaml(text) else ini_warnings(text))
     ]
     if "inventory" in earlier:
-        with suppress(ValueError):  # Hosts in place stay so, and with them their logins.
+        with suppress(ValueError):  # Inline hosts stay so, and with them their logins.
             if isinstance(hosts := parse_json(text), dict | list):
                 return {"inventory": hosts}
     return {"inventory_text": text}
@@ -169,11 +169,11 @@ def _to_fields(past: dict[str, Any]) -> dict[str, Any]:
         fields["project"] = past.get("project", "")
     if isinstance(inventory := past.get("inventory"), str):
         fields["inventory"] = inventory
-    elif in_place := {name: past[name] for name in _INVENTORY if past.get(name) is not None}:
+    elif inline := {name: past[name] for name in _INVENTORY if past.get(name) is not None}:
         text = past.get("inventory_text")
         if text is None:
             text = json.dumps(inventory, indent=2, ensure_ascii=False)
-        fields |= {"inventory": TYPED_HERE, "inventory_text": text, "earlier_inventory": in_place}
+        fields |= {"inventory": TYPED_HERE, "inventory_text": text, "earlier_inventory": inline}
     elif past.get("inventory_paths"):
         fields["inventory"] = IN_PROJECT
     # Secret variables are not shown, so they have to be typed again.

@@ -6,19 +6,23 @@ from flask.typing import ResponseReturnValue
 
 from webapp.accounts.environments.schema import Freeze
 from webapp.accounts.environments.store import rules_of
-from webapp.automation.launch import new_run_form, review
+from webapp.automation.launch import approval_panel, new_run_form
 from webapp.automation.launch.apply import ApplyIn, apply_run, hosts_left
 from webapp.automation.launch.approve import DecisionIn, approve_run, is_undecided, reject_run
 from webapp.automation.launch.commits import commits_between, last_success_like
 from webapp.automation.launch.create import launch
+from webapp.automation.launch.gate_facts import is_approver
 from webapp.automation.launch.hosts import find_hosts
 from webapp.automation.launch.launch_form import launch_fields, to_launch
-from webapp.automation.launch.outlook import inventory_choices, launch_outlook, new_run_outlook
+from webapp.automation.launch.launch_summary import (
+    inventory_choices,
+    launch_summary,
+    new_run_summary,
+)
 from webapp.automation.launch.pipeline_view import columns_of
 from webapp.automation.launch.preview import preview_request
 from webapp.automation.launch.rerun import OtherHosts, RerunIn, rerun
 from webapp.automation.launch.rollbacks import undone_steps
-from webapp.automation.launch.world import is_approver
 from webapp.automation.templates.answer_form import questions_of
 from webapp.automation.templates.choices import ChoicesQuery, offered_choices
 from webapp.automation.templates.store import templates
@@ -30,7 +34,7 @@ from webapp.core.web.form_fields import FutureMoment
 from webapp.core.web.forms import Form, form_page
 from webapp.core.web.permissions import Actor, Permission, current_actor, requires
 from webapp.history.drift import host_checks
-from webapp.history.forecast import forecast_of
+from webapp.history.dry_run_changes import dry_run_changes_of
 from webapp.history.surprises import by_task, surprises_of
 from webapp.runs.control import may_control
 from webapp.runs.enqueue import Origin
@@ -44,14 +48,14 @@ for helper in (
     hosts_left,
     columns_of,
     undone_steps,
-    review.review_of,
-    review.apply_of,
-    review.paused_run_before,
-    review.why_no_apply,
+    approval_panel.review_of,
+    approval_panel.apply_of,
+    approval_panel.paused_run_before,
+    approval_panel.why_no_apply,
 ):
     pages.add_app_template_global(helper)
 pages.context_processor(
-    lambda: {"launch_outlook": launch_outlook, "new_run_outlook": new_run_outlook}
+    lambda: {"launch_summary": launch_summary, "new_run_summary": new_run_summary}
 )
 
 
@@ -94,25 +98,25 @@ def matching_hosts() -> str:
     return render_template("automation/launch/_matching.html", hosts=hosts, why_not=why_not)
 
 
-@pages.get("/runs/new/outlook")
+@pages.get("/runs/new/launch-summary")
 @requires(Permission.RUN_ANYTHING)
-def outlook_of_new() -> str:
-    outlook = new_run_outlook(Form(request.args.to_dict()))
-    return render_template("automation/launch/_outlook.html", outlook=outlook)
+def summary_of_new() -> str:
+    summary = new_run_summary(Form(request.args.to_dict()))
+    return render_template("automation/launch/_launch_summary.html", summary=summary)
 
 
-@pages.get("/templates/<name>/outlook")
+@pages.get("/templates/<name>/launch-summary")
 @requires(Permission.LAUNCH_TEMPLATES)
-def outlook_of_template(name: str) -> str:
-    outlook = launch_outlook(templates.get(name), Form(request.args.to_dict()))
-    return render_template("automation/launch/_outlook.html", outlook=outlook)
+def summary_of_template(name: str) -> str:
+    summary = launch_summary(templates.get(name), Form(request.args.to_dict()))
+    return render_template("automation/launch/_launch_summary.html", summary=summary)
 
 
 @pages.get("/templates/<name>/launch/choices")
 @requires(Permission.LAUNCH_TEMPLATES)
 def choices(name: str) -> str:
     form, why_not = Form(request.args.to_dict(flat=False)), None
-    survey = questions_of(templates.get(name).seen, with_defaults=True)
+    survey = questions_of(templates.get(name).visible_to_reader, with_defaults=True)
     if not (
         asked := next((q for q in survey if q.question["name"] == form.text("question")), None)
     ):
@@ -157,19 +161,21 @@ def template_form(name: str) -> ResponseReturnValue:
     offered = inventory_choices(template, Permission.LAUNCH_TEMPLATES)
 
     def start(form: Form) -> str:
-        run = launch(to_launch(form, name, template.seen), Origin(current_actor(), Trigger.WEB))
+        run = launch(
+            to_launch(form, name, template.visible_to_reader), Origin(current_actor(), Trigger.WEB)
+        )
         return url_for("runs.show", run_id=run.id)
 
     return form_page(
         "automation/launch/launch.html",
         start,
-        launch_fields(template.seen, list(offered)),
+        launch_fields(template.visible_to_reader, list(offered)),
         choices=offered,
         may_schedule=any(
             current_actor().can(Permission.EDIT_THINGS, each) for each in template.environments
         ),
         template=template,
-        asked=questions_of(template.seen, with_defaults=True),
+        asked=questions_of(template.visible_to_reader, with_defaults=True),
     )
 
 
@@ -223,9 +229,9 @@ def changes(run_id: int) -> str:
     run = get_run(real.applies or run_id)
     checks = host_checks(run)
     checks = {host: checks[host] for host in real.exclusive_hosts or checks if host in checks}
-    forecast = forecast_of(run, checks)
+    foreseen = dry_run_changes_of(run, checks)
     return render_template(
-        "automation/launch/_changes.html", run=run, checks=checks, forecast=forecast
+        "automation/launch/_changes.html", run=run, checks=checks, foreseen=foreseen
     )
 
 
@@ -267,7 +273,9 @@ def surprises(run_id: int) -> str:
     run, groups, blind, why_not = get_run(run_id), [], [], None
     try:
         groups = by_task(surprises_of(run))
-        blind = forecast_of(get_run(run.applies or 0), {*(run.exclusive_hosts or [])}).without_diff
+        blind = dry_run_changes_of(
+            get_run(run.applies or 0), {*(run.exclusive_hosts or [])}
+        ).without_diff
     except Conflict as problem:
         why_not = problem.detail
     return render_template(

@@ -8,13 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.launch.gate import needs_approval
+from webapp.automation.launch.gate_facts import CurrentFacts
 from webapp.automation.launch.models import Pipeline
 from webapp.automation.launch.pipeline_plan import Answers, Launcher, PipelinePlan
 from webapp.automation.launch.plan import BasedOn, Launch, plan, terms_of_approval
 from webapp.automation.launch.rollbacks import kept_steps
 from webapp.automation.launch.snapshot import digest, pin_of, sources_of
 from webapp.automation.launch.store import admit, store
-from webapp.automation.launch.world import Present
 from webapp.automation.templates.choices import check_choices
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.models import Template, environment_of_step
@@ -50,14 +50,14 @@ class PipelineLaunch:
         check_queue_room()
         self._request, self._origin, self._based_on = request, origin, based_on
         self._template = templates.body_of(saved.name, "template")
-        self._plan = self._first_plan(saved.shown)
+        self._plan = self._first_plan(saved.masked)
         self._needs = needs_of(self._plan.steps)
         earlier = based_on.goes_on_from
         self._kept = kept_steps(earlier, self._plan.steps) if earlier else {}
         self._ask_again_for_kept_approvals()
         self._to_run = [s for s in self._plan.steps if s.template and s.name not in self._kept]
         self._resolved: set[tuple[str, str]] = set()
-        self._shown_steps = saved.shown["steps"]
+        self._shown_steps = saved.masked["steps"]
         self.steps = {step.name: self._plan_step(step) for step in self._to_run}
 
     def store(self) -> Run:
@@ -170,7 +170,7 @@ class PipelineLaunch:
                 commits[pin] = found.commit
 
     def _require_one_commit(self, ref: str) -> None:
-        """Or a release would test the launch's ref, and deploy the project's own."""
+        """Otherwise a release would test the launch's ref, and deploy the project's own."""
         sources = {
             name: source
             for name, planned in self.steps.items()
@@ -206,7 +206,7 @@ class PipelineLaunch:
                     BasedOn(),
                 )
             return row | {"environment": environment or None, "place": f"{environment}/"}
-        waits = needs_approval(planned.terms, Present())
+        waits = needs_approval(planned.terms, CurrentFacts())
         return row | {
             "environment": planned.environment,
             "approval": waits,
@@ -245,7 +245,7 @@ def _require_every_step(saved: Template, by: Actor) -> None:
         try:
             by.require(Permission.LAUNCH_TEMPLATES, environment)
         except Forbidden as problem:
-            steps = saved.shown["steps"]
+            steps = saved.masked["steps"]
             there = [s["name"] for s in steps if environment_of_step(s, steps) == environment]
             where = f"in {environment}" if environment else "outside of all environments"
             raise Forbidden(f"Step {', '.join(there)} runs {where}. {problem.detail}") from None

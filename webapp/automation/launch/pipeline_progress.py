@@ -106,7 +106,7 @@ def skip_the_rest(pipeline_id: int) -> None:
 
 
 def verdict(pipeline: Run) -> Event:
-    """Of one whose steps have all ended, and that nobody stopped."""
+    """The end of a pipeline whose steps have all ended, and that nobody stopped."""
     steps = steps_of(pipeline.id)
     dropped = _dropped(steps)
     bad = {each.name for each in unhandled(outside_groups(steps), steps, dropped)} | dropped.keys()

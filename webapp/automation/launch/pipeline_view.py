@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from webapp.automation.launch.review import may_decide, review_of
+from webapp.automation.launch.approval_panel import may_decide, review_of
 from webapp.core.problems import NotFound
 from webapp.core.storage.database import db
 from webapp.core.storage.sight import seeing_everything

@@ -205,7 +205,9 @@ def _plan_with_template(
     del fields["template"]
     given = fields.pop("extra_vars", {})
     answers = check_input(template, given, fields, based_on.limit, based_on.answers_follow)
-    if not (based_on.answers_follow or origin.applies or based_on.keys):  # Or it was reviewed.
+    if not (
+        based_on.answers_follow or origin.applies or based_on.keys
+    ):  # Otherwise it was reviewed.
         check_choices(template, answers, fields.get("inventory"))
     own_name = template.request.name or template.title or request.template
     fields.setdefault("name", origin.name or own_name)

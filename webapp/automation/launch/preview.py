@@ -7,8 +7,8 @@ from typing import Any
 from flask import Flask
 
 from webapp.automation.launch.gate import needs_approval
+from webapp.automation.launch.gate_facts import CurrentFacts
 from webapp.automation.launch.plan import BasedOn, plan, with_tree
-from webapp.automation.launch.world import Present
 from webapp.core.problems import Invalid, Problem
 from webapp.core.web.permissions import Actor, Permission
 from webapp.rundir.events import Event
@@ -48,7 +48,7 @@ def job_to_preview(request: RunRequest, by: Actor) -> Job:
     # Loading a playbook runs its lookups and plugins, and nobody has approved those of a `ref`.
     is_editor = by.can(Permission.RUN_ANYTHING, planned.environment)
     as_real = replace(planned.terms, is_check=False)
-    if request.ref and not is_editor and needs_approval(as_real, Present()):
+    if request.ref and not is_editor and needs_approval(as_real, CurrentFacts()):
         raise Invalid("ref", "This template needs approval, so only its own ref can be previewed.")
     job = planned.plan.job
     if request.tree and job.project:

@@ -5,11 +5,11 @@ import json
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
+from webapp.automation.launch.act_on_gate import would_be_canceled
 from webapp.automation.launch.models import DryRunBasis, Terms
 from webapp.automation.launch.pipeline_progress import skip_the_rest
-from webapp.automation.launch.settle import doomed
 from webapp.core.storage.database import db
-from webapp.core.web.consequences import Canceled, about_to_commit
+from webapp.core.web.canceled_by_save import Canceled, about_to_commit
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job
 from webapp.runs import signals
@@ -54,7 +54,10 @@ def _note_basis(run: Run, events: list[Event]) -> None:
 
 
 def _canceled_by_this(_sender: None) -> list[Canceled]:
-    return [Canceled(each.id, each.user, each.environments, cause) for each, cause in doomed()]
+    return [
+        Canceled(each.id, each.user, each.environments, cause)
+        for each, cause in would_be_canceled()
+    ]
 
 
 signals.events_stored.connect(_note_basis)

@@ -9,13 +9,13 @@ from pydantic import Field
 
 from webapp.automation.launch.create import launch
 from webapp.automation.launch.gate import needs_approval
+from webapp.automation.launch.gate_facts import CurrentFacts
 from webapp.automation.launch.hosts import hosts_of, some, template_at_launch
 from webapp.automation.launch.pipeline import PipelineLaunch
 from webapp.automation.launch.pipeline_plan import PipelinePlan
 from webapp.automation.launch.plan import BasedOn, Launch, plan, with_tree
 from webapp.automation.launch.rollbacks import before, steps_by_name
 from webapp.automation.launch.snapshot import pin_of, sources_of
-from webapp.automation.launch.world import Present
 from webapp.automation.templates.store import templates
 from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading.fields import Line, Schema, validate, words
@@ -113,7 +113,7 @@ def _to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
 
 
 def _comes_of_an_approval_step(run: Run | None) -> bool:
-    """Or a rerun would do at once what was rejected, or what was approved only as a dry run."""
+    """A rerun of such a step needs approval too, or it would get around a rejection."""
     while run and not run.parent:
         run = db.session.get(Run, run.rerun_of or run.applies or 0)
     if run is None:
@@ -189,7 +189,7 @@ def _differences(run: Run, planned: Launch, changes: RerunIn, of: str = "") -> I
         return
     had = set(hosts_of(run.id))
     # A run that has had hosts has loaded its code before. Another ref's is yet to be approved.
-    if had and not (changes.ref and needs_approval(planned.terms, Present())):
+    if had and not (changes.ref and needs_approval(planned.terms, CurrentFacts())):
         try:
             if more := preview_job(planned.plan.job).hosts.keys() - had:
                 yield f"The run{of} now reaches hosts that it did not: {some(more)}."

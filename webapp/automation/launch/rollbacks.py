@@ -25,7 +25,7 @@ def steps_by_name(pipeline_id: int) -> Steps:
 
 
 def before(step: Step, steps: Steps) -> list[Step]:
-    """Of those that the reader may see."""
+    """The earlier steps that the reader may see."""
     needs = {name: [n for n in each.needs if n in steps] for name, each in steps.items()}
     return [steps[name] for name in steps_before(step.name, needs)]
 
@@ -42,7 +42,7 @@ def is_called_for(step: Step, steps: Steps) -> bool:
 
 
 def rollbacks_of(step: Step, steps: Steps) -> list[str]:
-    """Those that could come to undo it in its own environment."""
+    """The rollbacks that could undo this step, in its own environment."""
     return [
         name
         for name, each in steps.items()

@@ -7,11 +7,11 @@ from cryptography.fernet import Fernet
 
 from webapp.automation.launch.apply import based_on_dry_run, in_the_name_of
 from webapp.automation.launch.gate import AGAIN, Action, Request, Verdict, gate, needs_approval
+from webapp.automation.launch.gate_facts import UNSTARTED, CurrentFacts, request_of
 from webapp.automation.launch.hosts import job_of, some
 from webapp.automation.launch.models import DryRunBasis, Terms
 from webapp.automation.launch.plan import plan, with_tree
 from webapp.automation.launch.store import drop, store
-from webapp.automation.launch.world import UNSTARTED, Present, request_of
 from webapp.automation.templates.models import TemplateLaunch
 from webapp.core.problems import Conflict, Problem, TooBusy, Unavailable
 from webapp.core.reading.fields import validate
@@ -28,7 +28,7 @@ from webapp.runs.request import RunRequest
 def look_again(apply_id: int) -> None:
     """Launch the apply's second look, or judge one that has ended."""
     request = request_of(apply_id)
-    if request is None or gate(request, Present()).action is not Action.LOOK:
+    if request is None or gate(request, CurrentFacts()).action is not Action.LOOK:
         return
     run = db.session.get_one(Run, apply_id)
     look = None if request.looked_at else db.session.get(Run, run.second_look or 0)
@@ -71,7 +71,7 @@ def _launch_look(run: Run, request: Request) -> None:
         db.session.execute(sa.update(Terms).filter_by(run_id=run.id).values(looked_at=None))
         own = sa.update(RunSecrets).filter_by(run_id=look.id)
         db.session.execute(own.values(prompts={"answers": answers}))
-        # So that it can be applied in its turn.
+        # The fresh dry run can then be applied too.
         basis = db.session.get_one(DryRunBasis, dry_run.id)
         db.session.add(DryRunBasis(run_id=look.id, things=basis.things, projects=basis.projects))
         if of := db.session.get(TemplateLaunch, dry_run.id):
@@ -86,7 +86,7 @@ def _judge(run: Run, request: Request, look: Run) -> None:
     if look.status is not Status.SUCCESSFUL:
         _stop(run, f"Its second look, run {look.id}, did not succeed. {look.message} {AGAIN}")
     elif found := differences(run, db.session.get_one(Run, run.applies), look):
-        goes_to_approver = needs_approval(replace(request, is_approved=False), Present())
+        goes_to_approver = needs_approval(replace(request, is_approved=False), CurrentFacts())
         then = "Its apply goes to the approver." if goes_to_approver else "Read it, and apply it."
         cause = (
             f"It would no longer make the reviewed changes on {some({e.host for e in found})}, as "

@@ -15,7 +15,7 @@ from webapp.automation.launch import folder_copies
 from webapp.automation.launch.models import DryRunBasis
 from webapp.core.named.models import KINDS
 from webapp.core.named.uses import in_words
-from webapp.core.reading.remembering import remembered_as
+from webapp.core.reading.parse_cache import remembered_as
 from webapp.core.storage.database import db
 from webapp.core.storage.sight import seeing_everything
 from webapp.history.models import HostVisit

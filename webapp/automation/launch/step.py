@@ -142,7 +142,7 @@ class _StepLaunch:
         return hosts
 
     def _refuse_left_out(self, template: TemplateIn) -> None:
-        """Or a default would take the output's place in silence."""
+        """Otherwise a default would take the output's place in silence."""
         asked = {self._step.limit_from, *(each.name for each in template.survey)}
         for name in self._too_large - self._step.extra_vars.keys():
             if name in asked or "extra_vars" in template.ask:

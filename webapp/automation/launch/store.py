@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from webapp.automation.launch.gate import AGAIN, Action, Request, Verdict, gate
+from webapp.automation.launch.gate_facts import TERMS, UNSTARTED, CurrentFacts
 from webapp.automation.launch.models import Terms
 from webapp.automation.launch.plan import BasedOn, Launch
-from webapp.automation.launch.world import TERMS, UNSTARTED, Present
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import changed_rows, db
 from webapp.core.storage.sight import seeing_everything
@@ -23,7 +23,7 @@ _ENDS_AS_A_RUN = (Reason.SUPERSEDED, Reason.LAUNCHER_GONE)
 def admit(request: Request, origin: Origin, based_on: BasedOn) -> Verdict:
     """Raise the gate's refusal, unless nobody is there to hear it. Then a run tells of it."""
     with seeing_everything():
-        verdict = gate(request, Present(None if based_on.is_automatic else origin.by))
+        verdict = gate(request, CurrentFacts(None if based_on.is_automatic else origin.by))
     is_told_later = verdict.action is Action.RENEW or verdict.reason in _ENDS_AS_A_RUN
     if verdict.action in (Action.START, Action.WAIT) or (based_on.is_automatic and is_told_later):
         return verdict

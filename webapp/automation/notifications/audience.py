@@ -11,7 +11,7 @@ from webapp.core.storage.sight import seeing_everything
 
 
 def tells_of(notification: Notification, environment: str | None) -> bool:
-    if (own := notification.shown.get("environment")) and own != environment:
+    if (own := notification.masked.get("environment")) and own != environment:
         return False
     if not environment:
         return True

@@ -20,13 +20,13 @@ class Notification(NamedThing):
 
     @classmethod
     def combinations(cls, name: str, shown: dict[str, Any], uses: set[str]) -> list[set[str]]:
-        """It runs none of the templates that it names."""
+        """A notification only names templates, so it is not in their environments."""
         return [{path for path in uses if path.startswith(f"{ENVIRONMENTS}/")}]
 
     @property
-    def seen(self) -> dict[str, Any]:
-        paths = in_sight([f"templates/{each}" for each in self.shown["templates"]])
-        return self.shown | {"templates": [path.partition("/")[2] for path in paths]}
+    def visible_to_reader(self) -> dict[str, Any]:
+        paths = in_sight([f"templates/{each}" for each in self.masked["templates"]])
+        return self.masked | {"templates": [path.partition("/")[2] for path in paths]}
 
 
 class DeliveryStatus(StrEnum):

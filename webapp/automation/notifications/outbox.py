@@ -73,15 +73,15 @@ def announce_refusal(template: str, origin: Origin, cause: str, environment: str
 def _covering(template: str | None, environment: str | None) -> dict[int, dict[str, Any]]:
     saved = db.session.scalars(sa.select(Notification).execution_options(populate_existing=True))
     return {
-        each.id: each.shown
+        each.id: each.masked
         for each in saved.all()
-        if not each.shown["templates"] or template in each.shown["templates"]
+        if not each.masked["templates"] or template in each.masked["templates"]
         if tells_of(each, environment)
     }
 
 
 def _was_told(key: int, template: str, origin: Origin, cause: str) -> bool:
-    """Of this very refusal, lately, and with no good launch since."""
+    """Whether the same refusal was sent lately, with no good launch since."""
     refusal, user = NotificationDelivery.message["refusal"], origin.by.name
     launched_since = sa.exists().where(
         Run.template == template, Run.user == user, Run.created_at > NotificationDelivery.created_at

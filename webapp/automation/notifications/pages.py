@@ -27,7 +27,7 @@ def _told_of(notification: Notification) -> list[str]:
 
 def _is_orphaned(notification: Notification) -> bool:
     """Whether it is silent about environments that the reader could have it tell of."""
-    if own := notification.shown.get("environment"):
+    if own := notification.masked.get("environment"):
         return not tells_of(notification, own)
     return bool(current_actor().standings) and saver_of(notification) is None
 

@@ -45,7 +45,7 @@ def send_due(notification_id: int, clock: Callable[[], datetime] = now) -> None:
             db.session.commit()
             continue
         if (
-            body := db.session.scalar(sa.select(Notification.body).filter_by(id=target.id))
+            body := db.session.scalar(sa.select(Notification.with_secrets).filter_by(id=target.id))
         ) is None:
             return
         error = _attempt(body, due.message)
@@ -63,7 +63,7 @@ def send_due(notification_id: int, clock: Callable[[], datetime] = now) -> None:
 def send_test(notification: Notification) -> NotificationDelivery:
     """Try once, and at once."""
     name, message = notification.name, as_test(notification.name)
-    error = _attempt(notification.body, message)
+    error = _attempt(notification.with_secrets, message)
     delivery = NotificationDelivery(
         notification_id=notification.id,
         message=message,

@@ -26,14 +26,14 @@ def _check(name: str, given: NotificationIn, by: Actor) -> CheckResult:
         by_webhook.check(given.url)
     elif given.secret:
         raise Invalid("secret", "Only an http or https webhook is signed.")
-    elif not (before := notifications.find(name)) or before.body["url"] != given.url:
+    elif not (before := notifications.find(name)) or before.with_secrets["url"] != given.url:
         trial = partial(_ask_apprise, given.url)
     service = "webhook" if is_webhook else scheme[1].lower()
     return CheckResult(
         uses=[*map(templates.path, given.templates), *use_environment(given.environment)],
         columns={"saved_by": by.user_id},
         trial=trial,
-        shown={"service": service}
+        masked={"service": service}
         | given.model_dump(include={"on", "templates", "include_output"}),
     )
 
@@ -48,7 +48,9 @@ class _NotificationStore(NamedThingStore[Notification, NotificationIn]):
     def require_edit(self, thing: Notification, by: Actor) -> None:
         super().require_edit(thing, by)
         # Otherwise an outsider could silence it.
-        if thing.seen != thing.shown or not all(map(by.sees, environments_told_of(thing))):
+        if thing.visible_to_reader != thing.masked or not all(
+            map(by.sees, environments_told_of(thing))
+        ):
             raise Forbidden(
                 f"The notification {thing.name} also tells of runs that you may not see. "
                 "Save yours under another name."

@@ -1,6 +1,5 @@
-from webapp.automation.schedules.pausing import set_paused
 from webapp.automation.schedules.show import FiringOut, list_firings, show_schedule
-from webapp.automation.schedules.store import schedules
+from webapp.automation.schedules.store import schedules, set_paused
 from webapp.core.named.api_routes import add_routes
 from webapp.core.named.schema import ThingOut
 from webapp.core.web.api_blueprint import Api

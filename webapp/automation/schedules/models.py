@@ -30,9 +30,9 @@ class Schedule(NamedThing):
         if template is None:
             return [set()]
         if template.is_pipeline:
-            return template.combinations(template.name, template.shown, set())
-        inventory = shown.get("inventory") or template.shown["run"].get("inventory")
-        if template.shown.get("inventories") and not inventory:
+            return template.combinations(template.name, template.masked, set())
+        inventory = shown.get("inventory") or template.masked["run"].get("inventory")
+        if template.masked.get("inventories") and not inventory:
             # The template has given up its own inventory. That must not bring the schedule out.
             placed = db.session.scalar(sa.select(cls.environments).filter_by(name=name)) or []
             return [{f"{ENVIRONMENTS}/{each}" for each in placed}]

@@ -5,12 +5,11 @@ from zoneinfo import ZoneInfo
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.automation.launch.outlook import inventory_choices
+from webapp.automation.launch.launch_summary import inventory_choices
 from webapp.automation.schedules.cron import in_words, timezones
-from webapp.automation.schedules.pausing import set_paused
 from webapp.automation.schedules.schema import ScheduleIn, timezone_of
 from webapp.automation.schedules.show import list_firings, next_times
-from webapp.automation.schedules.store import schedules
+from webapp.automation.schedules.store import schedules, set_paused
 from webapp.automation.templates.answer_form import (
     AskedQuestion,
     answer_fields,
@@ -43,7 +42,7 @@ def _template_named(name: str) -> Template | None:
 
 def _survey_of(template: str) -> list[AskedQuestion]:
     found = _template_named(template)
-    return questions_of(found.shown, with_defaults=False) if found else []
+    return questions_of(found.masked, with_defaults=False) if found else []
 
 
 def _coming_times(form: Form) -> tuple[str | None, list[str]]:
@@ -81,7 +80,7 @@ class _EditForm:
 
     def read(self, form: Form) -> Values:
         template = _template_named(form.text("template"))
-        ask = template.shown.get("ask", []) if template else []
+        ask = template.masked.get("ask", []) if template else []
         asked = ["run_name" if each == "name" else each for each in ask]
         answers = read_answers(form, _survey_of(form.text("template")), "extra_vars" in ask)
         own = _FIELDS.read(form, only=["template", "enabled", *asked])
@@ -108,8 +107,10 @@ def times() -> str:
 def survey() -> str:
     name = request.args.get("template", "")
     schedule = schedules.find(request.args.get("schedule", ""))
-    is_its_own = schedule and schedule.shown["template"] == name
-    form = Form(_EditForm().fill(schedule.shown) if schedule and is_its_own else {"template": name})
+    is_its_own = schedule and schedule.masked["template"] == name
+    form = Form(
+        _EditForm().fill(schedule.masked) if schedule and is_its_own else {"template": name}
+    )
     return render_template("automation/schedules/_answers.html", form=form)
 
 

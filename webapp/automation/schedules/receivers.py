@@ -13,7 +13,7 @@ _MOST_NAMED = 10
 
 
 def _stopped_schedules(template: str, survey: list[Question]) -> list[str]:
-    launching = sa.select(Schedule.name, Schedule.body).order_by(Schedule.name)
+    launching = sa.select(Schedule.name, Schedule.with_secrets).order_by(Schedule.name)
     users = sa.select(Use.user).where(Use.used == f"templates/{template}")
     launching = launching.where(("schedules/" + Schedule.name).in_(users))
     asked, warnings = {question.name for question in survey}, []

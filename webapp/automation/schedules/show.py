@@ -31,7 +31,7 @@ def next_times(schedule: Mapping[str, Any]) -> list[datetime]:
 
 def next_runs(schedule: Schedule) -> list[datetime]:
     return (
-        next_times(schedule.shown) if schedule.shown["enabled"] and not schedule.paused_by else []
+        next_times(schedule.masked) if schedule.masked["enabled"] and not schedule.paused_by else []
     )
 
 

@@ -1,7 +1,10 @@
 """The saved schedules."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+
+import sqlalchemy as sa
 
 from webapp.automation.schedules.models import Schedule
 from webapp.automation.schedules.schema import ScheduleIn, launch_fields, times_after
@@ -9,10 +12,11 @@ from webapp.automation.templates.launch_fields import map_answers
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.store import templates
 from webapp.common.masking import MASK
+from webapp.core import audit
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import words
-from webapp.core.storage.database import now
+from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.store import inventories
 
@@ -22,7 +26,11 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
     fields = launch_fields(given.as_given())
     before = schedules.find(name)
     # A schedule that its template has outgrown can still be paused.
-    old = (before.body.get("extra_vars", {}), launch_fields(before.body)) if before else None
+    old = (
+        (before.with_secrets.get("extra_vars", {}), launch_fields(before.with_secrets))
+        if before
+        else None
+    )
     if given.enabled or old != (given.extra_vars, fields):
         check_input(template, given.extra_vars, fields)
     shown = given.model_dump(include={"timezone", "enabled"})
@@ -37,7 +45,7 @@ def _check(name: str, given: ScheduleIn, _by: Actor) -> CheckResult:
         if has_ended
         else [],
         uses=[templates.path(given.template), *map(inventories.path, words(given.inventory))],
-        shown=shown,
+        masked=shown,
         columns=_new_due_time(before, given),
     )
 
@@ -46,7 +54,7 @@ def _new_due_time(before: Schedule | None, given: ScheduleIn) -> dict[str, datet
     if not given.enabled:
         return {"due_at": None}
     times = given.model_dump(include={"cron", "rrule", "timezone"})
-    if before and before.due_at and all(before.shown.get(k) == v for k, v in times.items()):
+    if before and before.due_at and all(before.masked.get(k) == v for k, v in times.items()):
         return {}  # It may have just come or fired, and an edit must not drop or repeat that.
     return {"due_at": next(times_after(times, now()), None)}
 
@@ -54,8 +62,10 @@ def _new_due_time(before: Schedule | None, given: ScheduleIn) -> dict[str, datet
 def _secret_answers(schedule: Schedule | None) -> dict[str, Any]:
     if schedule is None:
         return {}
-    shown = schedule.shown.get("extra_vars", {})
-    return {name: schedule.body["extra_vars"][name] for name in shown if shown[name] == MASK}
+    shown = schedule.masked.get("extra_vars", {})
+    return {
+        name: schedule.with_secrets["extra_vars"][name] for name in shown if shown[name] == MASK
+    }
 
 
 class _ScheduleStore(NamedThingStore[Schedule, ScheduleIn]):
@@ -68,3 +78,20 @@ class _ScheduleStore(NamedThingStore[Schedule, ScheduleIn]):
 
 
 schedules = _ScheduleStore("schedules", "schedule", Schedule, ScheduleIn, map_answers, _check)
+
+
+def set_paused(name: str, is_paused: bool, by: Actor) -> Schedule:
+    lock_for_writing()
+    schedule = schedules.get_to_edit(name, by)
+    if is_paused != bool(schedule.paused_by):
+        schedule.paused_by, schedule.paused_at = (by.name, now()) if is_paused else (None, None)
+        if schedule.due_at and not is_paused:  # The times that have passed are not run later.
+            schedule.due_at = next(times_after(schedule.masked, now()), None)
+        audit.record(by, audit.Action.PAUSE if is_paused else audit.Action.RESUME, schedule.path)
+    db.session.commit()
+    return schedule
+
+
+def paused_schedules() -> Sequence[Schedule]:
+    paused = sa.select(Schedule).where(Schedule.paused_by.is_not(None))
+    return db.session.scalars(paused.order_by(Schedule.name)).all()

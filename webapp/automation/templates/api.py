@@ -29,7 +29,7 @@ class SaveAsIn(Schema):
 def survey(name: str) -> SurveyOut:
     """Say what a launch of a template may set. A token for that template can read this."""
     require_launch(name, current_actor())
-    return SurveyOut.model_validate(templates.get(name).seen)
+    return SurveyOut.model_validate(templates.get(name).visible_to_reader)
 
 
 @api.get("/templates/<name>/choices")

@@ -1,4 +1,4 @@
-"""Saving a past run as a template."""
+"""Making a new template of a past run, or of another template."""
 
 import re
 from typing import Any
@@ -11,11 +11,11 @@ from webapp.automation.templates.schema import TemplateIn
 from webapp.automation.templates.store import templates
 from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
-from webapp.core.problems import Conflict
+from webapp.core.problems import Conflict, Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import validate
 from webapp.core.storage.database import db
-from webapp.core.web.permissions import Actor
+from webapp.core.web.permissions import Actor, Permission
 from webapp.runs.enqueue import stored_request
 from webapp.runs.models import Kind, Run, RunHost
 from webapp.runs.request import exactly, map_request
@@ -96,3 +96,12 @@ def _escaped(value: Any) -> Any:
     if isinstance(value, str) and _TEMPLATE_SYNTAX.search(value):
         return re.sub(r"\{|^#", r"{{ '\g<0>' }}", value)
     return value
+
+
+def copy_template(name: str, new_name: str, by: Actor) -> Template:
+    """With its secrets, but not its webhook, whose secret is for one address."""
+    for environment in templates.get(name).environments:
+        by.require(Permission.EDIT_THINGS, environment)
+    body = templates.body_of(name, "").as_given() | {"webhook": None}
+    taken = Invalid("name", "Another template has this name. Choose a new one.")
+    return templates.create(new_name, validate(TemplateIn, body), by, taken).thing

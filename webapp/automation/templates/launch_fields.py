@@ -49,7 +49,7 @@ def map_answers(body: dict[str, Any], change: Change, place: Place = ()) -> dict
     if not body.get("extra_vars"):
         return body
     template = (
-        db.session.scalar(sa.select(Template.shown).filter_by(name=body.get("template"))) or {}
+        db.session.scalar(sa.select(Template.masked).filter_by(name=body.get("template"))) or {}
     )
     survey = template.get("survey", [])
     # An answer whose question has gone may have been a secret.

@@ -28,28 +28,28 @@ class Template(NamedThing):
 
     @property
     def title(self) -> str:
-        return str(self.shown.get("title", self.name))
+        return str(self.masked.get("title", self.name))
 
     @property
     def is_pipeline(self) -> bool:
-        return bool(self.shown.get("steps"))
+        return bool(self.masked.get("steps"))
 
     def used_with(self, inventory: str | None) -> set[str]:
         """The paths of what a launch uses that chooses this inventory, or none."""
-        if not (choices := inventory_paths(self.shown)):
+        if not (choices := inventory_paths(self.masked)):
             return uses_of(self.path)
-        chosen = inventory or self.shown["run"].get("inventory")
+        chosen = inventory or self.masked["run"].get("inventory")
         return uses_of(self.path).difference(choices) | {f"inventories/{chosen}"}
 
     @property
-    def seen(self) -> dict[str, Any]:
+    def visible_to_reader(self) -> dict[str, Any]:
         if len(self.environments) == 1:
-            return self.shown
+            return self.masked
         if self.is_pipeline:
-            return self.shown | {"steps": _in_sight(self.shown["steps"])}
-        names = [path.partition("/")[2] for path in in_sight(inventory_paths(self.shown))]
-        run = {k: v for k, v in self.shown["run"].items() if k != "inventory" or v in names}
-        return self.shown | {"inventories": names, "run": run}
+            return self.masked | {"steps": _in_sight(self.masked["steps"])}
+        names = [path.partition("/")[2] for path in in_sight(inventory_paths(self.masked))]
+        run = {k: v for k, v in self.masked["run"].items() if k != "inventory" or v in names}
+        return self.masked | {"inventories": names, "run": run}
 
 
 def environment_of_step(step: dict[str, Any], steps: list[dict[str, Any]]) -> str:
@@ -86,7 +86,7 @@ def _in_sight(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def inventory_paths(shown: dict[str, Any]) -> list[str]:
-    """Of those that a launch may choose."""
+    """The paths of the inventories that a launch may choose."""
     return [f"inventories/{each}" for each in shown.get("inventories", [])]
 
 

@@ -6,8 +6,7 @@ from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.automation.templates import edit_form
-from webapp.automation.templates.copying import copy_template
-from webapp.automation.templates.from_run import save_as_template
+from webapp.automation.templates.from_run import copy_template, save_as_template
 from webapp.automation.templates.launch_fields import RUN_FIELDS
 from webapp.automation.templates.models import Template
 from webapp.automation.templates.show import webhook_url
@@ -73,7 +72,7 @@ def fields_of_step() -> str:
     is_editable = (
         pipeline and pipeline.is_pipeline and templates.may_edit(pipeline, current_actor())
     )
-    saved = step_fields(pipeline.shown["steps"]) if pipeline and is_editable else {}
+    saved = step_fields(pipeline.masked["steps"]) if pipeline and is_editable else {}
     form = Form(saved if saved.get(f"{key}.template") == chosen else {f"{key}.template": chosen})
     return render_template("automation/templates/_step_input.html", form=form, key=key)
 

@@ -21,6 +21,6 @@ def webhook_url(name: str) -> str:
 
 
 def show_template(template: Template) -> ThingOut:
-    url = webhook_url(template.name) if "webhook" in template.shown else None
+    url = webhook_url(template.name) if "webhook" in template.masked else None
     shown = show_thing(template).model_dump()
     return ThingOut.model_validate(SurveyOut().model_dump() | shown | {"webhook_url": url})

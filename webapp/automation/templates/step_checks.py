@@ -45,7 +45,7 @@ def check_steps(name: str, pipeline: TemplateIn, body_of: Callable[[str, str], T
 def broken_pipelines(name: str, template: TemplateIn) -> list[str]:
     """Warnings of the pipelines that could no longer launch this template."""
     names = [each.partition("/")[2] for each in _pipelines_in(users_of(f"templates/{name}"))]
-    using = sa.select(Template.name, Template.body).where(Template.name.in_(names))
+    using = sa.select(Template.name, Template.with_secrets).where(Template.name.in_(names))
     warnings = []
     for other, body in db.session.execute(using).all():
         pipeline = validate(TemplateIn, body)
@@ -80,7 +80,7 @@ def _check_step(pipeline: TemplateIn, step: StepIn, template: TemplateIn) -> Non
     if template.steps:
         raise Invalid("template", f"{step.template} is a pipeline, so it cannot be a step.")
     for name in pipeline.ask:
-        # Or a launch that asks for a dry run would run one step for real.
+        # Otherwise a launch that asks for a dry run would run one step for real.
         if name not in (*template.ask, *_NOT_FOR_EVERY_STEP):
             message = f"The pipeline asks for `{name}`, so {step.template} must ask for it too."
             raise Invalid("template", message)

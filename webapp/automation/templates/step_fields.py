@@ -34,7 +34,7 @@ _FIELDS = Fields(StepIn, [*_OF_ANY_STEP, *_ASKED, "limit_from", "all_variables"]
 
 
 def step_templates() -> list[str]:
-    steps = sa.func.coalesce(sa.func.json_array_length(Template.shown, "$.steps"), 0)
+    steps = sa.func.coalesce(sa.func.json_array_length(Template.masked, "$.steps"), 0)
     names = sa.select(Template.name).where(steps == 0).order_by(Template.name)
     return list(db.session.scalars(names))
 
@@ -42,7 +42,7 @@ def step_templates() -> list[str]:
 def asked_of_step(key: str, template: str) -> tuple[dict[str, Any], list[AskedQuestion]]:
     """The template as the reader may see it, and its survey."""
     found = templates.find(template)
-    seen = found.seen if found else {}
+    seen = found.visible_to_reader if found else {}
     return seen, questions_of(seen, with_defaults=False, prefix=f"{key}.")
 
 

@@ -70,7 +70,7 @@ class StepIn(LaunchFields):
 
 
 def check_good_path(steps: list[StepIn]) -> None:
-    """Or a test that follows the rollback would be skipped, and the release green."""
+    """Otherwise a test that follows the rollback would be skipped, and the release green."""
     needs, rollbacks = needs_of(steps), {each.name for each in steps if each.when == "failure"}
     for index, step in enumerate(steps):
         if (

@@ -222,5 +222,5 @@ def check_answers(
 
 
 def secret_names(survey: list[dict[str, Any]]) -> set[str]:
-    """Of a survey as JSON."""
+    """The names of the secret questions, in a survey as JSON."""
     return {each["name"] for each in survey if each.get("type") == QuestionType.SECRET}

@@ -142,7 +142,7 @@ class _Delivery:
         steps = self._template.steps
         launches = [(templates.body_of(s.template, ""), s.fields) for s in steps if s.template]
         for template, fields in launches or [(self._template, {})]:
-            # Hosts in place have no say in which it is, and may be many.
+            # Inline hosts have no say in which it is, and may be many.
             run = template.request
             saved = run.inventory if isinstance(run.inventory, str) else None
             run = run.model_copy(update={"inventory": saved, "inventory_text": None})

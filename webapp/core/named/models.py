@@ -25,10 +25,9 @@ class NamedThing(Model):
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
     name: Mapped[str] = mapped_column(unique=True, sort_order=-1)
-    body: Mapped[dict[str, Any]] = mapped_column(Sealed, deferred=True)
-    """What was PUT, secrets and all."""
-    shown: Mapped[dict[str, Any]]
-    """The same with its secrets masked."""
+    with_secrets: Mapped[dict[str, Any]] = mapped_column("body", Sealed, deferred=True)
+    """The body of its PUT."""
+    masked: Mapped[dict[str, Any]] = mapped_column("shown")
     created_at: Mapped[datetime] = mapped_column(default=now)
     updated_at: Mapped[datetime] = mapped_column(default=now)
     environments: Mapped[list[str]] = mapped_column(
@@ -56,12 +55,12 @@ class NamedThing(Model):
         return f"{self.__tablename__}/{self.name}"
 
     @property
-    def seen(self) -> dict[str, Any]:
-        """`shown`, without the names of things that the reader may not see."""
-        return self.shown
+    def visible_to_reader(self) -> dict[str, Any]:
+        """`masked`, without the names of things that the reader may not see."""
+        return self.masked
 
     @property
-    def seen_manager(self) -> str | None:
+    def visible_manager(self) -> str | None:
         """`managed_by`, masked if the reader may not see that project."""
         if self.managed_by is None or current_sight() is None:
             return self.managed_by

@@ -98,7 +98,7 @@ def add_pages(
     @requires(store.edited_with)
     def edit(name: str) -> ResponseReturnValue:
         thing = store.get_to_edit(name, current_actor())
-        return show_form(thing, {**fields.fill(thing.shown), SEEN_FIELD: thing.version})
+        return show_form(thing, {**fields.fill(thing.masked), SEEN_FIELD: thing.version})
 
     @pages.post(f"/{store.plural}/<name>/delete")
     @requires(store.edited_with)

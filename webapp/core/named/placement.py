@@ -33,7 +33,7 @@ class InTwoEnvironments(Invalid):
 
 
 def environment_of(paths: Iterable[str]) -> str:
-    """Of things that are used together."""
+    """The environment of things that are used together."""
     found: dict[str, str] = {}
     for path in sorted(set(paths)):
         found |= {name: path for name in _placed_in(path) if name != OUTSIDE}
@@ -82,7 +82,7 @@ def _reached_through_users(thing: NamedThing) -> set[str]:
         if type(user) is type(thing):  # A pipeline, whose later steps get this one's outputs.
             reached.update(user.environments)
         elif thing.environments == [OUTSIDE]:
-            ways = user.combinations(user.name, user.shown, uses_of(user.path))
+            ways = user.combinations(user.name, user.masked, uses_of(user.path))
             reached |= {environment_of(each) for each in ways if thing.path in each}
             reached |= _reached_through_users(user)
     return reached
@@ -90,7 +90,7 @@ def _reached_through_users(thing: NamedThing) -> set[str]:
 
 def environments_after_move(user: NamedThing) -> list[str]:
     try:
-        return environments_for(type(user), user.name, user.shown, uses_of(user.path))
+        return environments_for(type(user), user.name, user.masked, uses_of(user.path))
     except InTwoEnvironments as problem:
         cause = problem.detail.replace("This", in_words(user.path), 1)
         raise Conflict(f"Then {cause} Change that first.") from None

@@ -57,5 +57,5 @@ class SavedOut(ThingOut):
 
 def show_thing(thing: NamedThing) -> ThingOut:
     times = {"created_at": thing.created_at, "updated_at": thing.updated_at}
-    about = {"name": thing.name, "managed_by": thing.seen_manager}
-    return ThingOut.model_validate(about | thing.seen | times)
+    about = {"name": thing.name, "managed_by": thing.visible_manager}
+    return ThingOut.model_validate(about | thing.visible_to_reader | times)

@@ -20,13 +20,13 @@ from webapp.core.named.uses import InUse, every_user_of, set_uses, users_of
 from webapp.core.problems import Conflict, Forbidden, Invalid, NotFound, Problem, suggestion
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import Schema, validate
-from webapp.core.reading.remembering import remembered_as
+from webapp.core.reading.parse_cache import remembered_as
 from webapp.core.reading.shapes import without_defaults
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.storage.encryption import seal
 from webapp.core.storage.off_loop import grows_with_input
 from webapp.core.storage.sight import seeing_everything
-from webapp.core.web.consequences import canceled_by_save
+from webapp.core.web.canceled_by_save import canceled_by_save
 from webapp.core.web.paging import NameSearch, count_fitting
 from webapp.core.web.permissions import Actor, Permission, require_of_route, route_allows
 from webapp.core.web.versions import Seen, check_version
@@ -41,7 +41,7 @@ class CheckResult:
 
     uses: Iterable[str] = ()
     """Paths of the things that it needs, such as `credentials/deploy`."""
-    shown: dict[str, Any] = field(default_factory=dict)
+    masked: dict[str, Any] = field(default_factory=dict)
     """More to show when it is read."""
     columns: dict[str, Any] = field(default_factory=dict)
     """Values for the model's own columns."""
@@ -111,7 +111,7 @@ class NamedThingStore(Generic[Thing, Body]):
         """`project` is the one whose `config` file makes the change."""
         if thing.managed_by == project:
             return
-        if manager := thing.seen_manager:
+        if manager := thing.visible_manager:
             source = (
                 "a project that you cannot see" if manager == MASK else f"the project {manager}"
             )
@@ -152,7 +152,7 @@ class NamedThingStore(Generic[Thing, Body]):
 
     def find_body(self, name: str) -> dict[str, Any] | None:
         """As JSON. Callers may share it, so none may change it."""
-        about = sa.select(self.model.updated_at, sa.func.length(self.model.shown))
+        about = sa.select(self.model.updated_at, sa.func.length(self.model.masked))
         if (row := db.session.execute(about.where(self.model.name == name)).first()) is None:
             return None
         saved_at, size = row
@@ -161,8 +161,8 @@ class NamedThingStore(Generic[Thing, Body]):
     def page(self, query: NameSearch) -> tuple[list[Thing], bool]:
         """A page of things, fewer if they are large, and whether more follow."""
         name, most = self.model.name, query.per_page
-        following = sa.select(name, sa.func.length(self.model.shown))
-        titled = sa.select(name, self.model.shown["title"].as_string())
+        following = sa.select(name, sa.func.length(self.model.masked))
+        titled = sa.select(name, self.model.masked["title"].as_string())
         has_titles = query.q and "title" in self.schema.model_fields
         titles: dict[str, str] = dict(db.session.execute(titled).all()) if has_titles else {}
         found = following.where(name.in_(query.choose(self.names(), titles)))
@@ -181,7 +181,9 @@ class NamedThingStore(Generic[Thing, Body]):
 
     def with_stored_secrets(self, given: Body, thing: Thing | None) -> dict[str, Any]:
         """The body, with the stored secret in the place of each mask."""
-        return secrets.restore(self.map_secrets, given.as_given(), thing.body if thing else {})
+        return secrets.restore(
+            self.map_secrets, given.as_given(), thing.with_secrets if thing else {}
+        )
 
     def save(self, name: str, given: Body, by: Actor, seen: Seen = None) -> Saved[Thing]:
         """Create or replace a thing."""
@@ -244,9 +246,9 @@ class NamedThingStore(Generic[Thing, Body]):
         db.session.add(thing)
         set_uses(self.path(name), checked.uses)
         db.session.flush()
-        db.session.expire(thing, ["body"])
+        db.session.expire(thing, ["with_secrets"])
         if found:
-            self.follow_up(name, thing.shown)
+            self.follow_up(name, thing.masked)
         action = audit.Action.REPLACE if found else audit.Action.CREATE
         audit.record(by, action, self.path(name), checked.changes)
         return thing
@@ -291,7 +293,7 @@ class NamedThingStore(Generic[Thing, Body]):
 
     def environments_after(self, name: str, checked: CheckResult, by: Actor) -> list[str]:
         """Where the thing would be, if `by` may put it there."""
-        environments = environments_for(self.model, name, checked.columns["shown"], checked.uses)
+        environments = environments_for(self.model, name, checked.columns["masked"], checked.uses)
         for each in environments:
             by.require(self.edited_with, each)
         return environments
@@ -305,19 +307,19 @@ class NamedThingStore(Generic[Thing, Body]):
         before = self.find(name)
         body = self.with_stored_secrets(given, before)
         refuse_key_files(self.map_secrets, body, by)
-        old, old_shown = (before.body, before.shown) if before else ({}, {})
+        old, old_shown = (before.with_secrets, before.masked) if before else ({}, {})
         plain = partial(without_defaults, self.schema)
         # A form spells defaults out, and what waits must not go stale by that.
         was, new = ({k: json.dumps(v) for k, v in plain(each).items()} for each in (old, body))
         body = body | {name: old[name] for name in new if was.get(name) == new[name]}
         warnings = self._leaving(name, old.get("environment"), body.get("environment"), by)
         checked = self.check(name, validate(self.schema, body), by)
-        shown = secrets.hide(self.map_secrets, body) | checked.shown
+        shown = secrets.hide(self.map_secrets, body) | checked.masked
         return replace(
             checked,
             uses=set(checked.uses),
             warnings=warnings + checked.warnings,
-            columns=checked.columns | {"body": seal(body), "shown": shown},
+            columns=checked.columns | {"with_secrets": seal(body), "masked": shown},
             changes=changes_between(*map(plain, (old, body, old_shown, shown))),
         )
 
@@ -332,7 +334,7 @@ class NamedThingStore(Generic[Thing, Body]):
         return [] if new else [f"The {self.singular} {name} no longer names the environment {old}."]
 
     def _read_body(self, name: str) -> dict[str, Any] | None:
-        body = sa.select(self.model.body).where(self.model.name == name)
+        body = sa.select(self.model.with_secrets).where(self.model.name == name)
         return db.session.scalars(body).first()
 
     def saved_at(self, name: str) -> datetime | None:

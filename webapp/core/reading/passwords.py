@@ -14,7 +14,7 @@ from webapp.common.ansible_names import PASSWORD_VARIABLES
 from webapp.common.masking import MASK
 from webapp.core.reading.documents import compose_yaml
 from webapp.core.reading.fields import join
-from webapp.core.reading.remembering import remembered
+from webapp.core.reading.parse_cache import remembered
 from webapp.core.reading.secrets import Change, Place
 
 _REFERENCE = re.compile(r"\s*\{\{.*\}\}\s*", re.DOTALL)

@@ -1,21 +1,24 @@
-"""The OpenAPI document, built from the views' annotations."""
+"""The OpenAPI document, built from the views' annotations, and the page that shows it."""
 
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cache
 from http import HTTPStatus
 from typing import Any, get_type_hints
 
-from flask import Flask
+from flask import Blueprint, Flask, render_template, request
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from werkzeug.routing import Rule
 
 from webapp import __version__
+from webapp.core.settings import this_app
 from webapp.core.web.api_blueprint import PREFIX
 from webapp.core.web.errors import PROBLEM_JSON, ProblemOut
-from webapp.core.web.permissions import LEAST_ROLE, Permission
+from webapp.core.web.permissions import LEAST_ROLE, Permission, requires
 
+pages = Blueprint("reference", __name__)
 _PLACEHOLDER = re.compile(r"<(?:(\w+):)?(\w+)>")
 _REFUSALS = (400, 401, 403, 404, 408, 409, 413, 422, 429, 503)
 _BY_GUNICORN = {414: "text/html"}
@@ -139,3 +142,20 @@ def _query_parameters(query: type[BaseModel] | None) -> Iterator[dict[str, Any]]
     for name, schema in document["properties"].items():
         required = name in document.get("required", [])
         yield {"name": name, "in": "query", "required": required, "schema": inline(schema)}
+
+
+@cache
+def _document(app: Flask, root: str) -> dict[str, Any]:
+    return build_document(app, root or "/")
+
+
+@pages.get("/openapi.json")
+@requires(Permission.PUBLIC)
+def openapi() -> dict[str, Any]:
+    return _document(this_app(), request.script_root)
+
+
+@pages.get("/docs")
+@requires(Permission.PUBLIC)
+def docs() -> str:
+    return render_template("core/reference.html", document=openapi())

@@ -51,7 +51,7 @@ class LineRelay:
 
 
 class Relay(LineRelay):
-    """That of the events, with that of the files beside it."""
+    """The position in the events, and in the files beside them."""
 
     def __init__(self, directory: RunDir, stored: int | None = None) -> None:
         super().__init__(directory.events, stored)

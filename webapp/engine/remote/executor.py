@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from webapp.admin.nodes.roster import NodeOut, NodeStatus, read_roster
+from webapp.admin.nodes.node_list import NodeOut, NodeStatus, read_roster
 from webapp.core.settings import settings
 from webapp.engine.broker.connection import Broker
 from webapp.engine.broker.messages import Events, Heartbeat, JobOffer, Message, Orders

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from webapp import __version__
-from webapp.admin.nodes.roster import NodeOut, NodeStatus
+from webapp.admin.nodes.node_list import NodeOut, NodeStatus
 from webapp.core.storage.database import now
 from webapp.engine.broker.messages import BEAT_SECONDS, Heartbeat
 

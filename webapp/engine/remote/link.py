@@ -10,7 +10,7 @@ from typing import Protocol
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from webapp.admin.nodes.roster import REWRITE_SECONDS, NodeOut, Roster, roster_file
+from webapp.admin.nodes.node_list import REWRITE_SECONDS, NodeOut, Roster, roster_file
 from webapp.core.settings import settings, this_app
 from webapp.core.storage.database import now
 from webapp.engine.broker.connection import SERVER, Broker

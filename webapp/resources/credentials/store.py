@@ -16,7 +16,7 @@ def _check(name: str, given: SavedCredentialIn, _by: Actor) -> CheckResult:
         raise Invalid("", "The credential is empty. Give at least one field, such as `ssh_key`.")
     key = open_credential(given, "", f"Credential {name}").login.public_key
     known = fingerprint(key) if key and not PLACEHOLDER.fullmatch(key) else None
-    return CheckResult(uses=use_environment(given.environment), shown={"fingerprint": known})
+    return CheckResult(uses=use_environment(given.environment), masked={"fingerprint": known})
 
 
 credentials = NamedThingStore(

@@ -8,13 +8,13 @@ from playdeck.formats.vaulted import is_vaulted
 from webapp.core.problems import Invalid
 from webapp.core.reading import secrets
 from webapp.core.reading.fields import join, words
-from webapp.core.reading.remembering import remembered
+from webapp.core.reading.parse_cache import remembered
 from webapp.core.storage.off_loop import grows_with_input
 from webapp.resources.credentials.opening import ResolvedCredential
 from webapp.resources.credentials.resolve import resolve as resolve_credential
 from webapp.resources.credentials.schema import CredentialIn
-from webapp.resources.inventories.in_place import HostLogin, HostsInPlaceReader
-from webapp.resources.inventories.schema import HostsInPlace, InventoryIn, map_inventory
+from webapp.resources.inventories.inline_hosts import HostLogin, InlineHostsReader
+from webapp.resources.inventories.schema import InlineHosts, InventoryIn, map_inventory
 from webapp.resources.inventories.text import check_text, is_yaml, plugin_of
 from webapp.resources.projects.resolve import ResolvedProject, check_path, resolve_project
 from webapp.resources.projects.store import projects
@@ -37,7 +37,7 @@ class ResolvedInventory:
 
 
 @grows_with_input
-def from_hosts(inventory: HostsInPlace | None, text: str | None) -> ResolvedInventory:
+def from_hosts(inventory: InlineHosts | None, text: str | None) -> ResolvedInventory:
     if text is not None:
         return _from_text(text, "hosts")
     if inventory is None:
@@ -89,8 +89,8 @@ def _from_text(text: str, name: str) -> ResolvedInventory:
 
 
 @remembered
-def _read_hosts(inventory: HostsInPlace) -> tuple[str, list[str], list[HostLogin]]:
-    hosts = HostsInPlaceReader(inventory, "inventory")
+def _read_hosts(inventory: InlineHosts) -> tuple[str, list[str], list[HostLogin]]:
+    hosts = InlineHostsReader(inventory, "inventory")
     as_json = json.dumps(hosts.groups, ensure_ascii=False)
     return as_json, _passwords({"inventory": hosts.groups}), hosts.logins
 

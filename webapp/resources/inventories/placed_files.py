@@ -48,7 +48,7 @@ def _files_of_inventories(project: str) -> dict[Inventory, set[PurePosixPath]]:
     names = [name for plural, _, name in users if plural == Inventory.__tablename__]
     with seeing_everything():
         saved = db.session.scalars(sa.select(Inventory).where(Inventory.name.in_(names)))
-        return {each: set(map(_normal, words(each.shown["path"]))) for each in saved}
+        return {each: set(map(_normal, words(each.masked["path"]))) for each in saved}
 
 
 def _normal(path: str) -> PurePosixPath:

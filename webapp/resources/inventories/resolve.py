@@ -5,11 +5,11 @@ from dataclasses import replace
 from webapp.core.problems import Invalid
 from webapp.resources.inventories.building import ResolvedInventory, from_hosts, from_saved
 from webapp.resources.inventories.saved_names import check_for_saved_names
-from webapp.resources.inventories.schema import HostsInPlace
+from webapp.resources.inventories.schema import InlineHosts
 from webapp.resources.inventories.store import inventories
 
 
-def resolve(inventory: str | HostsInPlace | None, text: str | None) -> ResolvedInventory:
+def resolve(inventory: str | InlineHosts | None, text: str | None) -> ResolvedInventory:
     if isinstance(inventory, str):
         saved = inventories.body_of(inventory, "inventory")
         try:

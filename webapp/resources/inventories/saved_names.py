@@ -5,12 +5,12 @@ import sqlalchemy as sa
 from webapp.core.problems import Invalid
 from webapp.core.storage.database import db
 from webapp.resources.inventories.models import Inventory
-from webapp.resources.inventories.schema import HostsInPlace
+from webapp.resources.inventories.schema import InlineHosts
 
 _MOST_NAMES = 100
 
 
-def check_for_saved_names(hosts: HostsInPlace | None, own_name: str = "") -> list[str]:
+def check_for_saved_names(hosts: InlineHosts | None, own_name: str = "") -> list[str]:
     """Refuse a list of nothing else. For one that has some, return a line for the run's log."""
     if not isinstance(hosts, list) or len(hosts) > _MOST_NAMES:
         return []

@@ -15,7 +15,7 @@ from webapp.core.reading.secrets import Change, Place
 from webapp.resources.credentials.schema import SECRET_FIELDS, CredentialChoice, map_credential
 from webapp.resources.inventories.text import is_yaml
 
-HostsInPlace = Data | Annotated[list[str | Data], UP_TO_A_MILLION]
+InlineHosts = Data | Annotated[list[str | Data], UP_TO_A_MILLION]
 
 
 class WithInventory(Schema):
@@ -29,7 +29,7 @@ class WithInventory(Schema):
     @model_validator(mode="before")
     @classmethod
     def _take_json_file_as_data(cls, given: Any) -> Any:
-        """An uploaded JSON file may hold hosts in place, a form that Ansible itself cannot read."""
+        """An uploaded JSON file may hold inline hosts, a form that Ansible itself cannot read."""
         text = given.get("inventory_text") if isinstance(given, dict) else None
         if isinstance(text, str) and given.get("inventory") is None:
             with suppress(ValueError):
@@ -42,7 +42,7 @@ class InventoryIn(WithInventory, ThingIn):
     uploads: ClassVar[dict[str, str]] = {"inventory": "inventory_text"}
 
     environment: Line | None = Field(None, description="Runs that use it are in this environment.")
-    inventory: HostsInPlace | None = None
+    inventory: InlineHosts | None = None
     project: Line | None = Field(None, description="The project that holds `path`.")
     path: Paths | None = Field(
         None,

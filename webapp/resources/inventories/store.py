@@ -9,8 +9,7 @@ from webapp.resources.inventories.building import from_saved
 from webapp.resources.inventories.models import Inventory
 from webapp.resources.inventories.saved_names import check_for_saved_names
 from webapp.resources.inventories.schema import InventoryIn, map_inventory
-from webapp.resources.inventories.slips import refuse_slips
-from webapp.resources.inventories.text import typed_value_warnings
+from webapp.resources.inventories.text import refuse_slips, typed_value_warnings
 from webapp.resources.inventories.trial import ask_ansible
 from webapp.resources.projects.missing import warn_of_missing
 

@@ -62,7 +62,7 @@ def config_columns(before: Project | None, given: ProjectIn, by: Actor) -> dict[
     if not given.config:
         return dict.fromkeys(("config_user_id", "config_ceiling", "config_state"))
     if before and config_user(before):
-        old, new = before.body, given.as_given()
+        old, new = before.with_secrets, given.as_given()
         if all((old.get(each) or None) == (new.get(each) or None) for each in _CHOOSE_THE_FILE):
             return {}
     last = ConfigState.of(before) if before else ConfigState()

@@ -27,7 +27,9 @@ def create_default_project() -> None:
         shutil.copytree(bundled("examples"), folder, copy_function=shutil.copyfile)
     if DEFAULT not in project_names():
         db.session.add(
-            Project(name=DEFAULT, body=DEFAULT_BODY, shown=DEFAULT_BODY, saved_by_admin=True)
+            Project(
+                name=DEFAULT, with_secrets=DEFAULT_BODY, masked=DEFAULT_BODY, saved_by_admin=True
+            )
         )
         db.session.commit()
 
@@ -44,7 +46,7 @@ def folder_at(path: str) -> Path:
 
 def folders_in_environments() -> list[str]:
     """Of the projects on this machine that only some users may see."""
-    placed = sa.select(Project.shown).where(Project.environments != [OUTSIDE])
+    placed = sa.select(Project.masked).where(Project.environments != [OUTSIDE])
     saved = db.session.scalars(placed)
     paths = (each.get("path") or local_path(each["git_url"]) for each in saved)
     return [str(folder_at(path)) for path in paths if path]

@@ -13,7 +13,7 @@ class MissingPath(str):
 def warn_of_missing(name: str, kind: str, paths: list[str]) -> list[str]:
     """It goes by the last fetch, so that saving never waits for a git server."""
     project = projects.find(name)  # An environment's editor may be only a viewer of it.
-    if not (project and project.shown.get("git_url")):
+    if not (project and project.masked.get("git_url")):
         return []
     if (contents := known_contents(project)) is None:
         return [f"The project {name} has not been fetched, so the {kind}'s path was not checked."]

@@ -65,7 +65,7 @@ def show(name: str) -> str:
         "resources/projects/show.html",
         project=project,
         contents=(contents := known_contents(project)),
-        first_runs=first_runs(project.shown, contents) if contents else [],
+        first_runs=first_runs(project.masked, contents) if contents else [],
         used_by=users_of(projects.path(name)),
         config_state=ConfigState.of(project),
         config_user=config_user(project),

@@ -34,9 +34,9 @@ def _check(name: str, given: ProjectIn, by: Actor) -> CheckResult:
         raise Invalid("credential", "A token for git cannot hold a line break.")
     before = projects.find(name)
     place = ("git_url", "ref", "path", "directory")
-    has_moved = before and any(before.shown.get(each) != getattr(given, each) for each in place)
+    has_moved = before and any(before.masked.get(each) != getattr(given, each) for each in place)
     outdated = ["commit", "playbooks", "synced_at"] if has_moved else []
-    if before and before.body != given.as_given():
+    if before and before.with_secrets != given.as_given():
         outdated.append("sync_error")
     columns = dict.fromkeys(outdated) | config_columns(before, given, by)
     return CheckResult(uses=access.uses, columns=columns)

@@ -85,7 +85,7 @@ def resolve_with_requirements(source: Source, environment: str | None) -> Found:
 
 def known_contents(project: Project) -> Contents | None:
     """None for a git project that has not been fetched."""
-    saved = project.shown
+    saved = project.masked
     directory = working_folder(saved.get("directory"))
     if path := saved.get("path"):
         return off_loop(find_contents, folder_at(path) / directory)

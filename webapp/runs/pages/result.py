@@ -9,7 +9,7 @@ from typing import Any
 from webapp.common.escapes import keep_only_colours, without_colours
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.runs.diffs import diff_of
-from webapp.runs.pages.sought import Sought
+from webapp.runs.pages.search_highlight import Sought
 
 _TEXTS = {
     "msg": "Message",
@@ -90,7 +90,7 @@ def comparable_output(result: dict[str, Any]) -> str:
 
 
 def _worth_showing(turns: list[dict[str, Any]], sought: Sought) -> list[dict[str, Any]]:
-    """Of a loop that is too long to show, what a reader came for."""
+    """The items worth showing, of a loop that is too long to show whole."""
     if len(turns) <= _MOST_ITEMS:
         return turns
 

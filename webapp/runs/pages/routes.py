@@ -16,7 +16,7 @@ from webapp.runs.page_action import act_on_run
 from webapp.runs.pages import produced, summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
-from webapp.runs.pages.sought import Sought
+from webapp.runs.pages.search_highlight import Sought
 from webapp.runs.steps import message_of, steps_of
 from webapp.runs.stopping import CancelIn, PauseIn, cancel_run, pause_run, resume_run
 

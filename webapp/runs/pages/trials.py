@@ -46,7 +46,7 @@ def variables_of_host(name: str) -> str:
 def test_credential() -> str:
     """The credential form's Test button. It tries what the form holds, and saves nothing."""
     thing = credentials.get(request.args["name"]) if "name" in request.args else None
-    form, outcome = Form(edit_form.fill(thing.shown) if thing else {}), None
+    form, outcome = Form(edit_form.fill(thing.masked) if thing else {}), None
     try:
         given = validate(SavedCredentialIn, edit_form.read(form))
         whole = validate(SavedCredentialIn, credentials.with_stored_secrets(given, thing))

@@ -1,5 +1,6 @@
 """One viewer's way through a run: what the database has, then the event file, to the end."""
 
+import json
 import time
 from collections.abc import Generator, Iterator
 
@@ -8,11 +9,11 @@ from flask import Flask
 
 from webapp.core.storage.database import db
 from webapp.core.storage.sight import Sight, context_seeing, current_sight
-from webapp.rundir.events import head
-from webapp.rundir.vocabulary import EventType
+from webapp.rundir.events import Event, encode, head
+from webapp.rundir.vocabulary import EventType, Reason
 from webapp.runs.chunks import lines_after
 from webapp.runs.models import Kind, Run
-from webapp.runs.stream import step_events
+from webapp.runs.steps import outputs_of_steps, steps_of, why_failed
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.tails import tails_of
 
@@ -73,7 +74,7 @@ def _follow_pipeline(
         while True:
             changed, stored = tail.changed, tail.stored
             with context_seeing(app, sight):
-                lines = step_events.in_sight(run_id, lines_after(run_id, after))
+                lines = in_sight(run_id, lines_after(run_id, after))
             if lines:
                 yield Batch(after + 1, lines)
                 after += len(lines)
@@ -93,3 +94,20 @@ def _replay(app: Flask, run_id: int, after: int, last: int | None) -> Generator[
         yield Batch(after + 1, lines)
         after += len(lines)
     return after
+
+
+def in_sight(pipeline_id: int, lines: list[bytes]) -> list[bytes]:
+    """An event of a hidden step becomes an empty one, which keeps the numbering whole."""
+    seen = {None, *(step.name for step in steps_of(pipeline_id))}
+
+    def shown(line: bytes) -> bytes:
+        event: Event = json.loads(line)
+        if event.get("step") not in seen:
+            return encode(event["seq"], {"type": EventType.OUTPUT, "time": event["time"]})
+        if event["type"] != EventType.END:
+            return line
+        if event["reason"] == Reason.STEP_FAILED:
+            event["message"] = why_failed(pipeline_id)
+        return encode(event["seq"], event | {"outputs": outputs_of_steps(pipeline_id)})
+
+    return list(map(shown, lines))

@@ -18,7 +18,7 @@ from webapp.rundir.vocabulary import EventType
 from webapp.runs.downloads import broken_off_if_deleted
 from webapp.runs.stream.batch import Batch
 from webapp.runs.stream.follow import follow as follow_run
-from webapp.runs.stream.onward import Onward
+from webapp.runs.stream.into_apply import Onward
 from webapp.runs.stream.tails import tails_of
 from webapp.runs.stream.viewer_access import access_of_viewer
 

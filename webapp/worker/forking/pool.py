@@ -61,7 +61,7 @@ class Pool:
 
     @property
     def channels(self) -> list[socket.socket]:
-        """One turns readable when its fork server has ended."""
+        """Each becomes readable when its fork server has ended."""
         return [each.channel for each in self._servers.values()]
 
     def prepare(self, wanted: Specification) -> _ForkServer | None:

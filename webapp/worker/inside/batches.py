@@ -25,7 +25,7 @@ class Batches:
         self.progress: dict[str, Any] = {}
         self.has_serial = False
         self.news: Callable[[], dict[str, Any]] = dict
-        """Of the hosts that have finished, which a stop here must not lose."""
+        """Report the hosts that have finished, in case the run is stopped here."""
 
     def begin(self, play: Any, hosts: Callable[[], int]) -> None:
         if self._pause_after and not self.has_serial:

@@ -18,7 +18,7 @@ class Row(NamedTuple):
     target: str
     """`module:name` or `module:Class.name`."""
     reason: str
-    """It goes on from the words "playdeck changes this to"."""
+    """The rest of a sentence that starts with "playdeck changes this to"."""
     parameters: tuple[str, ...] = ()
     """Those of the target's parameters that the change relies on."""
     is_required: bool = True

@@ -91,7 +91,7 @@ def _take_terminal(
     worker: socket.socket, listener: socket.socket, scratch: Scratch, is_sandboxed: bool
 ) -> NoReturn:
     """Take over from the stand-in that ansible-runner starts."""
-    from webapp.worker.inside import renewal
+    from webapp.worker.inside import reset_after_fork
 
     if listener not in select.select([listener, worker], [], [])[0]:
         os._exit(0)
@@ -112,4 +112,4 @@ def _take_terminal(
     for standard_stream in (0, 1, 2):
         os.dup2(terminal, standard_stream)
     os.close(terminal)
-    launch(arguments, scratch, renewal.renew)
+    launch(arguments, scratch, reset_after_fork.renew)

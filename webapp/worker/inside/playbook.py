@@ -20,10 +20,10 @@ from webapp.worker.inside import (
     caches,
     compiled_templates,
     generated_passwords,
+    host_limits,
     implicit_host,
     inventory_cache,
     logins,
-    narrowing,
     passwords,
     pipelining,
     preview,
@@ -100,7 +100,7 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     reporter.install(directory, scratch, job, worker)
     if job.strategy == "mitogen":
         strategy.add_mitogen(scratch)
-    narrowing.install(job)
+    host_limits.install(job)
     if job.guard_localhost:
         implicit_host.install(job.answered)
     if job.preview:

@@ -17,7 +17,6 @@ from ansible import constants
 from ansible.plugins import get_plugin_class, loader
 from ansible.utils.path import cleanup_tmp_file
 
-from webapp.worker.inside import playbook, renewal  # noqa: F401
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, check_targets, current
 

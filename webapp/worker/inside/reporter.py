@@ -18,10 +18,10 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker import notices
-from webapp.worker.inside import connection, hooks, narrowing, reporting
+from webapp.worker.inside import connection, hooks, host_limits, reporting
 from webapp.worker.inside.batches import Batches, goes_host_by_host
 from webapp.worker.inside.changes import Change
-from webapp.worker.inside.foresight import Foresight
+from webapp.worker.inside.dry_run_gaps import Foresight
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.reporting import report
@@ -155,7 +155,7 @@ class Reporter(CallbackBase):
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._play, self._judged_metas = play, set()
         self.batch = [host.name for host in self.manager.get_inventory().get_hosts(play.hosts)]
-        self._kept_out |= narrowing.made_but_kept_out(play.hosts)
+        self._kept_out |= host_limits.made_but_kept_out(play.hosts)
         names = {"play": play.get_name().strip(), **_written_names(play=play)}
         report(Report.PLAY, **names, hosts=self.batch, **self._news())
 

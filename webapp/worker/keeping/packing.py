@@ -1,17 +1,20 @@
 """Writing the pack of a run's files, within its limits, with a note of each that is left out."""
 
+import codecs
+import json
 import os
 import tempfile
-from itertools import count
+from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from webapp.common.masker import Masker
 from webapp.rundir import file_pack
+from webapp.rundir.file_pack import PART_BYTES
 from webapp.rundir.job import Job
 from webapp.worker.keeping.bounds import Bounds, NotKept
-from webapp.worker.keeping.content import masked_parts
-from webapp.worker.keeping.searching import Search
+from webapp.worker.keeping.searching import Search, is_packed
 
 _MOST_NOTES = 100
 _MOST_IN_MEMORY = 8 << 20
@@ -91,3 +94,20 @@ class Packer:
             withheld = self._search.why_withheld(copy) if must_search else None
         self._pack.write(file_pack.entry_line(file_pack.Entry(number, path, written, withheld)))
         self._room -= size
+
+
+def masked_parts(file: BinaryIO, size: int, masker: Masker) -> tuple[Iterator[bytes], bool]:
+    """Of the first `size` bytes, since something may still be writing. Also whether it is text."""
+    parts = (file.read(min(PART_BYTES, size - start)) for start in range(0, size, PART_BYTES))
+    first = next(parts, b"")
+    whole = chain([first], parts)
+    # Either way, what is not a character comes back as the bytes that it was.
+    if size % 2 == 0 and json.detect_encoding(first) == "utf-16":
+        # With its byte order named, the mark passes through as a character.
+        encoding, errors = "utf-16-le" if first[0] == 0xFF else "utf-16-be", "surrogatepass"
+    elif b"\0" not in first and not is_packed(first):
+        encoding, errors = "utf-8", "surrogateescape"
+    else:
+        return whole, False
+    texts = masker.pieces(codecs.iterdecode(whole, encoding, errors))
+    return (text.encode(encoding, errors) for text in texts), True

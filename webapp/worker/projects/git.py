@@ -1,6 +1,8 @@
 """Making a run's own checkout of a git project."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import Path
@@ -9,10 +11,17 @@ from typing import NamedTuple
 from playdeck.formats.project_files import is_inside
 from webapp.common.git_urls import transport_of
 from webapp.rundir.job import Source
-from webapp.worker.projects import lfs
 from webapp.worker.projects.mirror import Mirror, cause_of, hash_name_of, without_password
 from webapp.worker.projects.programs import Programs, ProjectTrouble
 
+LEAVE_POINTERS = [
+    word
+    for setting in ("process=", "smudge=", "required=false")
+    for word in ("-c", f"filter.lfs.{setting}")
+]
+"""Options for git, on a machine where it would download each file anew for every checkout."""
+
+_POINTER = b"version https://git-lfs.github.com/spec/"
 _DEEPEST_SUBMODULE = 8
 _LARGEST_HISTORY_FOR_A_NODE = 32 << 20
 
@@ -120,7 +129,7 @@ class Checkout:
         self._git(target, "config", "--", "remote.origin.url", without_password(mirror.url))
         place = ["-B", branch] if branch and not branch.startswith("-") else ["--detach"]
         self._git(target, "checkout", "--quiet", "--no-recurse-submodules", *place, commit)
-        lfs.replace_pointers(self._source, mirror, target, self._programs)
+        _replace_pointers(self._source, mirror, target, self._programs)
 
     def _add_submodules(self, parent: Mirror, checkout: Path, depth: int = 0) -> None:
         for path, url, commit in self._submodules(parent, checkout):
@@ -159,7 +168,37 @@ class Checkout:
                 yield path, submodule_url(parent.url, entries.get(f"{section}url", "")), commit
 
     def _git(self, folder: Path, *arguments: str) -> str:
-        done = self._programs.run(["git", *lfs.LEAVE_POINTERS, *arguments], folder)
+        done = self._programs.run(["git", *LEAVE_POINTERS, *arguments], folder)
         if not done.ok:
             raise ProjectTrouble(f"it cannot be checked out. {cause_of(done)}")
         return done.output
+
+
+def _replace_pointers(source: Source, mirror: Mirror, checkout: Path, programs: Programs) -> None:
+    listed = programs.run(["git", "ls-files", "-z", ":(attr:filter=lfs)"], checkout).output
+    if not (pointers := _pointers(checkout, listed.split("\0"))):
+        return
+    if not shutil.which("git-lfs"):
+        raise ProjectTrouble(f"{pointers[0]} is in Git LFS. Install git-lfs on the server.")
+    if not source.offline:
+        programs.say(f"Fetching the Git LFS files of {without_password(mirror.url)}")
+    fill = ["checkout"] if source.offline else ["pull", "--include=", "--exclude=", "origin"]
+    programs.run(["git", "lfs", "install", "--local", "--skip-repo"], checkout)
+    # Not with -c, which would also apply to a repository on this machine that is fetched from.
+    (storage := mirror.path.with_suffix(".lfs")).mkdir(exist_ok=True)
+    programs.run(["git", "config", "lfs.storage", storage], checkout)
+    sandbox = programs.confined(writable=[checkout, storage])
+    done = programs.run([*sandbox, "git", "lfs", *fill], checkout)
+    programs.run(["git", "config", "--unset", "lfs.storage"], checkout)
+    if (left := _pointers(checkout, pointers)) and not source.offline:
+        raise ProjectTrouble(f"{left[0]} is in Git LFS, and cannot be fetched. {cause_of(done)}")
+
+
+def _pointers(checkout: Path, paths: list[str]) -> list[str]:
+    def is_pointer(path: Path) -> bool:
+        if path.is_symlink() or not os.path.isfile(path):
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_POINTER)) == _POINTER
+
+    return [path for path in paths if is_pointer(checkout / path)]

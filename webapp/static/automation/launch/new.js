@@ -1,7 +1,7 @@
 // The form for a new run: the project's files, the matching hosts, and the curl command.
 
 import { debounced, h } from "../../dom.js";
-import { offer } from "../../resources/projects/offers.js";
+import { offer } from "../../resources/projects/project_paths.js";
 
 const form = document.getElementById("form");
 const { hosts, inventory, inventory_paths: paths, playbook, project, what } = form.elements;

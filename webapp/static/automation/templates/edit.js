@@ -2,7 +2,7 @@
 
 import { h } from "../../dom.js";
 import { showChosenParts } from "../../forms.js";
-import { offer, pathsIn } from "../../resources/projects/offers.js";
+import { offer, pathsIn } from "../../resources/projects/project_paths.js";
 
 const form = document.getElementById("form");
 const questions = document.getElementById("questions");

@@ -1,6 +1,6 @@
 // The form of an inventory: the inventories that the chosen project has.
 
-import { offer } from "../projects/offers.js";
+import { offer } from "../projects/project_paths.js";
 
 const form = document.getElementById("form");
 const { path, project, source } = form.elements;

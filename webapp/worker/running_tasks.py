@@ -7,7 +7,7 @@ from webapp.rundir.events import Event
 from webapp.rundir.vocabulary import EventType
 
 
-class UnderWay:
+class RunningTasks:
     def __init__(self) -> None:
         self._tasks: dict[str, str] = {}
 

@@ -1,7 +1,8 @@
 """The commands that ask the history."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -9,11 +10,12 @@ import click
 from click import option
 
 from playdeck.cli.following import printable, run_of
-from playdeck.cli.listing import in_columns, local_time, table
 from playdeck.cli.options import RUN_ID, json_option, moment, run_argument, with_server
 from playdeck.client import Client
 from playdeck.runs import Record
 
+_HEADINGS = ("ID", "STATUS", "CREATED", "TOOK", "USER", "NAME")
+_TELLING = ("scheduled", "frozen", "earlier_run", "stale", "superseded", "launcher_gone", "paused")
 _LARGEST_PAGE = 1000
 
 
@@ -56,10 +58,10 @@ def search(server: Client, text: str, count: int, as_json: bool, **filters: Any)
 
     def rows(runs: list[Any]) -> Iterator[str]:
         hits = [
-            (str(run.id), local_time(run.created_at), run.hit["host"] or "-", run.hit["snippet"])
+            (str(run.id), _local_time(run.created_at), run.hit["host"] or "-", run.hit["snippet"])
             for run in runs
         ]
-        return in_columns([("RUN", "CREATED", "HOST", "TEXT"), *hits])
+        return _in_columns([("RUN", "CREATED", "HOST", "TEXT"), *hits])
 
     found = server.search(text, brief=not as_json, **_query(filters, count))
     _print(islice(found, count), as_json, rows)
@@ -74,11 +76,11 @@ def changes(server: Client, count: int, as_json: bool, **filters: Any) -> None:
 
     def row(each: Record) -> tuple[str, ...]:
         task = each.task + " (interrupted)" * each.interrupted
-        return local_time(each.time), str(each.run_id), each.user, each.host, task, each.path or ""
+        return _local_time(each.time), str(each.run_id), each.user, each.host, task, each.path or ""
 
     headings = ("TIME", "RUN", "USER", "HOST", "TASK", "PATH")
     found = islice(server.changes(**_query(filters, count)), count)
-    _print(found, as_json, lambda listed: in_columns([headings, *map(row, listed)]))
+    _print(found, as_json, lambda listed: _in_columns([headings, *map(row, listed)]))
 
 
 @click.command()
@@ -99,12 +101,12 @@ def hosts(server: Client, as_json: bool, **filters: Any) -> None:
                 each.name,
                 _standing(each),
                 str(each.run_id),
-                local_time(each.last_seen_at),
+                _local_time(each.last_seen_at),
                 *("-" if value is None else str(value) for value in each.facts.values()),
             )
             for each in listed
         ]
-        return in_columns([("HOST", "STATUS", "RUN", "SEEN", *map(str.upper, facts)), *cells])
+        return _in_columns([("HOST", "STATUS", "RUN", "SEEN", *map(str.upper, facts)), *cells])
 
     _print(server.hosts(**_query(filters, _LARGEST_PAGE)), as_json, rows)
 
@@ -145,3 +147,44 @@ def _print(found: Iterable[Any], as_json: bool, show: Callable[[list[Any]], Iter
 
 
 commands = [ls, search, changes, hosts, drift]
+
+
+def table(runs: list[dict[str, Any]]) -> Iterator[str]:
+    rows = [_HEADINGS, *map(_row, runs)]
+    if any(places := [run.get("environment") for run in runs]):
+        column = ["ENVIRONMENT", *(each or "-" for each in places)]
+        rows = [(*row[:-1], place, row[-1]) for row, place in zip(rows, column, strict=True)]
+    return _in_columns(rows)
+
+
+def _local_time(time: str | None) -> str:
+    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M}" if time else "-"
+
+
+def _in_columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield printable("  ".join(map(str.ljust, row, widths))).rstrip()
+
+
+def _row(run: dict[str, Any]) -> tuple[str, ...]:
+    created = _local_time(run["created_at"])
+    status = run["status"] + (f" ({run['reason']})" if run["reason"] in _TELLING else "")
+    return str(run["id"]), status, created, _took(run), run["user"], _name(run)
+
+
+def _name(run: dict[str, Any]) -> str:
+    if steps := run.get("steps"):
+        waiting = "".join(
+            f", {each['name']} waits" for each in steps if each["status"] == "waiting"
+        )
+        return f"{run['name']} (pipeline{waiting})"
+    return f"{run['name']} (step of {run['parent']})" if run.get("parent") else str(run["name"])
+
+
+def _took(run: dict[str, Any]) -> str:
+    if not (run["started_at"] and run["finished_at"]):
+        return "-"
+    started, finished = (datetime.fromisoformat(run[k]) for k in ("started_at", "finished_at"))
+    minutes, seconds = divmod(round((finished - started).total_seconds()), 60)
+    return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"

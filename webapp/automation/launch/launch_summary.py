@@ -14,14 +14,14 @@ from webapp.automation.launch.gate import (
     goes_first,
     would_overtake,
 )
+from webapp.automation.launch.gate_facts import CurrentFacts
 from webapp.automation.launch.plan import (
     choice_of_tasks,
     new_request,
     terms_of_approval,
     with_terms,
 )
-from webapp.automation.launch.vetting import OTHER_REF, why_unvetted
-from webapp.automation.launch.world import Present
+from webapp.automation.launch.reviewed_code import OTHER_REF, why_unvetted
 from webapp.automation.templates.models import Template, environment_of_step
 from webapp.automation.templates.step_graph import needs_of
 from webapp.automation.templates.steps import StepIn
@@ -37,31 +37,31 @@ _KIND_OF_FIELD = {"inventory": "inventories", "credential": "credentials", "proj
 _SOME_DAY = datetime.max.replace(tzinfo=UTC)
 
 
-class Outlook:
+class LaunchSummary:
     """`steps` are a pipeline's, each with what it needs."""
 
     def __init__(
         self,
         request: Request,
         unvetted: str | None = None,
-        steps: Sequence[tuple[StepIn, list[str], "Outlook"]] = (),
+        steps: Sequence[tuple[StepIn, list[str], "LaunchSummary"]] = (),
         is_step: bool = False,
     ) -> None:
-        world = Present(current_actor(), only_held=True)
+        facts = CurrentFacts(current_actor(), only_held=True)
         self.environment = "" if steps else request.environment
         self.rules, self.steps, self.is_check = (
-            world.rules(self.environment),
+            facts.rules(self.environment),
             steps,
             request.is_check,
         )
-        self.goes_first = goes_first(request, world)
+        self.goes_first = goes_first(request, facts)
         self.unvetted = unvetted if self.goes_first else None
         """Why a dry run that goes first would itself need approval."""
         of_steps = {each.id: each for _, _, step in steps for each in step.overtaken}
-        self.overtaken: list[Request] = [*of_steps.values(), *would_overtake(request, world)]
+        self.overtaken: list[Request] = [*of_steps.values(), *would_overtake(request, facts)]
         # A pipeline is refused for a freeze that would keep any step's apply from starting.
-        launched = request if is_step else as_launched(request, world)
-        verdict = gate(replace(launched, is_vetted=not self.unvetted), world)
+        launched = request if is_step else as_launched(request, facts)
+        verdict = gate(replace(launched, is_vetted=not self.unvetted), facts)
         refused = [each.verdict for _, _, each in steps if each.verdict.action is Action.REFUSE]
         self.verdict: Verdict = next(iter(refused), verdict)
         self._verb = "Launch" if request.template else "Run"
@@ -102,14 +102,14 @@ class Outlook:
 
 def inventory_choices(template: Template, permission: Permission) -> dict[str, str]:
     """Each inventory with which the reader has this permission, and its environment."""
-    offered = template.seen.get("inventories", [])
+    offered = template.visible_to_reader.get("inventories", [])
     placed = {name: environment_of(template.used_with(name)) for name in offered}
     reader = current_actor().as_launcher(template.name)
     return {name: where for name, where in placed.items() if reader.can(permission, where)}
 
 
-def launch_outlook(template: Template, form: Form) -> Outlook:
-    saved = template.seen
+def launch_summary(template: Template, form: Form) -> LaunchSummary:
+    saved = template.visible_to_reader
     given: dict[str, Any] = {name: form.text(name).strip() for name in saved.get("ask", [])}
     given = {
         k: form.checked(k) if k == "check" else v for k, v in given.items() if v or k == "check"
@@ -127,21 +127,21 @@ def launch_outlook(template: Template, form: Form) -> Outlook:
         terms = {"approval": step.approval, "step_of": template.name} | (
             {"line": None} if saved.get("independent") else {}
         )
-        environment = environment_of_step(step.as_given(), template.shown["steps"])
+        environment = environment_of_step(step.as_given(), template.masked["steps"])
         if not step.template:
             waiting = terms_of_approval(current_actor(), environment, template.name)
-            outlook = Outlook(replace(waiting, approval=step.approval), is_step=True)
-            coming.append((step, needs[step.name], outlook))
+            summary = LaunchSummary(replace(waiting, approval=step.approval), is_step=True)
+            coming.append((step, needs[step.name], summary))
         elif own := templates.find(step.template):
-            outlook = _of_template(own, environment, given | step.fields, terms, is_step=True)
-            coming.append((step, needs[step.name], outlook))
+            summary = _of_template(own, environment, given | step.fields, terms, is_step=True)
+            coming.append((step, needs[step.name], summary))
     request = new_request(
         current_actor(), "", template.name, saved, None, is_pipeline=True, **later
     )
     request = replace(
         request, environments=template.environments, is_check=given.get("check", False)
     )
-    return Outlook(replace(request, line=None), steps=coming)
+    return LaunchSummary(replace(request, line=None), steps=coming)
 
 
 def _of_template(
@@ -150,8 +150,8 @@ def _of_template(
     given: dict[str, Any],
     terms: dict[str, Any],
     is_step: bool = False,
-) -> Outlook:
-    saved = template.shown
+) -> LaunchSummary:
+    saved = template.masked
     run = saved["run"] | {
         name: value for name, value in given.items() if name in saved.get("ask", [])
     }
@@ -160,16 +160,16 @@ def _of_template(
         current_actor(), environment, template.name, saved, run.get("inventory"), **facts
     )
     unvetted = None
-    if goes_first(request, Present()):
+    if goes_first(request, CurrentFacts()):
         project = projects.find(run.get("project", ""))
-        own = saved["run"].get("ref") or (project.shown.get("ref") if project else None)
+        own = saved["run"].get("ref") or (project.masked.get("ref") if project else None)
         used = template.used_with(given.get("inventory"))
         is_own_ref = run.get("ref") in (None, own)
         unvetted = why_unvetted(template.name, environment, used) if is_own_ref else OTHER_REF
-    return Outlook(with_terms(request, terms), unvetted, is_step=is_step)
+    return LaunchSummary(with_terms(request, terms), unvetted, is_step=is_step)
 
 
-def new_run_outlook(form: Form) -> Outlook:
+def new_run_summary(form: Form) -> LaunchSummary:
     """A saved thing that is named only in YAML is found by the launch itself."""
     paths = [f"{plural}/{form.text(field)}" for field, plural in _KIND_OF_FIELD.items()]
     facts = {
@@ -180,6 +180,6 @@ def new_run_outlook(form: Form) -> Outlook:
         environment, refusal = environment_of(in_sight(paths)), None
     except InTwoEnvironments as problem:
         environment, refusal = "", Verdict(Action.REFUSE, cause=problem.detail)
-    outlook = Outlook(new_request(current_actor(), environment, None, {}, None, **facts))
-    outlook.verdict = refusal or outlook.verdict
-    return outlook
+    summary = LaunchSummary(new_request(current_actor(), environment, None, {}, None, **facts))
+    summary.verdict = refusal or summary.verdict
+    return summary

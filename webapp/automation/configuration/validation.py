@@ -8,10 +8,9 @@ from webapp.automation.configuration.document import Document, Entry
 from webapp.automation.configuration.export import as_entry, may_read, readable_things
 from webapp.automation.configuration.file_rules import NOT_SUPPLIED, FileRules
 from webapp.automation.configuration.kinds import STORES, rank
-from webapp.automation.configuration.placing import place_all
-from webapp.automation.configuration.plan import Change, Plan, drop_uses
+from webapp.automation.configuration.memory_copy import on_a_copy, state_of_things
+from webapp.automation.configuration.plan import Change, Plan, drop_uses, place_all
 from webapp.automation.configuration.schema import MANAGED_BY
-from webapp.automation.configuration.scratch import on_a_copy, state_of_things
 from webapp.core.changes import changes_between
 from webapp.core.named.models import NamedThing
 from webapp.core.named.schema import check_name
@@ -24,13 +23,13 @@ from webapp.core.web.permissions import Actor
 from webapp.resources.projects.store import projects
 
 
-def rehearse(document: Document, by: Actor, prune: bool, rules: FileRules | None) -> Plan:
+def validate_document(document: Document, by: Actor, prune: bool, rules: FileRules | None) -> Plan:
     """The plan is whole only if no fault has been added to the document."""
     with on_a_copy(by.sight):
-        return _Rehearsal(document, by, rules).run(prune)
+        return _Validation(document, by, rules).run(prune)
 
 
-class _Rehearsal:
+class _Validation:
     def __init__(self, document: Document, by: Actor, rules: FileRules | None) -> None:
         self._document, self._by, self._rules = document, by, rules
         self._project = rules.project if rules else None
@@ -105,7 +104,12 @@ class _Rehearsal:
         thing = store.find(entry.name)
         is_comparable = thing and may_read(thing, by) and self._keeps_manager(entry, thing)
         # What is partly hidden may not be valid as it is seen.
-        if thing and is_comparable and not self._rules and _is_as(entry, entry.body, thing.seen):
+        if (
+            thing
+            and is_comparable
+            and not self._rules
+            and _is_as(entry, entry.body, thing.visible_to_reader)
+        ):
             return
         given = validate(store.schema, entry.body)
         if self._rules:
@@ -123,14 +127,14 @@ class _Rehearsal:
         if self._project:
             return self._project == thing.managed_by
         # As it is seen, or the answer would confirm a guess at a project's name.
-        return entry.managed_by is None or entry.managed_by == thing.seen_manager
+        return entry.managed_by is None or entry.managed_by == thing.visible_manager
 
     def _is_unchanged(self, entry: Entry, given: Schema, thing: NamedThing) -> bool:
-        if _is_as(entry, given.as_given(), thing.seen):
+        if _is_as(entry, given.as_given(), thing.visible_to_reader):
             return True
         # For anybody else, the answer would confirm a guess at a secret.
         return entry.store.may_edit(thing, self._by) and _is_as(
-            entry, entry.store.with_stored_secrets(given, thing), thing.body
+            entry, entry.store.with_stored_secrets(given, thing), thing.with_secrets
         )
 
     def _left_out(self) -> list[tuple[Entry, NamedThing]]:
@@ -138,7 +142,7 @@ class _Rehearsal:
         listed = {each.path for each in self._document.entries}
         kinds = STORES if self._project else self._document.kinds
         unlisted = [
-            (Entry(STORES[plural], thing.name, thing.shown), thing)
+            (Entry(STORES[plural], thing.name, thing.masked), thing)
             for plural in kinds
             for thing in readable_things(STORES[plural], self._by)
             if thing.path not in listed
@@ -179,7 +183,7 @@ class _Rehearsal:
             return
         if (thing := store.find(entry.name)) and store.may_edit(thing, self._by):
             with suppress(Forbidden):  # It needs no right, as nothing is saved.
-                store.check(entry.name, validate(store.schema, thing.body), self._by)
+                store.check(entry.name, validate(store.schema, thing.with_secrets), self._by)
 
     def _refuse_clear_secrets(self, entry: Entry) -> None:
         # Which answers are secret is for their template to say, and that may be what is wrong.
@@ -198,7 +202,7 @@ class _Rehearsal:
             raise Invalid(MANAGED_BY, "A project cannot manage itself.")
 
     def _tidy_faults(self) -> None:
-        """That an entry with a fault of its own is missing is no news."""
+        """Drop "not found" errors for entries that have already failed."""
         document = self._document
         failed = (each for each in document.entries if each.has_failed)
         echoes = tuple(each.store.no_such(each.name) + " " for each in failed)
@@ -215,7 +219,8 @@ class _Snapshot:
     """A thing as it was before its row changed."""
 
     def __init__(self, thing: NamedThing) -> None:
-        self.body, self.shown, self.managed_by = thing.body, thing.shown, thing.managed_by
+        self.with_secrets, self.masked = thing.with_secrets, thing.masked
+        self.managed_by = thing.managed_by
 
 
 def _order(entry: Entry) -> tuple[tuple[int, bool], str]:
@@ -229,6 +234,6 @@ def _is_as(entry: Entry, one: dict[str, Any], other: dict[str, Any]) -> bool:
 def _diff(entry: Entry, *versions: NamedThing | _Snapshot | None) -> dict[str, Any]:
     old, new = versions
     handed_over = {MANAGED_BY: new.managed_by} if old and new and not old.managed_by else {}
-    bodies = [as_entry(entry.store, each.body) if each else {} for each in versions]
-    shown = [as_entry(entry.store, each.shown) if each else {} for each in versions]
+    bodies = [as_entry(entry.store, each.with_secrets) if each else {} for each in versions]
+    shown = [as_entry(entry.store, each.masked) if each else {} for each in versions]
     return changes_between({}, handed_over) | changes_between(*bodies, *shown)

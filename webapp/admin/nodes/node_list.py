@@ -41,7 +41,7 @@ class NodeOut(Out):
 
     @property
     def is_outdated(self) -> bool:
-        """It gets no runs, as it might not know a field of the job."""
+        """A node of another version gets no runs, since it may not know a field of the job."""
         return self.version != __version__
 
 

@@ -67,7 +67,7 @@ class HostLogin(NamedTuple):
     """Those of a credential's fields that the host itself has."""
 
 
-class HostsInPlaceReader:
+class InlineHostsReader:
     def __init__(self, given: dict[str, Any] | list[Any], field: str) -> None:
         self.logins: list[HostLogin] = []
         self._names: set[str] = set()

@@ -52,7 +52,7 @@ def _narrow(second_limit: str, is_apply: bool) -> None:
 
 
 def _refuse_lost_variables(left_behind: list[tuple[list[str], list[str]]]) -> None:
-    """Or a `default` would take the place of what a play on another host had set."""
+    """Otherwise a `default` would take the place of what a play on another host had set."""
     had = {host: names for hosts, names in left_behind for host in hosts}
 
     @around(Change.VARIABLES_OF_OTHER_HOSTS)

@@ -4,11 +4,11 @@ import sqlalchemy as sa
 
 from webapp.automation.launch.apply import renew
 from webapp.automation.launch.gate import AGAIN, Action, Request, Verdict, gate, refusal
+from webapp.automation.launch.gate_facts import UNDECIDED, UNSTARTED, CurrentFacts, requests
 from webapp.automation.launch.hosts import note_hosts
 from webapp.automation.launch.second_look import look_again
 from webapp.automation.launch.snapshot import changed_things
 from webapp.automation.launch.store import drop
-from webapp.automation.launch.world import UNDECIDED, UNSTARTED, Present, requests
 from webapp.core.background import EachInParallel
 from webapp.core.settings import settings
 from webapp.core.storage.database import db, lock_for_writing
@@ -21,9 +21,9 @@ _looker = EachInParallel("second look of run", look_again, threads=2)
 _renewer = EachInParallel("renewal of run", renew, threads=2)
 
 
-def settle(request: Request, world: Present) -> Verdict:
+def settle(request: Request, facts: CurrentFacts) -> Verdict:
     """End it or renew it, if the gate says so. The caller sees to the rest."""
-    verdict = gate(request, world)
+    verdict = gate(request, facts)
     if verdict.action is Action.RENEW:
         _renewer.start([request.id])
     elif verdict.action is Action.REFUSE:
@@ -51,10 +51,10 @@ def may_start(run_id: int) -> bool:
 
 
 def settle_undecided() -> None:
-    world = Present()
+    facts = CurrentFacts()
     messages = dict(db.session.execute(sa.select(Run.id, Run.message).where(*UNDECIDED)).all())
     for request in requests(*UNDECIDED) if messages else []:
-        verdict = settle(request, world)
+        verdict = settle(request, facts)
         look_up_hosts([each.id for each in verdict.unknown])
         if verdict.action is Action.WAIT and verdict.cause != messages.get(request.id):
             mine = sa.update(Run).where(Run.id == request.id, *UNDECIDED)
@@ -62,11 +62,11 @@ def settle_undecided() -> None:
             db.session.commit()
 
 
-def doomed() -> list[tuple[Request, str]]:
+def would_be_canceled() -> list[tuple[Request, str]]:
     """What would end without running, and why, if the open transaction were committed."""
     with seeing_everything():
-        world = Present()
-        verdicts = ((each, refusal(each, world)) for each in requests(*UNSTARTED))
+        facts = CurrentFacts()
+        verdicts = ((each, refusal(each, facts)) for each in requests(*UNSTARTED))
         found = [
             (each, str(v.cause).removesuffix(f" {AGAIN}"))
             for each, v in verdicts
@@ -77,4 +77,6 @@ def doomed() -> list[tuple[Request, str]]:
 
 
 def _judge_afresh(run_id: int) -> Verdict | None:
-    return next((gate(each, Present()) for each in requests(Run.id == run_id, *UNSTARTED)), None)
+    return next(
+        (gate(each, CurrentFacts()) for each in requests(Run.id == run_id, *UNSTARTED)), None
+    )

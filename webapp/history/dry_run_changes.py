@@ -44,7 +44,7 @@ class TaskForecast:
 
 
 @dataclass
-class Forecast:
+class DryRunChanges:
     changes: list[TaskForecast]
     made: list[TaskForecast]
     """What tasks with `check_mode: false` have changed already."""
@@ -60,7 +60,7 @@ class Forecast:
         ]
 
 
-def forecast_of(dry_run: Run, hosts: Collection[str]) -> Forecast:
+def dry_run_changes_of(dry_run: Run, hosts: Collection[str]) -> DryRunChanges:
     """Of one that has ended. Callers share the answer, and must not change it."""
     found = {host: each for host, each in findings_of(dry_run).items() if host in hosts}
     identity = str(db.engine.url), dry_run.created_at
@@ -85,11 +85,11 @@ def _numbers(hosts: list[Findings]) -> tuple[_Numbers, _Numbers, _Numbers]:
 
 
 @lru_cache(maxsize=8)
-def _read(run_id: int, numbers: tuple[_Numbers, ...], _identity: object) -> Forecast:
+def _read(run_id: int, numbers: tuple[_Numbers, ...], _identity: object) -> DryRunChanges:
     reader = LineReader(run_id)
     changes, made, unchecked = (_by_task(reader, each) for each in numbers)
     _fit([*changes, *made, *unchecked])
-    return Forecast(changes, made, unchecked)
+    return DryRunChanges(changes, made, unchecked)
 
 
 def _by_task(reader: LineReader, numbers: _Numbers) -> list[TaskForecast]:

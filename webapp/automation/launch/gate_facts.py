@@ -1,4 +1,4 @@
-"""What the gate needs to know, read from the database. One `Present` is for one look."""
+"""What the gate needs to know, read from the database. One `CurrentFacts` is for one look."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,7 +77,7 @@ def _request(row: sa.Row[*tuple[Any, ...]], stage: Stage | None) -> Request:
     )
 
 
-class Present:
+class CurrentFacts:
     """`by` is whoever asks just now. With `only_held`, the queue itself is not read."""
 
     def __init__(self, by: Actor | None = None, only_held: bool = False) -> None:

@@ -18,11 +18,11 @@ from webapp.automation.launch.gate import (
     why_none_may_decide,
     would_overtake,
 )
+from webapp.automation.launch.gate_facts import UNDECIDED, CurrentFacts, is_approver, request_of
 from webapp.automation.launch.models import Terms
 from webapp.automation.launch.pipeline_plan import PipelinePlan
 from webapp.automation.launch.plan import BasedOn
 from webapp.automation.launch.store import admit
-from webapp.automation.launch.world import UNDECIDED, Present, is_approver, request_of
 from webapp.automation.templates.schema import map_template
 from webapp.common.masking import MASK
 from webapp.core.problems import Conflict
@@ -52,15 +52,15 @@ def review_of(run: Run) -> Review | None:
     """None unless it waits for a decision."""
     if not (is_undecided(run) and (request := request_of(run.id))):
         return None
-    world, rules = Present(only_held=True), rules_of(run.environment)
+    facts, rules = CurrentFacts(only_held=True), rules_of(run.environment)
     return Review(
-        expiry_of(request, world),
-        if_approved(run)[0] or why_none_may_decide(request, world),
+        expiry_of(request, facts),
+        if_approved(run)[0] or why_none_may_decide(request, facts),
         bool(rules.freeze) and not (run.is_check or request.is_rollback),
         bool(rules.approvers),
         db.session.get(Run, run.applies) if run.applies else None,
         {} if run.is_check else _rollbacks_of(run),
-        would_overtake(request, world),
+        would_overtake(request, facts),
         request.note if run.applies else None,
     )
 
@@ -68,7 +68,7 @@ def review_of(run: Run) -> Review | None:
 def paused_run_before(run: Run) -> Run | None:
     """The one that it waits behind."""
     request = request_of(run.id) if run.reason is Reason.EARLIER_RUN else None
-    other = db.session.get(Run, gate(request, Present()).other or 0) if request else None
+    other = db.session.get(Run, gate(request, CurrentFacts()).other or 0) if request else None
     return other if other and other.reason is Reason.PAUSED else None
 
 
@@ -77,7 +77,7 @@ def overtaking(run: Run) -> list[str]:
     request = None if run.status.ended or not run.template else request_of(run.id)
     return [
         f"Run {each.id}, of {each.user}, is superseded if this starts on one of its hosts."
-        for each in (would_overtake(request, Present(only_held=True)) if request else [])[:10]
+        for each in (would_overtake(request, CurrentFacts(only_held=True)) if request else [])[:10]
     ]
 
 
