@@ -62,7 +62,7 @@ def test_events_and_a_wait_outlast_a_restart_and_a_wait_goes_into_the_apply(
 
 @pytest.mark.slow
 def test_the_manuals_examples(module_server, sshd, tmp_path):
-    first, views, with_key, detached = commands_in("python.md", "python")
+    first, views, with_key, detached = commands_in("guides/python.md", "python")
     module_server.save("/inventories/production", inventory=local_hosts("web1"))
     visit = """
 visitor = app.test_client()

@@ -88,7 +88,9 @@ def test_a_summary_keeps_a_hosts_text_in_code_and_says_what_it_left_out(server, 
 @pytest.mark.parametrize(("fails", "code"), [(False, 0), (True, 1)])
 def test_the_jobs_of_the_guide_comment_on_a_pull_request(shell, tmp_path, fails, code):
     site(tmp_path, {"fail": None, "when": fails})
-    github, gitlab = (yaml.safe_load(each) for each in commands_in("ci.md", "yaml"))
+    github, gitlab = (
+        yaml.safe_load(each) for each in commands_in("guides/pull-requests.md", "yaml")
+    )
     scripts = github["jobs"]["dry-run"]["steps"][-1]["run"], *gitlab["dry-run"]["script"]
     with Receiver() as forge:
         env = dict.fromkeys(["GITHUB_API_URL", "CI_API_V4_URL"], forge.url) | shell.script_env
@@ -111,7 +113,10 @@ def test_actionlint_finds_no_fault_in_the_guides_job():
     actionlint = shutil.which("actionlint", path=path) or lacking("actionlint is not installed")
 
     done = subprocess.run(
-        [actionlint, "-"], input=commands_in("ci.md", "yaml")[0], text=True, capture_output=True
+        [actionlint, "-"],
+        input=commands_in("guides/pull-requests.md", "yaml")[0],
+        text=True,
+        capture_output=True,
     )
 
     assert done.returncode == 0, done.stdout

@@ -10,7 +10,7 @@ from tests.support.machine import ROOT, SAMPLES, clean_environment, program
 from tests.support.sshd import USER, make_key
 from webapp.core.settings import Settings
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_recipes_work(server, sshd, tmp_path):
@@ -28,7 +28,7 @@ def test_the_recipes_work(server, sshd, tmp_path):
         "SSH_PORT": str(sshd.port),
         "BUILD_NUMBER": "1",
     }
-    text = (ROOT / "docs" / "recipes.md").read_text()
+    text = (ROOT / "docs" / "start" / "recipes.md").read_text()
     function, *recipes = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
 
     printed = [
@@ -47,7 +47,9 @@ def test_the_recipes_work(server, sshd, tmp_path):
 
 
 def test_every_setting_is_documented_and_no_other():
-    documented = set(re.findall(r"`(PLAYDECK_[A-Z_]+)`", (ROOT / "docs/settings.md").read_text()))
+    documented = set(
+        re.findall(r"`(PLAYDECK_[A-Z_]+)`", (ROOT / "docs/reference/settings.md").read_text())
+    )
 
     assert documented == {f"PLAYDECK_{name.upper()}" for name in Settings.model_fields}
 
@@ -63,7 +65,7 @@ def test_every_route_is_documented(server):
     assert routes - documented == set()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_between_pages_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
@@ -71,3 +73,9 @@ def test_links_between_pages_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_contents_list_every_page():
+    listed = re.findall(r"\]\((.*?)\)", (ROOT / "docs" / "README.md").read_text())
+
+    assert sorted(ROOT / "docs" / each for each in listed) == sorted(ROOT.glob("docs/*/*.md"))

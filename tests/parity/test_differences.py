@@ -25,7 +25,9 @@ TEST_OF_ROW = {
     "a path that leaves the project": "test_a_wrong_path_is_named",
     "a submodule on the server's own disk": "test_a_submodule_elsewhere_gets_no_token",
     "a Git LFS file that cannot be fetched": "test_an_lfs_file_is_fetched_or_the_run_fails",
-    "a [working tree](working-trees.md)": "test_an_ignored_file_is_sent_only_if_it_is_named",
+    "a [working tree](../guides/working-trees.md)": (
+        "test_an_ignored_file_is_sent_only_if_it_is_named"
+    ),
     "Python libraries": "test_without_it_nothing_changes_and_the_run_says_what_to_set",
     "an inventory from another project": "test_another_projects_inventory_brings_no_runtime",
     "an Ansible that a task starts": "test_a_task_gets_the_paths_to_the_requirements",
@@ -41,7 +43,11 @@ def project_with(save_project, tmp_path):
 
 
 def test_each_row_has_a_test():
-    section = (ROOT / "docs/projects.md").read_text().split("## Differences from the terminal")[1]
+    section = (
+        (ROOT / "docs/reference/projects.md")
+        .read_text()
+        .split("## Differences from the terminal")[1]
+    )
     _heading, *rows = re.findall(r"^\| (.*?) \|", section.partition("\n## ")[0], re.MULTILINE)
     tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
 

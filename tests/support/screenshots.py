@@ -1,4 +1,4 @@
-"""Remakes docs/images, by following docs/getting-started.md in Chromium against a real server."""
+"""Remakes docs/images, by following docs/start/getting-started.md in Chromium against a real server."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ from tests.support.sshd import USER, Sshd
 from tests.support.users import new_token
 from tests.support.waiting import wait_for
 
-GUIDE = ROOT / "docs" / "getting-started.md"
+GUIDE = ROOT / "docs" / "start" / "getting-started.md"
 IMAGES = ROOT / "docs" / "images"
 GIT_URL = "git@example.com:team/ops.git"
 SMALL_SCREEN = {"width": 1000, "height": 452}

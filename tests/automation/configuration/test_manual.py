@@ -38,7 +38,7 @@ def test_from_an_empty_server_to_a_deploy(new_server, sshd, tmp_path):
     (tmp_path / "key").write_text(sshd.key)
     env = Shell(tmp_path, server.url, server.token).script_env | {"KEY": str(tmp_path / "key")}
 
-    script = ["bash", "-euo", "pipefail", "-c", "".join(commands_in("configuration.md"))]
+    script = ["bash", "-euo", "pipefail", "-c", "".join(commands_in("guides/set-up-in-git.md"))]
     done = subprocess.run(script, cwd=repository.work, env=env, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr

@@ -16,8 +16,8 @@ def test_the_example_deploys_to_staging_and_after_approval_to_production(server,
     program("curl"), program("jq")
     env = Shell(tmp_path, server.url, server.token).env
     env["PATH"] = f"{BIN}{os.pathsep}{env['PATH']}"
-    steps = "echo =====; ls *.txt || true\n".join(commands_in("environments.md"))
-    command = ["bash", "-euo", "pipefail", "-c", commands_in("recipes.md")[0] + steps]
+    steps = "echo =====; ls *.txt || true\n".join(commands_in("guides/production.md"))
+    command = ["bash", "-euo", "pipefail", "-c", commands_in("start/recipes.md")[0] + steps]
 
     done = subprocess.run(command, cwd=tmp_path, env=env, text=True, capture_output=True)
 

@@ -19,7 +19,7 @@ def test_the_release_goes_through_and_is_rolled_back_when_production_fails(new_s
     approver = new_user(server, "editor")
     shell = {"cwd": tmp_path, "env": Shell(tmp_path, server.url, server.token).env, "text": True}
     bash = ["bash", "-euo", "pipefail", "-c"]
-    api, (*set_up, launch) = commands_in("recipes.md")[0], commands_in("pipelines.md")
+    api, (*set_up, launch) = commands_in("start/recipes.md")[0], commands_in("guides/release.md")
     subprocess.run([*bash, api + "".join(set_up)], check=True, **shell)
 
     def release():
