@@ -1,4 +1,4 @@
-"""Remakes docs/images, by following docs/start/getting-started.md in Chromium against a real server."""
+"""Remakes docs/images, by following Getting started in Chromium against a real server."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Settings, read from `PLAYDECK_*` environment variables. `docs/reference/settings.md` describes each."""
+"""Settings, read from `PLAYDECK_*` environment variables. The manual describes each."""
 
 import os
 from contextlib import suppress

@@ -34,6 +34,11 @@ export function dropDraft() {
   history.replaceState({ ...history.state, draft: null }, "");
 }
 
+function discardDraft() {
+  dropDraft();
+  location.reload();
+}
+
 function restore({ values, parts, isPartial }, isReload) {
   for (const [id, markup] of parts) document.getElementById(id)?.replaceChildren(document.createRange().createContextualFragment(markup));
   for (const field of keptFields().filter(({ name }) => values.has(name))) {
@@ -49,7 +54,7 @@ function restore({ values, parts, isPartial }, isReload) {
   isEdited = true;
   if (isPartial || isReload) {
     const words = `What you typed is back${isPartial ? ", but not its passwords, secrets and files. Give those again" : ""}. `;
-    const discard = h("button", { type: "button", class: "quiet small", onclick: () => (dropDraft(), location.reload()) }, "Discard it");
+    const discard = h("button", { type: "button", class: "quiet small", onclick: discardDraft }, "Discard it");
     document.getElementById("notices").append(h("p", { class: `notice ${isPartial ? "warning" : ""}`, role: "status" }, words, discard));
   }
 }

@@ -6,10 +6,10 @@ const form = document.getElementById("filters");
 for (const [name, daysLater] of [["since", 0], ["until", 1]]) {
   const [day, moment] = [document.getElementById(`day-${name}`), form.elements[name]];
   const shown = new Date(Date.parse(moment.value) - daysLater);
-  if (!isNaN(shown)) day.valueAsNumber = Date.UTC(shown.getFullYear(), shown.getMonth(), shown.getDate());
+  if (!Number.isNaN(shown.getTime())) day.valueAsNumber = Date.UTC(shown.getFullYear(), shown.getMonth(), shown.getDate());
   day.addEventListener("change", () => {
     const midnight = new Date(`${day.value}T00:00`);
     midnight.setDate(midnight.getDate() + daysLater);
-    moment.value = isNaN(midnight) ? "" : midnight.toISOString();
+    moment.value = Number.isNaN(midnight.getTime()) ? "" : midnight.toISOString();
   });
 }

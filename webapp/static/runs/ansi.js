@@ -10,9 +10,9 @@ export const withoutColours = (text) => (text.includes("\x1b") ? text.replace(CO
 export function stillOpen(text) {
   if (!text.includes("\x1b") || text.endsWith("\x1b[0m")) return "";
   let open = [];
-  for (const [escape, codes] of text.matchAll(COLOUR)) {
+  for (const [sequence, codes] of text.matchAll(COLOUR)) {
     if (/^0*(;|$)/.test(codes)) open = [];
-    if (!/^0*$/.test(codes)) open.push(escape);
+    if (!/^0*$/.test(codes)) open.push(sequence);
   }
   return open.slice(-4).join("");
 }

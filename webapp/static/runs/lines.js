@@ -66,8 +66,8 @@ export class Lines {
       // Never cut inside an escape, or between the halves of a character.
       let end = line.length;
       if (end > LONGEST) {
-        const escape = line.slice(LONGEST - 50, LONGEST).lastIndexOf("\x1b");
-        end = escape >= 0 ? LONGEST - 50 + escape : LONGEST - (line.codePointAt(LONGEST - 1) > 0xffff);
+        const sequence = line.slice(LONGEST - 50, LONGEST).lastIndexOf("\x1b");
+        end = sequence >= 0 ? LONGEST - 50 + sequence : LONGEST - (line.codePointAt(LONGEST - 1) > 0xffff);
       }
       const text = colours + line.slice(0, end);
       this.all.push({ text, plain: withoutColours(text), number, section: this.#section });

@@ -77,7 +77,10 @@ export class Model {
   #endPlay({ targeted_hosts: targeted = [], finished_hosts: finished = [] }) {
     this.#current = null;
     this.#underWay.clear();
-    for (const host of targeted) this.hosts.add(host), this.#unfinished.add(host);
+    for (const host of targeted) {
+      this.hosts.add(host);
+      this.#unfinished.add(host);
+    }
     for (const host of finished) this.#unfinished.delete(host);
   }
 

@@ -4,7 +4,7 @@ export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** Maps each name to a label of about `room` characters that keeps the words in which it differs. */
 export function shortNames(names, room) {
-  const words = names.map((name) => name.match(/[\p{L}\p{N}]+|[^]/gu) ?? []);
+  const words = names.map((name) => name.match(/[\p{L}\p{N}]+|./gsu) ?? []);
   // For each beginning of a name, the words that come next in any of them.
   const next = new Map();
   const beginnings = words.map((parts) => {

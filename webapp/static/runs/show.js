@@ -42,7 +42,10 @@ function route() {
   wantedLine = { L: () => model.lines.indexOfNumber(+number), "event-": () => model.lines.indexOfEvent(+number) }[kind];
   if (name === "log" && wantedText) wantedLine = () => 0;
   if (wantedLine) view = "log";
-  else if (name === "failures" && views.grid) (view = "grid"), views.grid.showOnlyFailures();
+  else if (name === "failures" && views.grid) {
+    view = "grid";
+    views.grid.showOnlyFailures();
+  }
   else if (section(name)) view = name;
   else if (!name) view = firstView;
   for (const link of root.querySelectorAll("nav a")) {

@@ -115,7 +115,12 @@ list.addEventListener("input", ({ target }) => {
   const step = target.closest(".step-fields");
   if (target === field(step, "name")) showAllNeeds();
   if (target.closest(".needs")) sumUpNeeds(step);
-  if (target === field(step, "template")) suggestName(step, target.value), askFor(step, target.value);
+  if (target !== field(step, "template")) return;
+  suggestName(step, target.value);
+  askFor(step, target.value);
 });
 showAllNeeds();
-if (!list.children.length && form.elements.what.value === "steps") add(), form.elements.namedItem("name")?.focus();
+if (!list.children.length && form.elements.what.value === "steps") {
+  add();
+  form.elements.namedItem("name")?.focus();
+}
