@@ -47,7 +47,7 @@ def _follow(
     with tails_of(app).watch(run_id) as tail:
         tail.poll()
         while True:
-            changed, stored = tail.changed, tail.stored
+            changed, stored = tail.changed, tail.stored.is_set()
             if found := tail.read(offset, seq + 1):
                 offset, batch = found
                 seq = batch.last_seq
@@ -72,7 +72,7 @@ def _follow_pipeline(
     """It has no event file, so that an event is committed with what it tells of."""
     with tails_of(app).watch(run_id) as tail:
         while True:
-            changed, stored = tail.changed, tail.stored
+            changed, stored = tail.changed, tail.stored.is_set()
             with context_seeing(app, sight):
                 lines = in_sight(run_id, lines_after(run_id, after))
             if lines:

@@ -31,8 +31,8 @@ class Tail:
         self.viewers = 0
         self.changed = threading.Event()
         """Set once, at the next change. Take it before reading, so that none is missed."""
-        self.stored = False
-        """Whether the database has the whole run."""
+        self.stored = threading.Event()
+        """Set once the database has the whole run."""
         self.pipeline_seq = 0
         """A pipeline's last event, which is in the database alone."""
         self._path = path
@@ -50,7 +50,11 @@ class Tail:
             return None
         lines = read_lines(self._descriptor, offset)
         # What a viewer asks for after `end` must be complete, so `end` waits for the database.
-        if lines and not self.stored and head(lines[-1]) == (seq + len(lines) - 1, EventType.END):
+        if (
+            lines
+            and not self.stored.is_set()
+            and head(lines[-1]) == (seq + len(lines) - 1, EventType.END)
+        ):
             self._ending = True
             lines.pop()
         if not lines:
@@ -125,7 +129,7 @@ class Tails:
             with self._lock:
                 for tail in self._tails.values():
                     try:
-                        if not tail.stored and tail.poll():
+                        if not tail.stored.is_set() and tail.poll():
                             self._ending.set()
                     except OSError:
                         log.exception("An event file cannot be read")
@@ -136,7 +140,9 @@ class Tails:
         while self._watched.wait():
             self._ending.wait(_ASK_DATABASE_SECONDS)
             self._ending.clear()
-            watched = {run_id: tail for run_id, tail in self._tails.items() if not tail.stored}
+            watched = {
+                run_id: tail for run_id, tail in self._tails.items() if not tail.stored.is_set()
+            }
             unended = sa.select(Run.id, Run.kind, Run.last_seq).where(
                 Run.id.in_(watched), Run.status.in_(UNENDED)
             )
@@ -152,7 +158,7 @@ class Tails:
                     tail.pipeline_seq = last_seq
                     tail.notify()
             for tail in watched.values():
-                tail.stored = True
+                tail.stored.set()
                 tail.notify()
 
 

@@ -29,8 +29,8 @@ def wait_for_end(run_id: int, seconds: float) -> None:
         _waiting(run_id, seconds) as time_left,
         tails_of(this_app()).watch(run_id) as tail,
     ):
-        while not tail.stored and (left := time_left()) > 0:
-            tail.changed.wait(min(left, QUIET_SECONDS))
+        while not tail.stored.is_set() and (left := time_left()) > 0:
+            tail.stored.wait(min(left, QUIET_SECONDS))
 
 
 def wait_until(run_id: int, condition: Callable[[], bool], seconds: float) -> None:
