@@ -4,15 +4,16 @@ import json
 import math
 import os
 import ssl
+import string
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
@@ -96,7 +97,8 @@ class Connection:
 
     def launch(self, path: str, body: Any, key: str | None = None) -> Any:
         """The key makes it safe to send the request again when the answer was lost."""
-        headers = {"Idempotency-Key": key or str(uuid.uuid4())}
+        key = str(key or uuid.uuid4())
+        headers = {"Idempotency-Key": quote(key, safe=string.punctuation + " ")}
         retries, was_sent = Retries(self), False
         while True:
             try:
@@ -130,6 +132,7 @@ class Connection:
         own = {"Authorization": f"Bearer {self._token}", "Connection": "close"}
         own["User-Agent"] = f"playdeck/{__version__}"
         if not isinstance(body, Upload | None):
+            body = _with_zones(body) if isinstance(body, Mapping) else body
             body = Upload(json.dumps(body, default=_as_text).encode(), "application/json")
         if body:
             own |= {"Content-Type": body.content_type, "Content-Length": str(len(body.data))}
@@ -182,9 +185,7 @@ class Connection:
 
 def with_query(path: str, query: Mapping[str, Any]) -> str:
     """None is left out, and a list repeats its name."""
-    given = {
-        k: _as_text(v) if isinstance(v, date) else v for k, v in query.items() if v is not None
-    }
+    given = {k: v for k, v in _with_zones(query).items() if v is not None}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
@@ -199,6 +200,11 @@ def server_address(url: str | None) -> str:
     if not (is_whole and url.isascii()):
         raise Refused("Give the server's whole address, such as https://ops.example.com.")
     return url.rstrip("/")
+
+
+def _with_zones(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A time with no zone is in this machine's, as everywhere in Python."""
+    return {k: v.astimezone(v.tzinfo) if isinstance(v, datetime) else v for k, v in fields.items()}
 
 
 def _as_text(value: object) -> str:

@@ -92,6 +92,25 @@ def test_changes_say_who_changed_which_file(server, stage, gate):
     assert len(found(host="web1")) == 3
 
 
+def test_a_files_changes_have_its_own_diff_and_the_removal_of_its_folder(server, tmp_path):
+    folder = tmp_path / "conf"
+    folder.mkdir()
+    tasks = [
+        {
+            "copy": {"content": "{{ item }}!", "dest": f"{folder}/{{{{ item }}}}"},
+            "loop": ["a", "b"],
+        },
+        {"file": {"path": str(folder), "mode": "0711"}},
+        {"file": {"path": str(folder), "state": "absent"}},
+    ]
+    server.run(tasks=tasks, hosts="localhost", diff=True)
+
+    removed, written = server.all_of("/changes", path=f"{folder}/a")
+
+    assert removed["path"] == str(folder) and "absent" in removed["diff"]
+    assert "+a!" in written["diff"] and "+b!" not in written["diff"]
+
+
 def test_metrics_tell_of_each_templates_last_success_and_drift(server, stage):
     stage.deploy(check=True).wait()
 

@@ -82,3 +82,16 @@ print(visitor.get(page).json)
     sshd.authorize(tmp_path / "deploy_key")
     module_server.save("/inventories/production", inventory=[sshd.host("web1")])
     assert python(module_server, tmp_path, with_key, KEY_PASSPHRASE="open sesame") == "True\n"
+
+
+def test_a_time_with_no_zone_is_local_and_any_key_will_do(server, tmp_path):
+    code = """
+import datetime, playdeck
+later = {"not_before": datetime.datetime(2099, 1, 1, 9), "idempotency_key": "für\\n"}
+runs = [playdeck.Client().run(hosts="localhost", module="ping", **later) for _ in "12"]
+runs[0].cancel()
+print(runs[0].not_before, runs[0].id == runs[1].id)
+"""
+    time, is_one_run = python(server, tmp_path, code, TZ="Asia/Tokyo").split()
+
+    assert time.startswith("2099-01-01T00:00:00") and is_one_run == "True"

@@ -48,6 +48,13 @@ def test_group_prints_each_output_once(shell):
     assert (done.stdout, done.returncode) == (expected, 5)
 
 
+def test_a_bad_time_or_summary_path_is_refused_before_anything_runs(shell, server):
+    before = len(server.all_of("/runs"))
+    assert "24h" in shell("changes", "--since", "yesterday").stderr
+    assert shell("run", "localhost", "-m", "ping", "--summary", "no/such/folder").returncode == 2
+    assert len(server.all_of("/runs")) == before
+
+
 @pytest.mark.slow
 def test_the_history_from_a_terminal(shell, server, tmp_path):
     word = unique("word")

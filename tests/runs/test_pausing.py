@@ -137,6 +137,36 @@ def test_a_pipeline_stops_after_its_steps_batch(server, tmp_path, gate):
     assert statuses(run.wait()) == {"patch": "canceled", "tell": "skipped"}
     assert [rollout.done(host) for host in "ab"] == [WHOLE, ""]
 
+    assert statuses(run.rerun(only="failed")) == {"patch": "successful", "tell": "successful"}
+    assert {rollout.done(host) for host in "abc"} == {WHOLE}
+
+
+def test_each_serial_play_has_a_canary_that_has_really_run(server):
+    def play(name, **more):
+        task = {"fail": {"msg": "full"}, "when": f"inventory_hostname == 'a' and {name == 'check'}"}
+        return {"name": name, "hosts": "all", "gather_facts": False, "tasks": [task]} | more
+
+    plays = [play("check", serial=[2, 1]), play("patch", serial=1)]
+    run = server.start(plays=plays, inventory=local_hosts(*"abc"), pause_after="first_batch")
+    for where in ("batch 1 of 2", "batch 2 of 3"):
+        run.wait_for(message=f"Paused after {where}, by `pause_after`.")
+        expect(run.post("resume"), 202)
+
+    assert run.wait()["status"] == "failed" and run.log().count("Paused") == 2
+
+
+def test_a_cancel_names_the_handlers_that_it_leaves_out(server, gate):
+    tasks = [gate.task | {"notify": "restart"}, {"debug": {"msg": "next"}}]
+    play = {"hosts": "all", "gather_facts": False, "handlers": [{"name": "restart", "debug": {}}]}
+    run = server.start(plays=[play | {"tasks": tasks}], inventory=local_hosts("a"))
+    gate.wait_until_reached()
+    expect(run.post("cancel", after="task"), 202)
+    heed(run)
+    gate.open()
+
+    assert run.wait()["message"].endswith("may not notify them again: restart.")
+    assert "It did not finish on `a`." in server.get(f"{run.path}/summary.md").text
+
 
 @slow
 def test_twelve_ssh_hosts_are_each_patched_once(new_server, sshd, sandbox, tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from json import loads
+from pathlib import PurePosixPath
 from posixpath import normpath
 from typing import Any
 
@@ -27,6 +28,7 @@ from webapp.runs.results import PAGE_BYTES
 
 _FEW = 2000
 _RUNS_AT_ONCE = 200
+_FILLING_A_FOLDER = ("git", "subversion", "synchronize", "unarchive")
 
 
 class ChangeFilter(BeforeKey):
@@ -69,7 +71,8 @@ def list_changes(wanted: ChangeFilter) -> Page[HostChangeOut]:
         event = loads(line)
         event |= {column.name: getattr(change, column.name) for column in Change.__table__.c}
         event |= {"run_name": run_name, "environment": environment}
-        items.append(HostChangeOut(**event | {"diff": diff_of(event.get("result", {}))}))
+        path = change.path and normpath(change.path)
+        items.append(HostChangeOut(**event | {"path": path, "diff": _diff_at(event, path)}))
     return Page(items=items, next=next_page(before=items[-1].id) if rows[len(items) :] else None)
 
 
@@ -96,6 +99,12 @@ def read_past_changes() -> None:
         db.session.commit()
 
 
+def _diff_at(event: Event, path: str | None) -> str | None:
+    """Of a loop, only the items that changed this file."""
+    own = [part for part in evidence.parts_of(event) if path and _file_of(part) == path]
+    return diff_of({"results": own} if own else event.get("result", {}))
+
+
 def _conditions(wanted: ChangeFilter) -> Iterator[sa.ColumnElement[bool]]:
     for name in ("host", "user", "template"):
         if value := getattr(wanted, name):
@@ -117,15 +126,19 @@ def _conditions(wanted: ChangeFilter) -> Iterator[sa.ColumnElement[bool]]:
 
 
 def _is_at(path: str) -> sa.ColumnElement[bool]:
-    def is_below(column: Any) -> Any:
-        return (column >= f"{path}/") & (column < f"{path}0")  # "0" follows "/".
+    """A stored path that ends in `/` stands for all that is in that folder."""
+    folders = [f"{each}/" for each in PurePosixPath(path).parents]
 
-    some = sa.select(Change.id).where(is_below(Change.path)).limit(_FEW).subquery()
+    def is_near(column: Any) -> Any:
+        is_below = (column >= f"{path}/") & (column < f"{path}0")  # "0" follows "/".
+        return is_below | column.in_(folders)
+
+    some = sa.select(Change.id).where(is_near(Change.path)).limit(_FEW).subquery()
     if not (count := db.session.scalar(sa.select(sa.func.count()).select_from(some))):
         return Change.path == path
     # A few are quick to sort. Many are quicker to find by walking back in time.
     column = Change.path if count < _FEW else Change.path.concat("")
-    return sa.or_(column == path, is_below(column))
+    return sa.or_(column == path, is_near(column))
 
 
 def _rows(run: Run, event: Event) -> Iterator[dict[str, Any]]:
@@ -153,7 +166,22 @@ def _row(event: Event, host: str, path: str | None) -> dict[str, Any]:
 
 def _files_of(event: Event) -> list[Any]:
     """Before 0.5, a result did not list them."""
-    parts = (part for part in evidence.parts_of(event) if part.get("changed"))
-    places = (e for p in parts for e in (p, (p.get("invocation") or {}).get("module_args") or {}))
-    named = event.get("files") or (each.get("dest") or each.get("path") for each in places)
-    return list(dict.fromkeys(normpath(each) for each in named if each and isinstance(each, str)))
+    parts = [part for part in evidence.parts_of(event) if part.get("changed")]
+    files = dict.fromkeys(map(normpath, event.get("files") or filter(None, map(_file_of, parts))))
+    removed = {_file_of(part) for part in parts if _has_removed_a_folder(part)}
+    fills = evidence.module_of(event) in _FILLING_A_FOLDER
+    return [f"{each}/" if fills or each in removed else each for each in files]
+
+
+def _has_removed_a_folder(part: dict[str, Any]) -> bool:
+    before = diff.get("before") if isinstance(diff := part.get("diff"), dict) else None
+    was_folder = isinstance(before, dict) and before.get("state") == "directory"
+    return was_folder and part.get("state") == "absent"
+
+
+def _file_of(part: dict[str, Any]) -> str | None:
+    diffs = diffs if isinstance(diffs := part.get("diff"), list) else []
+    places = (part, (part.get("invocation") or {}).get("module_args") or {})
+    named = [each.get("dest") or each.get("path") for each in places]
+    named += [each.get("before_header") for each in diffs if isinstance(each, dict)]
+    return next((normpath(each) for each in named if each and isinstance(each, str)), None)

@@ -4,16 +4,22 @@ All that a playbook or a host has written stands in code, where it is no markup 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from webapp.common.escapes import without_colours
+from webapp.core.problems import Conflict
 from webapp.core.settings import settings
-from webapp.history.drift import State, count_states, host_checks
+from webapp.history.drift import State, host_checks
 from webapp.history.dry_run_changes import TaskForecast, dry_run_changes_of
 from webapp.history.findings import Gap, findings_of
-from webapp.rundir.vocabulary import Status
+from webapp.history.visits import interrupted_tasks
+from webapp.rundir.vocabulary import EventType, Status
+from webapp.runs.chunks import events_with
 from webapp.runs.models import Run
 from webapp.runs.recap import totals_of
+from webapp.runs.retry import hosts_to_retry
 from webapp.runs.steps import message_of, runs_behind
 
 _LONGEST = 59_000
@@ -44,11 +50,10 @@ def _verdict(run: Run) -> Iterator[str]:
     verb = "would change" if run.is_check else "changed"
     counts = [f"{totals['changed_hosts']} {verb}", f"{totals['failed_hosts']} failed"]
     if dry_runs := [each for each in runs_behind(run) if each.is_check]:
-        states = [count_states(host_checks(each)) for each in dry_runs]
-        counts += [
-            f"{sum(each[state] for each in states)} {words}"
-            for state, words in ((State.UNKNOWN, "not fully checked"), (State.IN_SYNC, "in sync"))
-        ]
+        checks = [check for each in dry_runs for check in host_checks(each).values()]
+        partly = sum(each.state is State.UNKNOWN or not each.complete for each in checks)
+        in_sync = sum(each.state is State.IN_SYNC for each in checks)
+        counts += [f"{partly} not fully checked", f"{in_sync} in sync"]
     yield f"Hosts: {', '.join(counts)}."
     if not run.status.ended:
         yield "It has not ended, so this is not the whole picture."
@@ -68,7 +73,22 @@ def _sections(run: Run) -> dict[str, list[str]]:
         "Changed for real" if run.is_check else "Changed": found.made,
         "Would change": found.changes,
     }
-    return {name: [b for task in tasks for b in _blocks(task)] for name, tasks in sections.items()}
+    blocks = {name: [b for t in tasks for b in _blocks(t)] for name, tasks in sections.items()}
+    return {"Left undone": list(_left_undone(run))} | blocks
+
+
+def _left_undone(run: Run) -> Iterator[str]:
+    if run.is_check or not run.status.ended or run.status is Status.SUCCESSFUL:
+        return
+    tasks = defaultdict(list)
+    for end in events_with(run.id, b'"interrupted"'):
+        for host, task in interrupted_tasks(run, end) if end["type"] == EventType.END else ():
+            tasks[task["task"]].append(host)
+    for name, hosts in tasks.items():
+        yield f"{_code(name)} was interrupted on {_hosts(hosts)}. It may be half done."
+    with suppress(Conflict):
+        if stopped := hosts_to_retry(run)[1]:
+            yield f"It did not finish on {_hosts(stopped)}."
 
 
 def _blocks(task: TaskForecast) -> Iterator[str]:

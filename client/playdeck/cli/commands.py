@@ -130,7 +130,7 @@ _detach = option("-d", "--detach", is_flag=True, help="Print the run's id, and d
 @option("--group", is_flag=True, help="In place of the log, each distinct output once.")
 @option(
     "--summary",
-    type=click.File("w", encoding="utf-8", lazy=True),
+    type=click.File("w", encoding="utf-8", lazy=False),
     metavar="FILE",
     help="Write a report in Markdown there.",
 )

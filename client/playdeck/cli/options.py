@@ -22,7 +22,10 @@ def moment(text: str) -> str:
     if ago := re.fullmatch(r"(\d{1,5})([mhd])", text):
         unit = {"m": "minutes", "h": "hours", "d": "days"}[ago[2]]
         return (datetime.now(UTC) - timedelta(**{unit: int(ago[1])})).isoformat()
-    return datetime.fromisoformat(text).astimezone().isoformat()
+    try:
+        return datetime.fromisoformat(text).astimezone().isoformat()
+    except ValueError:
+        raise ValueError("Give a time such as '2030-01-31 22:00', or 90m, 24h or 7d.") from None
 
 
 def with_server(command: Callable[..., None]) -> Callable[..., None]:

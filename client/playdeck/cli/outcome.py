@@ -134,17 +134,17 @@ def _say(line: str) -> None:
 def _print_groups(run: Run) -> None:
     if run.refresh().kind == "pipeline":
         click.echo(run.log(), nl=False)
-    tasks: dict[tuple[str, str], dict[tuple[str, str], list[str]]] = defaultdict(dict)
+    tasks: dict[tuple[str, str], dict[tuple[str, str], set[str]]] = defaultdict(dict)
     for each in run.results(per_page=1000):
         if each.status != "skipped":
             said = each.status, _output(each.result)
-            tasks[each.path, each.task].setdefault(said, []).append(each.host)
+            tasks[each.path, each.task].setdefault(said, set()).add(each.host)
     for (_, task), groups in tasks.items():
         click.echo(printable(f"TASK [{task}]"))
         for (status, text), hosts in sorted(groups.items(), key=lambda group: -len(group[1])):
             # The odd ones are all named, since they are what one looks for.
             named = sorted(hosts)[: _MOST_NAMED if 2 * len(hosts) > len(run.recap) else None]
-            more = f" and {len(hosts) - len(named)} more" if hosts[len(named) :] else ""
+            more = f" and {len(hosts) - len(named)} more" if len(hosts) > len(named) else ""
             click.echo(printable(f"{status} on {len(hosts)}: {', '.join(named)}{more}"))
             for line in text.splitlines():
                 click.echo(f"    {printable(line.expandtabs())}")

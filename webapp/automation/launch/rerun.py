@@ -71,7 +71,7 @@ def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None
         if changes.only and changes.limit:
             raise Invalid("limit", "Give `only` or `limit`, not both.")
         if changes.only:
-            asked["limit"], based_on = _to_what_is_left(run, based_on)
+            asked["limit"], based_on = to_what_is_left(run, based_on)
     request = with_tree(validate(RunRequest, asked), origin.by)
     if not (changes.other_hosts or repeated_run(request, origin)):
         found = list(_other_targets(run, request, origin, based_on, changes))
@@ -99,7 +99,7 @@ def based_on_run(run: Run, asked: dict[str, Any], commit: str | None, limit: boo
     return BasedOn()
 
 
-def _to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
+def to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
     failed, stopped = hosts_to_retry(run)
     helpers = local_helpers(run) - failed - stopped
     why = {

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from webapp.automation.launch.hosts import hosts_of
 from webapp.automation.launch.models import Terms
 from webapp.automation.templates.step_graph import needs_of, steps_before
 from webapp.automation.templates.steps import StepIn
@@ -84,6 +85,23 @@ def kept_steps(earlier_id: int, steps: list[StepIn]) -> dict[str, dict[str, Any]
     return kept
 
 
+def unfinished_run(step: Step, steps: Steps) -> Run | None:
+    """The earlier attempt at this step, if what it did on the hosts that it finished holds."""
+    has_new_input = any(e.template and e.run_id and not e.is_kept for e in before(step, steps))
+    attempt = None if has_new_input else _earlier_attempt(step)
+    if not attempt or (attempt.template, attempt.place) != (step.template, step.place):
+        return None
+    then = steps_by_name(attempt.pipeline_id)
+    if any(_has_followed_failure_of(each, attempt, then) for each in then.values()):
+        return None
+    run = db.session.get(Run, attempt.run_id or 0)
+    if not (run and hosts_of(run.id)) or run.is_check:
+        return unfinished_run(attempt, then)
+    # Outputs may be made of every host's, so some hosts cannot give them.
+    has_outputs = attempt.outputs or attempt.outputs_left_out
+    return run if attempt.status.is_bad and not has_outputs else None
+
+
 def undone_steps(pipeline_id: int) -> list[str]:
     """The steps that succeeded, but whose work a rollback may have taken back."""
     steps, undone = steps_by_name(pipeline_id), set()
@@ -110,10 +128,19 @@ def _has_changed_a_host(step: Step) -> bool:
     run = db.session.get(Run, step.run_id or 0)
     if changed_hosts(run) if run else step.is_kept:
         return True
+    attempt = _earlier_attempt(step)
+    return bool(attempt and _has_changed_a_host(attempt))
+
+
+def _earlier_attempt(step: Step) -> Step | None:
     earlier = db.session.get(Run, db.session.get_one(Run, step.pipeline_id).rerun_of or 0)
     is_continued = earlier and earlier.continued_in == step.pipeline_id
-    attempt = steps_by_name(earlier.id).get(step.name) if earlier and is_continued else None
-    return bool(attempt and _has_changed_a_host(attempt))
+    return steps_by_name(earlier.id).get(step.name) if earlier and is_continued else None
+
+
+def _has_followed_failure_of(later: Step, step: Step, steps: Steps) -> bool:
+    is_rollback = later.when == "failure" or "failure" in (later.edges or {}).values()
+    return later.has_run and is_rollback and step in before(later, steps)
 
 
 def _answers_for(rollback: Step, earlier: Step) -> bool:

@@ -1,17 +1,21 @@
 """Launching one step, with the outputs of the steps before it."""
 
 import logging
+from contextlib import suppress
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from webapp.automation.launch.create import launch
 from webapp.automation.launch.pipeline_plan import Answers, PipelinePlan
 from webapp.automation.launch.plan import BasedOn, Launch, terms_of_approval
+from webapp.automation.launch.rerun import to_what_is_left
 from webapp.automation.launch.rollbacks import (
     before,
     rollbacks_of,
     steps_by_name,
     terms_of_rollback,
+    unfinished_run,
 )
 from webapp.automation.launch.store import store
 from webapp.automation.templates.direct_uses import named_in
@@ -103,6 +107,12 @@ class _StepLaunch:
             secret_answers=secret,
             is_automatic=True,
         )
+        if attempt := unfinished_run(row, self._steps):
+            with suppress(Conflict):  # No host is left, so it failed as a whole.
+                limit, based_on = to_what_is_left(attempt, based_on)
+                note = f"This leaves out the hosts that run {attempt.id} has finished."
+                based_on = replace(based_on, limit=True, notes=[note, *based_on.notes])
+                request = validate(RunRequest, request.as_given() | {"limit": limit})
         # A refusal is read in the step's environment, so it may name nothing of another.
         with seeing(frozenset({OUTSIDE, self._environment})):
             launch(request, origin, based_on)

@@ -22,6 +22,8 @@ class Batches:
         self._markers = {point: scratch.halt_marker(point) for point in ("task", "batch")}
         self._worker, self._pause_after = worker, pause_after
         self._play: Any = None
+        self._is_canary = self._has_had_canary = False
+        self.iterator: Any = None
         self.progress: dict[str, Any] = {}
         self.has_serial = False
         self.news: Callable[[], dict[str, Any]] = dict
@@ -35,19 +37,25 @@ class Batches:
         is_next = self._play is not None and self._play._uuid == play._uuid
         if self.progress:
             where = "after batch {batch} of {batches}".format_map(self.progress)
-            is_canary = is_next and self._pause_after is not None
-            self._wait("batch", where if is_next else "between two plays", is_canary)
-            if is_canary and self._pause_after == "first_batch":
-                self._pause_after = None
+            self._wait("batch", where if is_next else "between two plays", self._is_canary)
+        else:
+            self._wait("task", "before its first task", is_canary=False)
         if is_next:
             self.progress = self.progress | {"batch": self.progress["batch"] + 1}
             return
-        self._play, count = play, hosts()
+        self._play, count, self._has_had_canary = play, hosts(), False
         self.progress = {"batch": 1, "batches": _count_batches(play.serial, count)}
         self.progress |= {"hosts_done": 0, "hosts": count, "in_step": not goes_host_by_host(play)}
 
     def end(self, hosts_done: int) -> None:
         self.progress = self.progress | {"hosts_done": self.progress["hosts_done"] + hosts_done}
+        self.iterator = None
+        # A batch whose hosts had all failed in an earlier play gives nothing to look at.
+        is_wanted = self._pause_after == "each_batch" or not self._has_had_canary
+        self._is_canary = bool(
+            self._pause_after and is_wanted and hosts_done and any(self._play.serial or [])
+        )
+        self._has_had_canary |= self._is_canary
 
     def before_task(self) -> None:
         """Only where the hosts keep in step is no other task under way now."""
@@ -56,8 +64,19 @@ class Batches:
 
     def _wait(self, point: str, where: str, is_canary: bool) -> None:
         if is_canary or self._markers[point].exists():
-            report(Report.HALT, point=point, where=where, is_canary=is_canary, news=self.news())
+            report(
+                Report.HALT,
+                point=point,
+                where=where,
+                is_canary=is_canary,
+                news=self.news(),
+                handlers=self._due_handlers(),
+            )
             receive_message(self._worker)
+
+    def _due_handlers(self) -> list[str]:
+        states = self.iterator.host_states.values() if self.iterator else []
+        return sorted({str(name) for each in states for name in each.handler_notifications})
 
 
 def _count_batches(serial: list[Any], hosts: int) -> int:

@@ -62,6 +62,7 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
     @around(Change.HOSTS_OF_A_TASK)
     def next_tasks(original: Any, strategy: Any, hosts: list[Any], *more: Any) -> Any:
         reporter, turns = _loaded(), original(strategy, hosts, *more)
+        batches.iterator = more[0]
         # Older versions give the other hosts a `meta: noop`, or None.
         reporter.due = [host.name for host, task in turns if task and not _is_meta(task)]
         reporter.is_due_on_all = len(reporter.due) == len(hosts)
