@@ -166,3 +166,9 @@ def test_an_inventory_shows_variables_and_its_last_good_list(server, tmp_path):
 
     assert all(each in server.get(page).text for each in ("web1", "These were its hosts"))
     assert server.run(module="ping", hosts="all", inventory=name)["reason"] == "bad_inventory"
+
+
+def test_resume_turns_on_a_schedule_that_was_saved_off(server, stage):
+    server.save("/schedules/off", template=stage.name, cron="0 3 1 1 *", enabled=False)
+
+    assert expect(server.post("/schedules/off/resume"), 200)["next_runs"]

@@ -197,6 +197,20 @@ def test_a_pipeline_of_the_most_steps_is_saved_through_its_form(server, page):
     assert server.get(f"/templates/{name}").json()["steps"] == steps
 
 
+def test_edges_are_chosen_and_follow_a_renamed_step(server, page, works):
+    last = works.step("tell", edges={"build": "failure"})
+    name = works.pipeline(works.step("build"), works.step("test"), last)
+    page.goto(f"templates/{name}/edit")
+
+    fields(page, 0).get_by_label("Step name").fill("make")
+    fields(page, 2).locator(".edges select").nth(1).select_option(label="ends")
+    check_accessibility(page)
+    save(page)
+
+    saved = server.get(f"/templates/{name}").json()["steps"][2]
+    assert saved["edges"] == {"make": "failure", "test": "always"}
+
+
 def test_lists_show_a_pipeline_once_and_still_find_its_steps(new_server, new_visit, tmp_path):
     server = new_server().up()
     works = Works(server, tmp_path)

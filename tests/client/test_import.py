@@ -178,7 +178,7 @@ def test_an_export_of_every_kind_is_applied_and_its_workflow_runs(new_server, tm
     assert [name for name, status in statuses(good).items() if status != "successful"] == ["undo"]
     said = f"2.0-{run_of(good, 'build')['id']} on 8080 in eu by Deploy Web App (prod)"
     assert said in run_of(good, "rollout/deploy").log()
-    assert bad["status"] == "successful" and "took the edge" in bad["message"]
+    assert bad["status"] == "successful" and "went on by the edge" in bad["message"]
     assert {name: status for name, status in statuses(bad).items() if status != "successful"} == {
         "rollout/deploy": "failed",
         "rollout/check": "skipped",
@@ -218,6 +218,26 @@ def test_what_needs_something_missing_is_left_out_and_named():
     assert "templates" not in outcome.configuration
     assert "“Deploy”: It needs the inventory “Elsewhere”" in outcome.report
     assert "“Release”: It needs the job template “Deploy”" in outcome.report
+
+
+def test_a_secret_answer_gets_a_secret_question_and_odd_values_are_kept_or_named():
+    job = awx.job_template("Deploy", "/site.yml", limit="a", timeout=10**9)
+    job |= {"ask_limit_on_launch": True, "ask_variables_on_launch": True}
+    node = awx.node("go", job, extra_data={"token": ENCRYPTED, "colour": "red"}) | {"limit": "b"}
+    asked = {"survey_spec": awx.survey(awx.question("colour"))}
+    flow = awx.workflow("Release", node, survey_enabled=True, related=asked)
+    fleet = awx.inventory("Fleet", [{"name": "a"}], [{"name": "all", "variables": "x: 1"}], "y: 2")
+    things = {"job_templates": [job], "workflow_job_templates": [flow], "inventory": [fleet]}
+
+    outcome = imported(awx.basics() | things)
+
+    deploy, release = outcome.configuration["templates"].values()
+    assert deploy["survey"] == [{"name": "token", "type": "secret"}]
+    assert deploy["run"]["playbook"] == "site.yml" and "timeout" not in deploy["run"]
+    assert release["survey"][0]["required"] and "colour now needs an answer" in outcome.report
+    assert "node go: It reaches only hosts that are in its template's `limit`" in outcome.report
+    hosts = yaml.safe_load(outcome.configuration["inventories"]["fleet"]["inventory_text"])
+    assert hosts == {"all": {"vars": {"x": 1, "y": 2}, "hosts": {"a": None}}}
 
 
 def test_a_password_in_a_repository_address_is_not_written():
@@ -272,7 +292,8 @@ def test_a_backup_of_semaphore_is_applied_and_runs(new_server, tmp_path, is_olde
         template |= {"environments": ["Env"], "vaults": [{"vault_key": "Vault"}], "app": "ansible"}
         template["survey_vars"] = survey
         backup["schedules"] = [{"template": "Say hi!", "cron_format": "0 3 * * *", "active": True}]
-    outcome = imported(backup | {"templates": [template, template | {"name": "T", "app": "tofu"}]})
+    odd = [{"name": "T", "app": "tofu"}, {"name": "Q", "arguments": '["-e", "a=it\'s"]'}]
+    outcome = imported(backup | {"templates": [template, *(template | each for each in odd)]})
     server = new_server().up()
 
     applied(server, json.loads(json.dumps(outcome.configuration).replace(MASK, "pw1")))
@@ -281,5 +302,5 @@ def test_a_backup_of_semaphore_is_applied_and_runs(new_server, tmp_path, is_olde
     assert (run["name"], run["status"]) == ("Say hi!", "successful")
     assert run.returned("msg") == [f"team red 3 4 {MASK} {run['id']}"]
     assert outcome.configuration["schedules"]["say-hi"]["enabled"] is False
-    for told in ("runs tofu", "--step", "“Hook”", "every operator"):
+    for told in ("runs tofu", "not closed", "--step", "“Hook”", "every operator"):
         assert told in outcome.report

@@ -16,6 +16,7 @@ _WITH_A_VALUE = {
     **{name: [] for name in ("start-at-task", "become-user", "become-method")},
     **{f"{name}-args": [] for name in ("ssh-common", "ssh-extra", "scp-extra", "sftp-extra")},
 }
+_MOST_VERBOSE = 6
 _REPEATED = {"tags": ["-t"], "skip-tags": [], "extra-vars": ["-e"], "inventory": ["-i"]}
 _SWITCHES = {
     "become": ["-b"],
@@ -54,7 +55,11 @@ def run_fields_of(arguments: list[str]) -> tuple[Body, list[str]]:
         elif each.startswith("{"):
             variables |= variables_in(each, "arguments' variables")
         else:
-            variables |= dict(pair.partition("=")[::2] for pair in shlex.split(each))
+            try:
+                variables |= dict(pair.partition("=")[::2] for pair in shlex.split(each))
+            except ValueError:
+                parser.error("a quote after -e is not closed")
+    fields["verbosity"] = min(fields["verbosity"] or 0, _MOST_VERBOSE) or None
     login = {"username": fields.pop("user"), "become_method": fields.pop("become_method")}
     fields |= {name: comma_separated(",".join(fields[name])) for name in ("tags", "skip_tags")}
     fields["inventory_paths"], fields["connect_timeout"] = (

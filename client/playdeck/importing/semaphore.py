@@ -21,6 +21,7 @@ from playdeck.importing.shared import (
     answers_for,
     checked_survey,
     git_project,
+    playbook_in_project,
     unanswered,
     variables_in,
 )
@@ -49,6 +50,8 @@ _NO_PLACE = {
     "host_configs": "Put it in the inventory's variables.",
 }
 _NOT_BACKED_UP = "Semaphore does not back it up."
+_IN_ENVIRONMENT = re.compile(r"(?!PLAYDECK_)[A-Za-z_]\w*", re.ASCII)
+_NEVER = re.compile(r"\S+ \S+ (3[01] (2|feb)|31 (4|6|9|11)) [*?]", re.IGNORECASE)
 _CRON = re.compile(r"(?:(?:CRON_)?TZ=(\S+) )?(@(?!every)\w+|(?:[^\s@]+ ){4}\S+)")
 
 
@@ -233,7 +236,7 @@ class _Backup:
         own = {"semaphore_vars": {"task_details": self._task_details(template)}}
         run = {
             "project": project,
-            "playbook": template["playbook"],
+            "playbook": playbook_in_project(template["playbook"]),
             "directory": template.get("working_directory"),
             "ref": template.get("git_branch"),
             "inventory": inventory,
@@ -269,7 +272,12 @@ class _Backup:
         for title in filter(None, template.get("environments") or [template.get("environment")]):
             environment = self._find("environments", title)
             variables |= variables_in(environment.get("json"), "extra variables")
-            if env := variables_in(environment.get("env"), "environment variables"):
+            env = variables_in(environment.get("env"), "environment variables")
+            for odd in [each for each in env if not _IN_ENVIRONMENT.fullmatch(str(each))]:
+                del env[odd]
+                text = f"Its variable {one_line(odd)}. Set it with the play's `environment`."
+                self._outcome.note(Topic.LEFT_OUT, _in_words("environment", environment), text)
+            if env:
                 body = {
                     "env": {k: v if isinstance(v, str) else json.dumps(v) for k, v in env.items()}
                 }
@@ -291,7 +299,8 @@ class _Backup:
         if template.get("type") == "build":
             details["target_version"] = "{{ playdeck_run_id }}"
             text = (
-                "Its version is the run's number. To pass it on, put it out with `set_stats` as "
+                "Its version is the run's number, not counted from `start_version`. To pass "
+                "it on, put it out with `set_stats` as "
                 "`incoming_version`."
             )
             self._outcome.note(Topic.DIFFERENT, _in_words("template", template), text)
@@ -366,6 +375,8 @@ class _Backup:
             raise LeftOut("Its template is left out.")
         if schedule.get("checkable_repository"):
             raise LeftOut("It ran only for a new commit. Give the template a `webhook`.")
+        if _NEVER.fullmatch(one_line(schedule.get("cron_format"))):
+            raise LeftOut("Its day never comes.")
         if schedule.get("type") == "run_at":
             time = datetime.fromisoformat(schedule["run_at"]).astimezone(UTC)
             when = {"rrule": f"DTSTART:{time:%Y%m%dT%H%M%SZ} RRULE:FREQ=DAILY;COUNT=1"}

@@ -9,11 +9,11 @@ import yaml
 from playdeck.formats.typed_text import from_text
 from playdeck.formats.variable_names import may_be_set
 from playdeck.formats.yaml_text import load_values
-from playdeck.importing.outcome import Body, LeftOut, Outcome, Topic, without_blanks
+from playdeck.importing.outcome import Body, LeftOut, Outcome, Topic, one_line, without_blanks
 
 PAUSED = (
-    "It starts paused, so that two servers do not both fire it. Turn it off there, then set "
-    "`enabled: true`."
+    "It starts paused, so that two servers do not both fire it. Turn it off there, then press "
+    "Resume here."
 )
 EVERY_OPERATOR = (
     "The files do not say who may run what. Here every operator and editor can launch every "
@@ -46,6 +46,13 @@ def settable(variables: Mapping[str, Any], about: str, outcome: Outcome) -> Body
         text = f"A launch cannot set {name} here. Put it in the template's `run.extra_vars`."
         outcome.note(Topic.LEFT_OUT, about, text)
     return {name: value for name, value in variables.items() if may_be_set(name)}
+
+
+def playbook_in_project(path: Any) -> str:
+    """Both servers append it to the checkout's folder."""
+    if not (path := one_line(path).lstrip("/")):
+        raise LeftOut("It names no playbook.")
+    return path
 
 
 def git_project(name: str, url: str, ref: Any, credential: str | None, outcome: Outcome) -> Body:
@@ -119,7 +126,14 @@ def answers_for(
     questions, answers = {each["name"]: each for each in template.get("survey", [])}, {}
     for name, value in settable(given, about, outcome).items():
         question = questions.get(name, {"type": "data"})
-        if value == "$encrypted$":
+        if value == "$encrypted$" and name not in questions:
+            template.setdefault("survey", []).append(question := {"name": name, "type": "secret"})
+            text = f"Its template now has a secret question {name}, which keeps the answer secret."
+            outcome.note(Topic.DIFFERENT, about, text)
+        if value == "$encrypted$" and question.get("type") != "secret":
+            text = f"Its secret answer to {name}, which would be shown. Make that question secret."
+            outcome.note(Topic.LEFT_OUT, about, text)
+        elif value == "$encrypted$":
             answers[name] = outcome.secret(f"{path}.extra_vars.{name}", "The secret answer.")
         elif value in (None, "", []) and name in questions:
             continue

@@ -17,7 +17,7 @@ from webapp.runs.models import Run, RunDetails, RunSecrets, Step, StepStatus
 from webapp.runs.steps import steps_of, why_failed
 
 _UNDER_WAY = (Run.status == Status.RUNNING, Pipeline.run_id == Run.id)
-_HANDLED = "A step did not succeed, and the pipeline took the edge that it has for that case."
+_HANDLED = "The pipeline went on by the edge that it has for that case."
 _NO_FAULT_OF_ITS_OWN: dict[Reason | None, str] = {
     Reason.SUPERSEDED: "A later request has overtaken one of its steps.",
     Reason.LAUNCHER_GONE: "Whoever asked for it may no longer launch one of its steps.",
@@ -111,8 +111,10 @@ def verdict(pipeline: Run) -> Event:
     dropped = _dropped(steps)
     bad = {each.name for each in unhandled(outside_groups(steps), steps, dropped)} | dropped.keys()
     if not bad:
-        has_failure = any(each.status.is_bad for each in steps)
-        return end_event(Status.SUCCESSFUL, message=_HANDLED if has_failure else None)
+        if not any(each.status.is_bad for each in steps):
+            return end_event(Status.SUCCESSFUL)
+        with seeing(frozenset({OUTSIDE, pipeline.scope})):
+            return end_event(Status.SUCCESSFUL, message=f"{why_failed(pipeline.id)} {_HANDLED}")
     if dropped.keys() >= bad:
         first = next(iter(dropped.values()))
         if winner := db.session.get(Run, first.superseded_by or 0):

@@ -1,5 +1,5 @@
 from webapp.automation.schedules.show import FiringOut, list_firings, show_schedule
-from webapp.automation.schedules.store import schedules, set_paused
+from webapp.automation.schedules.store import schedules, set_paused, switch_schedule
 from webapp.core.named.api_routes import add_routes
 from webapp.core.named.schema import ThingOut
 from webapp.core.web.api_blueprint import Api
@@ -28,5 +28,5 @@ def pause(name: str) -> ThingOut:
 @api.post("/schedules/<name>/resume")
 @requires(Permission.EDIT_THINGS)
 def resume(name: str) -> ThingOut:
-    """End that pause."""
-    return show_schedule(set_paused(name, False, current_actor()))
+    """End that pause, or else turn the schedule on."""
+    return show_schedule(switch_schedule(name, True, current_actor()))

@@ -9,7 +9,7 @@ from webapp.automation.launch.launch_summary import inventory_choices
 from webapp.automation.schedules.cron import in_words, timezones
 from webapp.automation.schedules.schema import ScheduleIn, timezone_of
 from webapp.automation.schedules.show import list_firings, next_times
-from webapp.automation.schedules.store import schedules, set_paused
+from webapp.automation.schedules.store import schedules, switch_schedule
 from webapp.automation.templates.answer_form import (
     AskedQuestion,
     answer_fields,
@@ -118,16 +118,8 @@ def survey() -> str:
 @requires(Permission.EDIT_THINGS)
 def switch(name: str) -> ResponseReturnValue:
     enabled = Form().checked("enabled")
-
-    def switched(saved: dict[str, Any]) -> ScheduleIn:
-        return validate(ScheduleIn, saved | {"enabled": enabled})
-
     try:
-        schedule = schedules.get(name)
-        if schedule.managed_by or schedule.paused_by:
-            set_paused(name, not enabled, current_actor())
-        else:
-            schedules.change(name, switched, current_actor())
+        switch_schedule(name, enabled, current_actor())
     except (Invalid, NotFound) as problem:
         flash(problem.detail, "error")
     else:

@@ -15,7 +15,7 @@ from webapp.common.masking import MASK
 from webapp.core import audit
 from webapp.core.named.store import CheckResult, NamedThingStore
 from webapp.core.reading import secrets
-from webapp.core.reading.fields import words
+from webapp.core.reading.fields import validate, words
 from webapp.core.storage.database import db, lock_for_writing, now
 from webapp.core.web.permissions import Actor
 from webapp.resources.inventories.store import inventories
@@ -90,6 +90,16 @@ def set_paused(name: str, is_paused: bool, by: Actor) -> Schedule:
         audit.record(by, audit.Action.PAUSE if is_paused else audit.Action.RESUME, schedule.path)
     db.session.commit()
     return schedule
+
+
+def switch_schedule(name: str, enabled: bool, by: Actor) -> Schedule:
+    """By its `enabled`, unless a project's file says that or it has been paused apart from it."""
+    schedule = schedules.get(name)
+    if schedule.managed_by or schedule.paused_by:
+        return set_paused(name, not enabled, by)
+    if schedule.masked["enabled"] != enabled:
+        schedules.change(name, lambda saved: validate(ScheduleIn, saved | {"enabled": enabled}), by)
+    return schedules.get(name)
 
 
 def paused_schedules() -> Sequence[Schedule]:

@@ -28,8 +28,9 @@ from webapp.core.storage.database import db
 from webapp.core.web.form_fields import Fields, Values
 from webapp.core.web.forms import Form
 
+_IN_GROUP = "member"
 _ASKED = list(LaunchFields.model_fields)
-_OF_ANY_STEP = ["name", "template", "approval", "needs_only", "edges", "any_edge", "group_of"]
+_OF_ANY_STEP = ["name", "template", "approval", "needs_only", "any_edge"]
 _FIELDS = Fields(StepIn, [*_OF_ANY_STEP, *_ASKED, "limit_from", "all_variables"])
 
 
@@ -56,6 +57,8 @@ def step_fields(steps: list[Values]) -> Values:
         fields |= answer_fields(survey, step.get("extra_vars", {}), f"{key}.")
         is_by_edges = "edges" in step or "group_of" in step
         fields[f"{key}.when"] = "edges" if is_by_edges else step.get("when", "success")
+        edges = step.get("edges", {}) | dict.fromkeys(step.get("group_of", []), _IN_GROUP)
+        fields[f"{key}.edges"] = [f"{_key_of(name)}:{on}" for name, on in edges.items()]
         fields[f"{key}.needs"] = list(map(_key_of, needs[step["name"]]))
     return fields
 
@@ -83,8 +86,15 @@ def _read_step(form: Form, key: str, names: dict[str, str], before: list[str]) -
         answers |= _secrets_of(saved["name"], answers)
     step["extra_vars"] = answers or None
     if when == "edges":
-        is_group = not step.keys() & {"template", "approval"}
-        return ({"group_of": []} if is_group else {"edges": {}}) | step
+        chosen = (each.partition(":") for each in form.chosen(f"{key}.edges"))
+        roles = {names[other]: on for other, _, on in chosen if other in names}
+        edges = {name: on for name, on in roles.items() if on != _IN_GROUP}
+        members = [name for name in roles if name not in edges]
+        if set(members) == set(saved.get("group_of", [])):
+            members = saved.get("group_of", [])
+        if members or not step.keys() & {"template", "approval"}:
+            return step | {"group_of": members, "edges": edges or None}
+        return step | {"edges": edges}
     needs = [names[each] for each in form.chosen(f"{key}.needs") if each in names]
     is_as_saved = set(needs) == set(before if saved.get("needs") is None else words(saved["needs"]))
     step["needs"] = saved.get("needs") if is_as_saved else needs

@@ -52,6 +52,10 @@ class StepIn(LaunchFields):
         given = self.model_dump(exclude_defaults=True).keys()
         if self.edges is not None and given & {"needs", "when"}:
             raise ValueError("Give `edges`, or `needs` and `when`, not both.")
+        if self.edges == {}:
+            raise Invalid("edges", "Give at least one edge.")
+        if both := sorted(set(self.edges or ()) & set(self.group_of or ())):
+            raise Invalid("edges", f"{both[0]} is in its group, so no edge can come from there.")
         if self.any_edge and not self.edges:
             raise ValueError("`any_edge` goes only with `edges`.")
         if self.limit and self.limit_from:
@@ -97,13 +101,16 @@ def check_order(steps: list[StepIn]) -> None:
         for name in needs[step.name]:
             if name not in names:
                 message = f"There is no step named {name}.{suggestion(name, names)}"
-                raise Invalid(f"steps.{index}.needs", message)
+                field = next(each for each in ("edges", "group_of", "needs") if getattr(step, each))
+                raise Invalid(f"steps.{index}.{field}", message)
         if step.when in ("failure", "changed") and not needs[step.name]:
             what = "fail" if step.when == "failure" else "change a host"
-            raise Invalid(f"steps.{index}.when", f"This step needs none that could {what}.")
+            raise Invalid(
+                f"steps.{index}.when", f"No step comes before this one that could {what}."
+            )
         if step.limit_from and not needs[step.name]:
             raise Invalid(
-                f"steps.{index}.limit_from", "This step needs none that could put it out."
+                f"steps.{index}.limit_from", "No step comes before this one to give that output."
             )
     try:
         TopologicalSorter(needs).prepare()

@@ -17,7 +17,7 @@ def carry_access(export: Export, outcome: Outcome) -> None:
     holders = {f"@{one_line(each['name'])}": each for each in export.all("teams")}
     if len(holders) < len(teams := export.all("teams")):  # Two organizations have the same one.
         holders = {one_line(f"@{organization_of(each)}-{each['name']}"): each for each in teams}
-    holders |= {one_line(each["username"]): each for each in export.all("users")}
+    holders |= {_user_name(each["username"]): each for each in export.all("users")}
     roles = {
         name: related(each, "roles") for name, each in holders.items() if related(each, "roles")
     }
@@ -40,6 +40,11 @@ def carry_access(export: Export, outcome: Outcome) -> None:
             outcome.things["templates"][name]["launchers"] = launchers
     for about, text in _advice(holders, roles):
         outcome.note(Topic.ACCESS, about, text)
+
+
+def _user_name(given: str) -> str:
+    """With its Windows domain, if it has one, as a suffix."""
+    return "@".join(reversed(one_line(given).split("\\")))
 
 
 def _lets_launch(role: Body, template: Body) -> bool:

@@ -178,6 +178,12 @@ class Credentials:
         filled = _INPUT.sub(plain_value, text)
         needs_secret = any(inputs.get(each) == ENCRYPTED for each in _INPUT.findall(text))
         if not (needs_secret or _JINJA.search(_INPUT.sub("", text))):
+            if filled and not field.startswith("files."):
+                why = (
+                    "It was no secret, but here it is masked in logs. If that garbles them, move "
+                    "it to the template's `run.extra_vars` or the play's `environment`."
+                )
+                self._outcome.note(Topic.DIFFERENT, f"credentials.{name}.{field}", why)
             return filled
         if alone := _INPUT.fullmatch(filled.strip()):
             return self._outcome.secret(f"credentials.{name}.{field}", f"Its {alone[1]}.")

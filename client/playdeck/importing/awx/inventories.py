@@ -111,7 +111,9 @@ def _hosts_and_groups(inventory: Body, hosts: list[Body]) -> Body:
             "hosts": dict.fromkeys(sorted(members & variables.keys())),
             "children": dict.fromkeys(sorted(each["name"] for each in related(group, "children"))),
         }
-        groups[name] = without_blanks(parts)
+        had = groups.get(name, {})  # A group may be named `all`.
+        parts["vars"] = had.get("vars", {}) | parts["vars"]
+        groups[name] = without_blanks(parts | {"hosts": parts["hosts"] | had.get("hosts", {})})
     return {name: group for name, group in groups.items() if group or name != "all"}
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from playdeck.formats.typed_text import from_text
 from playdeck.importing.awx.credentials import Credentials
 from playdeck.importing.awx.export import ENCRYPTED, in_words, name_of, needed, related
 from playdeck.importing.outcome import (
@@ -15,7 +16,7 @@ from playdeck.importing.outcome import (
     one_line,
     without_blanks,
 )
-from playdeck.importing.shared import checked_survey, variables_in
+from playdeck.importing.shared import checked_survey, playbook_in_project, variables_in
 
 _ASKS = {
     "inventory": "inventory",
@@ -50,6 +51,7 @@ _NOT_CARRIED = {
     "use_fact_cache": "Its fact cache. Set `fact_caching = jsonfile` in the project's ansible.cfg.",
 }
 _MOST_CHOSEN = 100
+_YEAR = 365 * 24 * 3600
 
 
 def carry_job_template(job: Body, credentials: Credentials, outcome: Outcome) -> None:
@@ -75,7 +77,7 @@ def carry_job_template(job: Body, credentials: Credentials, outcome: Outcome) ->
         variables |= credentials.variables.get(each, {})
     run = {
         "project": needed("projects", job["project"], outcome),
-        "playbook": job["playbook"],
+        "playbook": playbook_in_project(job["playbook"]),
         **{field: value for field, value in fields.items() if value},
         "credential": used[0] if len(used) == 1 else used,
         "become": job.get("become_enabled") or None,
@@ -83,7 +85,7 @@ def carry_job_template(job: Body, credentials: Credentials, outcome: Outcome) ->
         "start_at_task": one_line(job.get("start_at_task")),
         "extra_vars": variables | _awx_variables(job, ask),
     }
-    if (run["timeout"] or 0) < 0:  # AWX's word for none.
+    if not 0 <= (run["timeout"] or 0) <= _YEAR:  # Both are ways to say none.
         del run["timeout"]
     if (job.get("job_slice_count") or 1) > 1:
         outcome.note(
@@ -156,7 +158,14 @@ def launch_fields(launcher: Body, template: Body, about: str, outcome: Outcome) 
                 "template."
             )
             outcome.note(Topic.LEFT_OUT, about, text)
-    return {k: v for k, v in run_fields(launcher, outcome).items() if k in template.get("ask", [])}
+    own = {k: v for k, v in run_fields(launcher, outcome).items() if k in template.get("ask", [])}
+    if "limit" in own and template.get("run", {}).get("limit", own["limit"]) != own["limit"]:
+        text = (
+            "It reaches only hosts that are in its template's `limit` too. If it needs others, "
+            "remove that limit."
+        )
+        outcome.note(Topic.DIFFERENT, about, text)
+    return own
 
 
 def survey_of(thing: Body, name: str, outcome: Outcome) -> list[Body]:
@@ -183,15 +192,18 @@ def _question(given: Body, template: str, outcome: Outcome) -> Body:
         path = f"templates.{template}.survey.{name}.default"
         question["default"] = outcome.secret(path, "AWX does not export it.")
     if kind not in ("choice", "choices"):
-        bounds = {
-            each: given[each] for each in ("min", "max") if type(given.get(each)) in (int, float)
-        }
+        typed = {each: from_text(str(given.get(each)), "number", []) for each in ("min", "max")}
+        bounds = {each: value for each, value in typed.items() if type(value) in (int, float)}
         is_text = kind not in ("integer", "number")
         return question | {k: v for k, v in bounds.items() if v or not (is_text and k == "min")}
     choices = given.get("choices") or []
     listed: list[Any] = choices.split("\n") if isinstance(choices, str) else choices
-    named = (each if type(each) in (int, float) else one_line(each) for each in listed)
+    named = (each if type(each) in (int, float) else _as_choice(each) for each in listed)
     return question | {"choices": list(dict.fromkeys(each for each in named if each != ""))}
+
+
+def _as_choice(given: Any) -> str:
+    return text if (text := str(given or "").strip()).isprintable() else one_line(text)
 
 
 def _awx_variables(job: Body, ask: list[str]) -> Body:

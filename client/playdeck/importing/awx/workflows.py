@@ -34,7 +34,10 @@ def carry_workflow(workflow: Body, export: Export, outcome: Outcome) -> None:
         )
         if answer and question.get("type") != "secret":
             question.setdefault("default", answer[variable])
-    steps = _Steps(name, about, set(asked), export, outcome)
+        elif not (answer or "default" in question):
+            text = f"Its empty {variable}, which is now undefined unless a launch gives it."
+            outcome.note(Topic.LEFT_OUT, about, text)
+    steps = _Steps(name, about, asked, export, outcome)
     steps.write_out(workflow, "", {}, variables, run_fields(workflow, outcome), ())
     templates = [outcome.things["templates"][s["template"]] for s in steps.all if "template" in s]
     if not templates:
@@ -62,7 +65,7 @@ def carry_workflow(workflow: Body, export: Export, outcome: Outcome) -> None:
 
 class _Steps:
     def __init__(
-        self, name: str, about: str, asked: set[str], export: Export, outcome: Outcome
+        self, name: str, about: str, asked: dict[str, Body], export: Export, outcome: Outcome
     ) -> None:
         self.all: list[Body] = []
         self._name, self._about, self._asked = name, about, asked
@@ -122,6 +125,9 @@ class _Steps:
             if approval.get("timeout"):
                 text = "Its timeout. Set the `approval_timeout` of its environment."
                 self._outcome.note(Topic.LEFT_OUT, about, text)
+            if approval.get("description"):
+                text = "Its description. Put what the approver must know in the step's `name`."
+                self._outcome.note(Topic.LEFT_OUT, about, text)
             return {"approval": True}
         if not target:
             raise LeftOut(
@@ -134,11 +140,11 @@ class _Steps:
             )
             self._outcome.note(Topic.DIFFERENT, about, text)
             return {"group_of": []}
-        own = {k: v for k, v in (node.get("extra_data") or {}).items() if k not in self._asked}
+        own = self._not_asked(node.get("extra_data") or {})
         if target["type"] == "workflow_job_template":
             if not (inner := self._export.find("workflow_job_templates", target)):
                 raise LeftOut(f"It needs the {in_words(target)}, which is not in these files.")
-            inherited = {k: v for k, v in _variables_of(inner).items() if k not in self._asked}
+            inherited = self._not_asked(_variables_of(inner))
             taken = {"ask": asked_by(inner, self._outcome)}
             given = launch_fields(node, taken, about, self._outcome)
             given |= {field: value for field, value in fields.items() if field in taken["ask"]}
@@ -166,6 +172,15 @@ class _Steps:
         return without_blanks(
             {"template": launched, **step, "extra_vars": answers, "all_variables": True}
         )
+
+    def _not_asked(self, variables: Body) -> Body:
+        """An answer wins over these. Here it cannot fall back on them, so there must be one."""
+        for name in sorted(variables.keys() & self._asked.keys()):
+            if not self._asked[name].keys() & {"default", "required"}:
+                self._asked[name]["required"] = True
+                text = f"{name} now needs an answer. A node's own value no longer stands in for it."
+                self._outcome.note(Topic.DIFFERENT, self._about, text)
+        return {name: value for name, value in variables.items() if name not in self._asked}
 
     def _name_for(self, node: Body, prefix: str) -> str:
         title = node["identifier"]

@@ -92,6 +92,7 @@ def test_a_list_passes_from_one_step_to_the_next(server, works):
         ({"name": "forgotten"}, "Give a `template`"),
         (GO | {"limit": "a"}, "goes only with a `template`"),
         (GO | {"edges": {"first": "success"}, "when": "always"}, "not both"),
+        (GO | {"edges": {}}, "at least one edge"),
         (GO | {"edges": {"frist": "success"}}, "Did you mean `first`"),
     ],
 )

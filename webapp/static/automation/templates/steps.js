@@ -9,6 +9,7 @@ const list = document.getElementById("steps");
 const field = (step, name) => step.querySelector(`[name="${step.dataset.key}.${name}"]`);
 const nameOf = (step) => field(step, "name").value.trim() || "a step with no name";
 const needsOf = (step) => [...step.querySelectorAll(".needs fieldset :checked")].map((box) => box.value);
+const EDGES = { success: "succeeds", failure: "fails", always: "ends", member: "is in its group" };
 const isRollback = (step) => field(step, "when").value === "failure";
 
 /** Offer each step all the others, by their present names. */
@@ -26,7 +27,24 @@ function sumUpNeeds(step) {
   step.querySelector(".needs summary span").textContent = names.join(", ") || "nothing, so it starts at once";
 }
 
-const showAllNeeds = () => [...list.children].forEach((step) => showNeeds(step));
+function showEdges(step) {
+  if (field(step, "when").value !== "edges") return;
+  const name = `${step.dataset.key}.edges`;
+  const chosen = [...step.querySelectorAll(".edges fieldset :checked")].map((each) => each.value);
+  const others = [...list.children].filter((each) => each !== step);
+  step.querySelector(".edges fieldset > div").replaceChildren(...others.map((each) => {
+    const options = Object.entries(EDGES).map(([on, words]) => [`${each.dataset.key}:${on}`, words]);
+    return h("label", {}, nameOf(each), h("select", { name }, h("option", { value: "" }, "does not matter"),
+      options.map(([value, words]) => h("option", { value, selected: chosen.includes(value) }, words))));
+  }));
+}
+
+function showAllNeeds() {
+  for (const step of list.children) {
+    showNeeds(step);
+    showEdges(step);
+  }
+}
 
 function warn(step, text) {
   step.querySelector(":scope > .notice")?.remove();
@@ -50,6 +68,9 @@ function remove(step) {
   for (const other of [...list.children].filter((each) => needsOf(each).includes(key))) {
     showNeeds(other, [...needsOf(other), ...needsOf(step)]);
     warn(other, `This step needed ${nameOf(step)}, which you removed. Check what it needs now.`);
+  }
+  for (const other of list.children) {
+    if (other.querySelector(`.edges :checked[value^="${key}:"]`)) warn(other, `This step had an edge from ${nameOf(step)}, which you removed.`);
   }
   const next = step.nextElementSibling;
   step.remove();
@@ -114,6 +135,7 @@ form.addEventListener("click", ({ target }) => {
 list.addEventListener("input", ({ target }) => {
   const step = target.closest(".step-fields");
   if (target === field(step, "name")) showAllNeeds();
+  if (target === field(step, "when")) showEdges(step);
   if (target.closest(".needs")) sumUpNeeds(step);
   if (target !== field(step, "template")) return;
   suggestName(step, target.value);
