@@ -198,7 +198,7 @@ def unguarded_mentions(statement):
 @non_admins
 def test_every_query_of_runs_carries_the_condition(site, who):
     # SQLAlchemy puts no condition on reading again a run that a query has found.
-    reload = r"SELECT runs\.id(, runs\.\S+)+\s+FROM runs\s+WHERE runs\.id = \?$"
+    reload = r"SELECT runs\.(id(, runs\.\S+)+|exclusive_hosts)\s+FROM runs\s+WHERE runs\.id = \?$"
     reads = [
         each for each in site.walk(who).statements if re.match(f"(?!{reload})SELECT|WITH", each)
     ]

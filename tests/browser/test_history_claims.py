@@ -55,7 +55,7 @@ def test_drift_says_what_was_not_checked_and_why(any_page, mishaps):
         "shell": "Ansible skips it in a dry run",
         "forced": "changed for real",
     }.items():
-        expect(page.get_by_role("region", name=mishaps.host(role))).to_contain_text("not checked")
+        expect(page.get_by_role("region", name=mishaps.host(role))).to_contain_text("unknown")
         expect(page.get_by_role("region", name=mishaps.host(role))).to_contain_text(text)
     check_fits(page)
 
@@ -97,7 +97,7 @@ def test_a_broken_host_is_still_failing_and_its_page_says_why(any_page, mishaps)
 
     expect(page.locator("dt:text('Last failure') + dd")).to_contain_text(f"#{run['id']}")
     expect(page.get_by_text("check mode: nothing was changed")).to_have_count(1)
-    expect(page.locator(".entry", has_text="Start")).to_contain_text("the port is taken 1 2")
+    expect(page.locator(".entry", has_text="Start").last).to_contain_text("the port is taken 1 2")
     check_fits(page)
 
 

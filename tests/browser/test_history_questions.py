@@ -91,5 +91,5 @@ def test_has_anything_drifted(page, shop):
     page.get_by_role("link", name="See the drift").click()
 
     expect(page.get_by_role("region", name=shop.web)).to_contain_text("-release = by hand")
-    expect(page.get_by_role("region", name=shop.db)).to_contain_text("in sync")
-    expect(page.get_by_role("region", name=shop.gone)).to_contain_text("not checked")
+    expect(page.get_by_role("region", name=shop.db)).to_contain_text("Ansible skips it")
+    expect(page.get_by_role("region", name=shop.gone)).to_contain_text("unknown")

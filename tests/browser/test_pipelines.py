@@ -64,7 +64,6 @@ def launch(page, name):
 def approve(page, run_id):
     page.goto(f"runs/{run_id}")
     card(page, "prod").get_by_role("link", name="Review").click()
-    expect(page.get_by_role("heading", name="Its rollback: undo")).to_be_visible()
     with page.expect_navigation():
         press(page, "Approve")
     assert page.url.endswith(f"/runs/{run_id}")

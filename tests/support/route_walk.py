@@ -49,7 +49,7 @@ def _values(rule, parameter, hidden, own):
         rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED, SPANNING],
         r"/hosts/.* <path:name>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/runs/.* <file:path>": [f"{each.name}-file" for each in (hidden, own)],
-        r"/inventories/.* <path:host>": [f"{hidden.name}-host", SHARED],
+        r"/inventories/.* <path:host>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/projects/.* <path:path>": ["credentials/db"],
         r"/users/.* <name>": [hidden.dev.name],
         r"/known-hosts/.* <address>": [f"{hidden.name}-host"],
@@ -129,6 +129,7 @@ def _fields(route, hidden, own):
             {"url": own.receiver.url, "on": ["failed"], **more}
             for more in ({"templates": [near]}, {"environment": near}, {})
         ],
+        r"GET /templates/<name>/choices": [{"question": "q", "inventory": name}],
         r"GET /config": [{"format": "yaml"}],
         r"POST /config": [{"templates": {"walked": {"run": each}}} for each in requests[:6]],
         r"PUT /projects/<name>": [{"git_url": own.receiver.url, "credential": n} for n in names],
@@ -136,4 +137,4 @@ def _fields(route, hidden, own):
     listed = [
         each for rule, fields in known.items() if re.fullmatch(rule, route) for each in fields
     ]
-    return listed if listed and re.match("PUT|.*/hits", route) else [{}, *listed]
+    return listed if listed and re.match("PUT|.*/(hits|choices)", route) else [{}, *listed]

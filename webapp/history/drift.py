@@ -97,12 +97,14 @@ def count_states(checks: dict[str, HostCheck]) -> dict[State, int]:
 
 
 def drift(run: Run, wanted: DriftFilter, worst_first: bool = False) -> DriftOut:
-    """A page of the hosts, by name, or by state and then by name."""
+    """A page of the hosts, by name, or else by state, with the unfinished ones first."""
     checks = host_checks(run)
-    ranks = {state: rank if worst_first else 0 for rank, state in enumerate(State)}
+    ranks = {state: rank for rank, state in enumerate(State)}
 
-    def place(host: str) -> tuple[int, str]:
-        return ranks[checks[host].state] if host in checks else 0, host
+    def place(host: str) -> tuple[int, bool, str]:
+        if not (worst_first and (check := checks.get(host))):
+            return 0, False, host
+        return ranks[check.state], check.complete, host
 
     start = place(wanted.after)
     hosts = [h for h in checks if place(h) > start and wanted.state in (None, checks[h].state)]

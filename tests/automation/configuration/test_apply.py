@@ -169,7 +169,7 @@ def test_an_unchanged_entry_must_work_with_the_changed_ones(server):
 
 
 @pytest.mark.slow
-def test_the_callers_rights_hold_and_a_partial_export_harms_nothing(server):
+def test_the_callers_rights_hold_and_a_partial_document_harms_nothing(server):
     n, hidden = unique(), unique()
     user = new_user(server, "editor")
     inventories = {e: {"project": "default", "path": ".", "environment": e} for e in (n, hidden)}
@@ -186,12 +186,12 @@ def test_the_callers_rights_hold_and_a_partial_export_harms_nothing(server):
     }
     applied(server, whole)
 
-    text = exported(user)
-    assert hidden not in text
-    assert n not in yaml.safe_load(text)["inventories"]
-    assert applied(user, text, prune=True, dry_run=True) == {}
+    refusal = expect(user.get("/config"), 403)["detail"]
+    assert "Ask an admin" in refusal and hidden not in refusal
 
-    seen = yaml.safe_load(text)["templates"][n]
+    seen = {"run": PING | {"secret_vars": {"pin": "********"}}, "ask": ["inventory"]}
+    seen["inventories"] = [n]
+    assert applied(user, {"templates": {n: seen}}, dry_run=True) == {}
     for edited in (seen | {"description": "x"}, seen | {"run": run}):
         assert list(refused(user, {"templates": {n: edited}}, 403)) == [f"templates.{n}"]
     refused(user, {"environments": {unique(): {}}}, 403)

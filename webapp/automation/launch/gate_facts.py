@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from webapp.accounts.environments.schema import GROUP_MARK
 from webapp.accounts.environments.store import rules_of
@@ -30,13 +31,20 @@ _HELD = Run.reason.in_([Reason.APPROVAL, Reason.SCHEDULED, Reason.FROZEN, Reason
 _FIELDS = [each.name for each in fields(Request)]
 TERMS = [name for name in _FIELDS if name in Terms.__table__.c]
 _OF_RUN = [name for name in _FIELDS if name in Run.__table__.c]
-_PARENT = Run.__table__.alias().c
-_ROWS = sa.select(
-    *(getattr(Terms, name) for name in TERMS),
-    *(getattr(Run, name) for name in _OF_RUN),
-    *(Run.status, Run.reason, Run.kind, Run.trigger, Run.parent, Run.environment),
-    sa.select(_PARENT.template).where(_PARENT.id == Run.parent).scalar_subquery().label("step_of"),
-).join_from(Run, Terms)
+
+
+@cache
+def _rows() -> sa.Select[*tuple[Any, ...]]:
+    parent = aliased(Run)
+    return sa.select(
+        *(getattr(Terms, name) for name in TERMS),
+        *(getattr(Run, name) for name in _OF_RUN),
+        *(Run.status, Run.reason, Run.kind, Run.trigger, Run.parent, Run.environment),
+        sa.select(parent.template)
+        .where(parent.id == Run.parent)
+        .scalar_subquery()
+        .label("step_of"),
+    ).join_from(Run, Terms)
 
 
 def is_approver(by: Actor, environments: Sequence[str]) -> bool:
@@ -47,7 +55,7 @@ def is_approver(by: Actor, environments: Sequence[str]) -> bool:
 
 def requests(*where: sa.ColumnElement[bool], stage: Stage | None = None) -> list[Request]:
     """Oldest first."""
-    rows = db.session.execute(_ROWS.where(*where).order_by(Terms.age, Run.id)).all()
+    rows = db.session.execute(_rows().where(*where).order_by(Terms.age, Run.id)).all()
     return [_request(row, stage) for row in rows]
 
 

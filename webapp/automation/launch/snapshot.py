@@ -128,4 +128,5 @@ def changed_host(dry_run_id: int, among: Sequence[str] | None) -> tuple[int, str
         listed = sa.func.json_each(sa.literal(list(among), sa.JSON)).table_valued("value")
         changed = changed.where(RunHost.host.in_(sa.select(listed.c.value)))
     with seeing_everything():
-        return db.session.execute(changed.order_by(HostVisit.run_id.desc())).tuples().first()
+        found = db.session.execute(changed.order_by(HostVisit.run_id.desc())).first()
+    return (found[0], found[1]) if found else None
