@@ -64,6 +64,8 @@ def test_an_instance_that_a_release_stored_opens_whole(new_server, name):
         check_the_pipeline(server)
         check_the_tree(server)
         check_the_managed_template(server)
+    if name not in (*FIRST_STORED, "298d839"):
+        check_the_kept_secrets(server)
 
 
 def check_the_environment(server):
@@ -93,6 +95,14 @@ def check_the_pipeline(server):
     assert pipeline.wait()["status"] == "successful"
     assert step.returned("msg") == ["secret-token reraeB"]
     assert "nekot-terces" not in json.dumps([pipeline, step.refresh(), pipeline.log()])
+
+
+def check_the_kept_secrets(server):
+    (stored,) = server.all_of("/runs", template="keeps")
+    (said,) = Run(server, stored).returned("msg")
+
+    assert said.startswith("secret-pin secret-file ")
+    assert run_of(server.run(template="flow"), "keep").returned("msg") == [said]
 
 
 def check_the_tree(server):

@@ -65,6 +65,27 @@ LATER_THINGS = {
         "survey": [TOKEN],
     },
 }
+_KEPT = "[pin, lookup('file', lookup('env', 'CONFIG')), lookup('password', 'credentials/db')]"
+SHOW_KEPT = {"debug": {"msg": f"{{{{ {_KEPT} | map('reverse') | join(' ') }}}}"}}
+NEWEST_THINGS = {
+    "/credentials/cloud": {"vars": {"pin": "nip-terces"}, "files": {"CONFIG": "elif-terces"}},
+    "/templates/keeps": {
+        "title": "Keep (all)",
+        "run": {"hosts": "localhost", "tasks": [SHOW_KEPT], "credential": "cloud"},
+        "launchers": ["viewer"],
+    },
+    "/templates/flow": {
+        "steps": [
+            {"name": "keep", "template": "keeps", "all_variables": True},
+            {"name": "go", "approval": True, "edges": {"keep": "failure"}},
+        ]
+    },
+    "/schedules/fortnightly": {
+        "template": "keeps",
+        "rrule": "DTSTART:20260105T030000Z RRULE:FREQ=WEEKLY;INTERVAL=2",
+        "enabled": False,
+    },
+}
 DRY_RUN, TREE_RUN, PIPELINE, BUILD_RUN = 5, 6, 7, 8
 CONFIG_URL = "file:///srv/git/ops.git"
 
@@ -102,6 +123,16 @@ def _fill_later(server):
     return _answers(server, [*paths, f"{build.path}/files", f"{pipeline.path}/steps"])
 
 
+def _fill_newest(server):
+    """What came with 0.5."""
+    for path, body in NEWEST_THINGS.items():
+        server.save(path, **body)
+    flow = server.run(template="flow")
+    assert flow["status"] == "successful"
+    kept = run_of(flow, "keep")
+    return _answers(server, [*NEWEST_THINGS, f"{flow.path}/steps", kept.path])
+
+
 def fill(server):
     """Return what the API answers about everything that has come to rest."""
     for path, body in THINGS.items():
@@ -117,7 +148,7 @@ def fill(server):
     in_flight.wait_for(status="waiting")
     server.start(template="check").wait_for(reason="hosts_busy")
     server.start(template="guarded")
-    answers |= _fill_later(server)
+    answers |= _fill_later(server) | _fill_newest(server)
     worker = server.worker_of(in_flight)
     server.down()
     RunDir(server.instance / "runs" / str(in_flight["id"])).answer(in_flight["prompt"]["id"], "")
