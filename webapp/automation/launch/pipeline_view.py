@@ -19,7 +19,7 @@ from webapp.runs.steps import steps_of
 
 
 class WholeStepOut(StepOut):
-    template: str | None
+    template: str = Field(description="Empty for a step that only waits, or is a group.")
     inventory: str | None = Field(description="The one that the step chooses.")
     environment: str | None
     needs: list[str] = Field(description="Those that you may see.")
@@ -52,6 +52,7 @@ def show_steps(pipeline: Run) -> list[WholeStepOut]:
 def _show(step: Step, seen: set[str]) -> WholeStepOut:
     fields = {name: getattr(step, name) for name in _OF_STEP}
     fields |= {"kept": step.is_kept, "needs": [name for name in step.needs if name in seen]}
+    fields["template"] = step.template or ""
     fields["edges"] = step.edges and {k: v for k, v in step.edges.items() if k in seen}
     fields["group_of"] = step.group_of and [name for name in step.group_of if name in seen]
     if run := db.session.get(Run, step.run_id or 0, populate_existing=True):

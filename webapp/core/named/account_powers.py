@@ -61,6 +61,6 @@ def refuse_editors_things(used: Iterable[str]) -> None:
 
 def serves_unsandboxed(path: str) -> bool:
     templates = KINDS["templates"].__table__.c
-    is_let_out = sa.func.json_extract(templates.masked, "$.run.sandbox") == 0
+    is_let_out = sa.func.json_extract(templates.shown, "$.run.sandbox") == 0
     names = db.session.scalars(sa.select(templates.name).where(is_let_out))
     return path in with_all_they_use(f"templates/{name}" for name in names)
