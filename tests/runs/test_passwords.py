@@ -138,6 +138,17 @@ def test_a_playbook_can_rotate_it(server, save_project, project, tmp_path, kind)
     assert previous["password"] == "by-hand"
 
 
+def test_an_edited_one_is_kept_though_the_run_is_canceled(server, project, gate):
+    tasks = [{"debug": looking_up("'db'")["args"]}, {"raw": "echo by-hand > db"}, gate.task]
+    run = server.start(project=project, hosts="localhost", tasks=tasks)
+    gate.wait_until_reached()
+
+    expect(run.post("cancel"), 202)
+
+    assert run.wait()["status"] == "canceled"
+    assert server.get(f"/projects/{project}/passwords/db").json()["password"] == "by-hand"
+
+
 def test_a_file_elsewhere_is_replaced_too_and_one_that_differs_is_refused(
     server, project, tmp_path, gate
 ):

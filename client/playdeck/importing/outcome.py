@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum
 from typing import Any
+from unicodedata import normalize
 
 from playdeck.formats.vaulted import UNSAFE_KEY
 
@@ -105,7 +106,9 @@ class Outcome:
 
 
 def as_name(title: str) -> str:
-    return re.sub(r"[^\w.@+]+", "-", title.lower())[:90].strip(".@+-") or "unnamed"
+    return (
+        re.sub(r"[^\w.@+]+", "-", normalize("NFC", title).lower())[:90].strip(".@+-") or "unnamed"
+    )
 
 
 def one_line(text: Any) -> str:

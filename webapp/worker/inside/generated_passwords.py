@@ -24,6 +24,11 @@ def install(job: Job, directory: RunDir, scratch: Scratch) -> None:
     files.lay_out()
     atexit.register(files.clear_away)
 
+    @around(Change.HOSTS_OF_A_TASK)
+    def next_tasks(original: Any, *arguments: Any) -> Any:
+        files.tell_of_edits()
+        return original(*arguments)
+
     @around(Change.GENERATED_PASSWORDS)
     def initialize(original: Any, lookup: Any, *arguments: Any, **keywords: Any) -> None:
         original(lookup, *arguments, **keywords)

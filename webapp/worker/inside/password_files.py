@@ -71,6 +71,14 @@ class Files:
                     if _is_same(_read(path), own.kept[name]):
                         self._note(path, File(place.project, name, str(path), own.kept[name]))
 
+    def tell_of_edits(self) -> None:
+        """Before the next task gives one to a host, since the run may be stopped at any time."""
+        for note in self._notes.glob("*.json"):
+            file = File(*json.loads(note.read_text()))
+            with suppress(OSError):
+                if (content := _read(Path(file.path))) and content != file.content:
+                    self.close(file, [])
+
     def clear_away(self) -> None:
         """What is left would be named among the files that the run has lost."""
         for note in self._notes.glob("*.json"):
