@@ -8,8 +8,6 @@ from tests.support.buttons import DO_NOTHING, unique
 from tests.support.users import PASSWORD, new_user
 from tests.support.visitor import Visitor
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def server(module_server):
@@ -40,6 +38,7 @@ def token_roles(visitor):
     return re.findall(r'<option value="(viewer|operator|editor|admin)"', page)
 
 
+@pytest.mark.slow
 def test_a_server_without_environments_shows_nothing_of_them(new_server, signed_in):
     server = new_server(max_runs=0).up()
     server.save("/inventories/web", inventory=["web1"])

@@ -28,9 +28,15 @@ from webapp.runs.models import Result, Run
 
 OUTSIDERS = ["an outsider", "a limited token"]
 MEMBERS = ["a viewer", "an operator", "an editor", "an approver"]
-everybody = pytest.mark.parametrize("who", OUTSIDERS + MEMBERS)
-non_admins = pytest.mark.parametrize("who", ["an outsider", *MEMBERS])
-pytestmark = pytest.mark.slow
+
+
+def _as(*users):
+    """Each one's walk is slow, so `scripts/test` takes only the first."""
+    later = (pytest.param(each, marks=pytest.mark.slow) for each in users[1:])
+    return pytest.mark.parametrize("who", [users[0], *later])
+
+
+everybody, non_admins = _as(*OUTSIDERS, *MEMBERS), _as("an outsider", *MEMBERS)
 
 
 class Answer(NamedTuple):

@@ -1,6 +1,7 @@
 import uuid
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, follow_folded
@@ -8,6 +9,7 @@ from tests.support.client import Client
 from tests.support.users import PASSWORD
 
 
+@pytest.mark.slow
 def test_an_admin_invites_a_colleague_who_makes_a_token_and_is_later_disabled(
     server, page, new_visit
 ):

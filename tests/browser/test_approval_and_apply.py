@@ -20,8 +20,6 @@ from tests.support.client import Run
 from tests.support.git import Repository
 from tests.support.team import WRITE_VERSION, Stage, waiting_apply
 
-pytestmark = pytest.mark.slow
-
 RESTART = {"name": "Restart the shop", "command": "true"}
 SITE = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [*WRITE_VERSION, RESTART]}])
 
@@ -53,6 +51,7 @@ def shown_run(page, client):
     return Run(client, {"id": int(re.search(r"/runs/(\d+)", page.url)[1])}).refresh()
 
 
+@pytest.mark.slow
 def test_a_launch_is_a_dry_run_whose_apply_is_reviewed_and_approved(server, page_of, tmp_path):
     stage, code = Stage(server, tmp_path), Repository(tmp_path / "code", {"site.yml": SITE})
     server.save(f"/projects/{stage.name}", git_url=code.url)
@@ -90,6 +89,7 @@ def test_a_launch_is_a_dry_run_whose_apply_is_reviewed_and_approved(server, page
     assert stage.versions() == {"web1": "2", "web2": "2"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_is_applied_from_its_pages_now_or_later(server, page_of, tmp_path):
     stage = Stage(server, tmp_path)
     stage.save_template()
@@ -118,6 +118,7 @@ def test_a_dry_run_is_applied_from_its_pages_now_or_later(server, page_of, tmp_p
     expect(dev.locator("#run-outcome")).to_contain_text("It was superseded by")
 
 
+@pytest.mark.slow
 def test_a_request_that_is_superseded_loses_its_buttons(server, page_of, tmp_path):
     stage = Stage(server, tmp_path, approval=True)
     stage.save_template()
@@ -138,6 +139,7 @@ def test_a_request_that_is_superseded_loses_its_buttons(server, page_of, tmp_pat
     check(boss)
 
 
+@pytest.mark.slow
 def test_a_save_asks_before_it_cancels_a_request(server, page_of, tmp_path):
     stage = Stage(server, tmp_path, approval=True, dry_run_first=True)
     stage.save_template()
@@ -155,6 +157,7 @@ def test_a_save_asks_before_it_cancels_a_request(server, page_of, tmp_path):
     assert waiting.wait().outcome == ("canceled", "stale")
 
 
+@pytest.mark.slow
 def test_a_freeze_and_an_expiry_are_worded(server, page_of, tmp_path):
     stage = Stage(server, tmp_path, approval=True, dry_run_first=True)
     stage.save_template()
@@ -172,6 +175,7 @@ def test_a_freeze_and_an_expiry_are_worded(server, page_of, tmp_path):
     assert "Black Friday" not in page_of(Stage(server, tmp_path).dev).content()
 
 
+@pytest.mark.slow
 def test_run_again_asks_when_the_template_now_leads_elsewhere(server, page_of, tmp_path):
     staging, production = Stage(server, tmp_path), Stage(server, tmp_path)
     production.change(members={staging.dev.name: "operator"})

@@ -100,6 +100,7 @@ def test_a_new_schedule_is_in_the_readers_zone_and_takes_a_rule(browser, server)
     visit.close()
 
 
+@pytest.mark.slow
 def test_the_launch_page_offers_the_chosen_inventorys_hosts(page, server):
     names = [server.save(f"/inventories/{unique(n)}", inventory=[f"{n}1"])["name"] for n in "ab"]
     survey = [

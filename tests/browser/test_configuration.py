@@ -4,14 +4,13 @@ from playwright.sync_api import expect
 from tests.support.browser import check_accessibility, check_fits, press
 from tests.support.configuration import MASK, PING, Configured, unique
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def server(module_server):
     return module_server
 
 
+@pytest.mark.slow
 def test_from_a_url_to_managed_things_and_a_bad_file(any_page, server, tmp_path):
     page, n = any_page, unique()
     document = {

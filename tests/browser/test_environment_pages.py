@@ -8,8 +8,6 @@ from tests.support.buttons import DO_NOTHING, unique
 from tests.support.light_server import LightServer
 from tests.support.users import new_user
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def idle(tmp_path_factory):
@@ -52,6 +50,7 @@ def started_run(server, page):
     return server.get(page.url.removeprefix(server.url)).json()
 
 
+@pytest.mark.slow
 def test_an_admin_makes_one_and_its_member_reads_it(idle, page_of):
     name, ana, page = unique("prod"), new_user(idle, "viewer").name, page_of("admin")
     member = page_of(ana)
@@ -101,6 +100,7 @@ def test_an_admin_makes_one_and_its_member_reads_it(idle, page_of):
     look(member)
 
 
+@pytest.mark.slow
 def test_the_launch_page_says_what_each_choice_leads_to(idle, page_of):
     dev, boss, name = new_user(idle, "viewer").name, new_user(idle, "viewer").name, unique("deploy")
     launches = {"members": {dev: "operator"}}
@@ -139,6 +139,7 @@ def test_the_launch_page_says_what_each_choice_leads_to(idle, page_of):
     assert (run["environment"], run["not_before"][:16]) == (staging, "2090-01-01T00:00")
 
 
+@pytest.mark.slow
 def test_an_editor_of_one_environment_works_there(idle, page_of):
     lead, name = new_user(idle, "viewer").name, unique("own")
     prod = place(idle, "prod", members={lead: "editor"}, approvers=["admin"])
@@ -187,6 +188,7 @@ def test_an_editor_of_one_environment_works_there(idle, page_of):
     assert started_run(idle, page)["status"] == "waiting"
 
 
+@pytest.mark.slow
 def test_what_also_serves_another_environment_offers_no_change(idle, page_of):
     editor, name = new_user(idle, "editor").name, unique("shared")
     choices = [place(idle, "staging", members={editor: "editor"}), place(idle, "prod")]
@@ -208,6 +210,7 @@ def test_what_also_serves_another_environment_offers_no_change(idle, page_of):
     expect(page.locator(".heading .button")).to_have_text(["Schedule…"])
 
 
+@pytest.mark.slow
 def test_a_notification_says_what_it_tells_of_and_when_its_saver_is_gone(idle, page_of):
     saver, name = new_user(idle, "editor"), unique("chat")
     prod = place(idle, "prod", members={saver.name: "viewer"})
@@ -222,6 +225,7 @@ def test_a_notification_says_what_it_tells_of_and_when_its_saver_is_gone(idle, p
     expect(page.get_by_role("main")).to_contain_text("tells of no environment's runs")
 
 
+@pytest.mark.slow
 def test_the_audit_shows_each_changed_field_and_the_token(idle, page_of):
     path = f"templates/{unique('audited')}"
     for approval, text in ((True, "one"), (False, "<i>two")):
@@ -239,6 +243,7 @@ def test_the_audit_shows_each_changed_field_and_the_token(idle, page_of):
     look(page)
 
 
+@pytest.mark.slow
 def test_edit_and_run_drops_a_time_that_has_passed(idle, page_of):
     first, page = idle.start(**DO_NOTHING, not_before="2001-01-01T00:00:00Z"), page_of("admin")
     page.goto(f"runs/new?from={first['id']}")

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, field, follow_folded, press
@@ -92,6 +93,7 @@ def test_editing_an_inventory_keeps_the_secrets_that_it_does_not_show(page, serv
     assert (after["inventory"], after["credential"]) == (before["inventory"], before["credential"])
 
 
+@pytest.mark.slow
 def test_errors_show_at_their_fields_and_uploads_survive_them(page, server):
     play = "- hosts: all\n  gather_facts: false\n  tasks:\n    - debug: {var: day}\n"
     page.goto("runs/new")

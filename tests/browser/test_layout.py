@@ -7,8 +7,6 @@ from tests.support.browser import check_accessibility, check_fits, field, press
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.users import new_token
 
-pytestmark = pytest.mark.slow
-
 LISTS = ["credentials", "projects", "inventories", "templates", "schedules", "notifications"]
 
 
@@ -30,6 +28,7 @@ def long_name(server):
     return name
 
 
+@pytest.mark.slow
 def test_long_names_leave_every_page_within_the_screen(any_page, long_name):
     page = any_page
     lists = [f"{kind}?q={long_name}" for kind in (*LISTS, "users")]

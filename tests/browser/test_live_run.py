@@ -70,6 +70,7 @@ def test_the_log_follows_until_the_reader_scrolls_up(page, server, tmp_path, gat
     expect(page.locator(".line", has_text="PLAY RECAP")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_an_async_job_shows_its_state_after_its_run_has_ended(page, server, gate):
     job = {"name": "Slow job", "shell": f"{gate.command}; echo over", "async": 170, "poll": 0}
     run = server.start(hosts="localhost", tasks=[job])

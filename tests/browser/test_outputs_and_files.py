@@ -4,11 +4,10 @@ from playwright.sync_api import expect
 from tests.support.browser import check_accessibility, check_fits, field, press
 from tests.support.kept_files import shell
 
-pytestmark = pytest.mark.slow
-
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.slow
 def test_outputs_and_files_appear_when_a_watched_run_ends(any_page, server, gate):
     page = any_page
     tasks = [

@@ -18,8 +18,6 @@ from tests.support.pipelines import Works, run_of
 from tests.support.team import Stage
 from tests.support.users import new_user
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def works(server, tmp_path):
@@ -69,6 +67,7 @@ def approve(page, run_id):
     assert page.url.endswith(f"/runs/{run_id}")
 
 
+@pytest.mark.slow
 def test_a_release_is_built_launched_rolled_back_and_gone_on_with(
     server, works, any_page, new_visit
 ):
@@ -134,6 +133,7 @@ def test_a_release_is_built_launched_rolled_back_and_gone_on_with(
     assert works.done[-3:] == ["live 2.0", "rollback 2.0", "live 2.0"]
 
 
+@pytest.mark.slow
 def test_a_moved_step_runs_where_it_stands_and_keeps_its_secrets(server, works, page):
     template = works.template("use", [{"name": "key", "type": "secret"}])
     name = works.pipeline(
@@ -154,6 +154,7 @@ def test_a_moved_step_runs_where_it_stands_and_keeps_its_secrets(server, works, 
     assert works.done == ["use secret-a", "use secret-c", "use secret-b"]
 
 
+@pytest.mark.slow
 def test_errors_show_at_their_step_and_nothing_typed_is_lost(server, works, page):
     picky = works.template("picky", [{"name": "size", "pattern": "[0-9]+"}])
     name = works.pipeline(works.step("a"), works.step("b"), works.step("c"))
@@ -185,6 +186,7 @@ def test_errors_show_at_their_step_and_nothing_typed_is_lost(server, works, page
     assert works.done == ["a", "c", "picky 7"]
 
 
+@pytest.mark.slow
 def test_a_pipeline_of_the_most_steps_is_saved_through_its_form(server, page):
     template = new_template(server, survey=[{"name": f"q{each}"} for each in range(10)])
     steps = [{"name": f"step {each}", "template": template} for each in range(100)]
@@ -196,6 +198,7 @@ def test_a_pipeline_of_the_most_steps_is_saved_through_its_form(server, page):
     assert server.get(f"/templates/{name}").json()["steps"] == steps
 
 
+@pytest.mark.slow
 def test_edges_are_chosen_and_follow_a_renamed_step(server, page, works):
     last = works.step("tell", edges={"build": "failure"})
     name = works.pipeline(works.step("build"), works.step("test"), last)
@@ -210,6 +213,7 @@ def test_edges_are_chosen_and_follow_a_renamed_step(server, page, works):
     assert saved["edges"] == {"make": "failure", "test": "always"}
 
 
+@pytest.mark.slow
 def test_lists_show_a_pipeline_once_and_still_find_its_steps(new_server, new_visit, tmp_path):
     server = new_server().up()
     works = Works(server, tmp_path)
@@ -241,6 +245,7 @@ def test_lists_show_a_pipeline_once_and_still_find_its_steps(new_server, new_vis
     expect(page.get_by_role("row", name="second")).to_contain_text("1 of 1 run")
 
 
+@pytest.mark.slow
 def test_a_pipeline_is_scheduled_waits_itself_and_is_canceled(server, works, page, new_visit):
     steps = works.step("a", ask=["check"], approval=True), works.step("b", ask=["check"])
     name = works.pipeline(*steps, approval=True, ask=["check", "name"], survey=[{"name": "note"}])
@@ -261,6 +266,7 @@ def test_a_pipeline_is_scheduled_waits_itself_and_is_canceled(server, works, pag
     expect_steps(page, a="canceled", b="skipped")
 
 
+@pytest.mark.slow
 def test_run_again_asks_first_if_a_step_leads_elsewhere(server, works, page):
     step = works.step("a")
     name = works.pipeline(step)
@@ -280,6 +286,7 @@ def test_run_again_asks_first_if_a_step_leads_elsewhere(server, works, page):
     expect(page.get_by_text("again after")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_approver_sees_and_decides_only_their_own_step(new_server, new_visit, tmp_path):
     server = new_server().up()
     works = Works(server, tmp_path)

@@ -31,8 +31,6 @@ from webapp.resources.credentials.store import credentials
 from webapp.resources.inventories.store import inventories
 from webapp.resources.projects.store import projects
 
-pytestmark = pytest.mark.slow
-
 STORES = [environments, credentials, projects, inventories, templates, schedules, notifications]
 SETS = ("ask", "on", "templates")
 DEFAULTS = {"text": "a", "textarea": "a\nb", "secret": "a-default", "integer": 1, "number": 0.5}
@@ -111,6 +109,7 @@ def stored(idle):
         db.engine.dispose()
 
 
+@pytest.mark.slow
 @MANY
 @given(asked=merged(run_requests(with_secrets=False), some(not_before=moments)))
 def test_edit_and_run_gives_the_same_request(idle, submit_untouched, asked):
@@ -121,6 +120,7 @@ def test_edit_and_run_gives_the_same_request(idle, submit_untouched, asked):
     assert expect(idle.get(again), 200)["request"] == first["request"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("store", "bodies"),
     [

@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 from tests.support.browser import check_fits, field, press
 from tests.support.buttons import unique
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_an_inventory_that_ansible_cannot_read_does_not_replace_one(any_page, server):
     page, name = any_page, unique("hosts")
     server.save(f"/inventories/{name}", inventory_text="web1\n")
@@ -58,6 +57,7 @@ def test_a_stale_form_does_not_enable_a_disabled_user(any_page, server):
     assert server.get(path).json()["disabled"]
 
 
+@pytest.mark.slow
 def test_a_refusal_has_no_words_of_the_validator_or_for_curl(any_page):
     page = any_page
     page.goto("runs/new")

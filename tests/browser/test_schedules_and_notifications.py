@@ -14,7 +14,7 @@ def test_a_schedule_is_made_with_its_survey_and_shows_its_next_times(server, pag
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Template").select_option(template)
     page.get_by_label("token").fill("a-secret")
-    page.get_by_label("Cron expression").fill("30 2 29 2 *")
+    page.get_by_label("Cron expression", exact=True).fill("30 2 29 2 *")
     page.get_by_label("Time zone").fill("Europe/Berlin")
 
     expect(page.locator("#times li").filter(has_text="02:30 CET")).to_have_count(5)

@@ -9,8 +9,6 @@ from tests.support.browser import check_accessibility, check_fits, field, press
 from tests.support.buttons import DO_NOTHING, new_template, unique
 from tests.support.client import Run
 
-pytestmark = pytest.mark.slow
-
 LONG = "W" * 80
 SURVEY = [
     {"name": "code", "required": True},
@@ -28,6 +26,7 @@ def started(page, server):
     return Run(server, {"id": int(page.url.rpartition("/")[2])}).refresh()
 
 
+@pytest.mark.slow
 def test_the_hosts_follow_a_pasted_playbook_and_its_variables(any_page):
     page, matching = any_page, any_page.locator("#matching")
     page.goto("runs/new")
@@ -49,6 +48,7 @@ def test_the_hosts_follow_a_pasted_playbook_and_its_variables(any_page):
     expect(page.locator("#form")).to_contain_text("1.10 is read as the number 1.1")
 
 
+@pytest.mark.slow
 def test_edit_and_run_changes_only_what_is_edited(any_page, server):
     page, login = any_page, server.save(f"/credentials/{unique('c')}", username="me")["name"]
     asked = {"module": "debug", "args": "msg=a\nverbosity=0", "hosts": ["localhost"]}
@@ -69,6 +69,7 @@ def test_edit_and_run_changes_only_what_is_edited(any_page, server):
     assert started(page, server)["request"] == first["request"] | {"check": True}
 
 
+@pytest.mark.slow
 def test_a_question_with_no_default_stays_unanswered(any_page, server):
     page = any_page
     name = server.save(f"/templates/{unique(LONG)}", run=RUN, survey=SURVEY, description=LONG)
@@ -88,6 +89,7 @@ def test_a_question_with_no_default_stays_unanswered(any_page, server):
     expect(page.locator("#notices")).to_contain_text("1.10 is read as the number 1.1")
 
 
+@pytest.mark.slow
 def test_a_schedule_follows_the_defaults_and_a_renamed_question_warns(any_page, server):
     page, name = any_page, unique(LONG)
     template = server.save(f"/templates/{unique(LONG)}", run=RUN, survey=SURVEY)["name"]
@@ -116,6 +118,7 @@ def test_a_schedule_follows_the_defaults_and_a_renamed_question_warns(any_page, 
     expect(page.locator("#answers")).to_contain_text("no longer asks for code")
 
 
+@pytest.mark.slow
 def test_a_template_is_copied_with_its_secrets_but_not_its_webhook(any_page, server):
     page, run = any_page, DO_NOTHING | {"secret_vars": {"token": "a-stored-secret"}}
     name = new_template(server, run, survey=SURVEY[1:], webhook={"secret": "s"})

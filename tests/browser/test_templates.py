@@ -96,7 +96,7 @@ def test_a_template_with_a_survey_and_a_webhook_is_built_in_the_form(server, pag
 
     assert server.get(f"/templates/{name}").json()["survey"] == [
         {"name": "first", "type": "choice", "choices": ["007", "b"], "default": "007"},
-        {"name": "second", "type": "text"},
+        {"name": "second"},
     ]
     body = push_payload("https://example.com/a.git", "a" * 40, "refs/heads/<other>")
     assert deliver(server, name, body, signed(body, secret)).status_code == 200

@@ -6,8 +6,6 @@ from tests.support.client import Run
 from tests.support.team import Stage
 from tests.support.trees import BASE, saying, start_tree
 
-pytestmark = pytest.mark.slow
-
 MARKUP = "roles/<img src=x onerror=alert(1)>/templates/" + "a-long-name-" * 6 + ".j2"
 
 
@@ -16,6 +14,7 @@ def server(module_server):
     return module_server
 
 
+@pytest.mark.slow
 def test_an_approver_sees_that_it_is_a_tree_and_what_is_only_claimed(any_page, server, tmp_path):
     page, stage, tree = any_page, Stage(server, tmp_path, approval=True), saying("hello")
     changes = [*BASE["changes"], {"path": MARKUP, "status": "added"}]
@@ -37,6 +36,7 @@ def test_an_approver_sees_that_it_is_a_tree_and_what_is_only_claimed(any_page, s
     run.post("cancel")
 
 
+@pytest.mark.slow
 def test_edit_and_run_keeps_the_tree(page, server):
     first = start_tree(server, saying("still mine")).wait()
     page.goto(f"/runs/{first['id']}")

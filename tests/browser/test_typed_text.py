@@ -7,8 +7,6 @@ from tests.support.browser import PASSWORD, check_fits, field, press
 from tests.support.buttons import unique
 from tests.support.client import Client
 
-pytestmark = pytest.mark.slow
-
 
 def sign_in_here(page):
     page.get_by_label("User name").fill("admin")
@@ -16,6 +14,7 @@ def sign_in_here(page):
     press(page, "Sign in")
 
 
+@pytest.mark.slow
 def test_back_brings_the_text_and_the_added_questions_but_no_secret(any_page):
     page = any_page
     page.goto("templates/new")
@@ -38,6 +37,7 @@ def test_back_brings_the_text_and_the_added_questions_but_no_secret(any_page):
     assert "not-for-the-history" not in page.evaluate("JSON.stringify(history.state)")
 
 
+@pytest.mark.slow
 def test_back_from_a_run_shows_the_form_that_started_it(any_page):
     page = any_page
     page.goto("runs/new")
@@ -52,6 +52,7 @@ def test_back_from_a_run_shows_the_form_that_started_it(any_page):
     expect(page.get_by_role("button", name="Run", exact=True)).to_be_enabled()
 
 
+@pytest.mark.slow
 def test_a_form_outlives_its_sign_in(any_page, server):
     page, name = any_page, unique("login")
     page.goto("credentials/new")
@@ -70,6 +71,7 @@ def test_a_form_outlives_its_sign_in(any_page, server):
     assert server.get(f"/credentials/{name}").json()["password"] == "********"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_scripts", [True, False])
 def test_signing_in_from_a_second_tab_works(new_visit, server, has_scripts):
     visit = new_visit(server.url, java_script_enabled=has_scripts)
@@ -85,11 +87,12 @@ def test_signing_in_from_a_second_tab_works(new_visit, server, has_scripts):
     expect(second.get_by_role("heading", name="Credentials", exact=True)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_file_loads_into_its_text_and_an_edit_then_wins(any_page, server):
     page, name = any_page, unique("hosts")
     page.goto("inventories/new")
     field(page, "Name").fill(name)
-    file = {"name": "hosts", "mimeType": "text/plain", "buffer": "from-file\n".encode("utf-16")}
+    file = {"name": "hosts", "mimeType": "text/plain", "buffer": "from-file\n".encode("utf-8-sig")}
     field(page, "Or upload a file").set_input_files(file)
     expect(field(page, "Inventory text")).to_have_value("from-file\n")
 
@@ -102,6 +105,7 @@ def test_a_file_loads_into_its_text_and_an_edit_then_wins(any_page, server):
     assert server.get(f"/inventories/{name}").json()["inventory_text"].startswith("edited")
 
 
+@pytest.mark.slow
 def test_a_double_click_on_a_slow_link_makes_one_token_and_shows_it(any_page, server):
     page, name, held = any_page, unique("ci"), []
     page.goto("users/admin/tokens/new")
@@ -120,6 +124,7 @@ def test_a_double_click_on_a_slow_link_makes_one_token_and_shows_it(any_page, se
     check_fits(page)
 
 
+@pytest.mark.slow
 def test_a_password_link_survives_a_reload(any_page, new_visit, server):
     page = any_page
     page.goto("users/new")

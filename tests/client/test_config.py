@@ -7,8 +7,6 @@ from tests.support.configuration import unique
 from tests.support.git import Repository
 from tests.support.shell import Shell
 
-pytestmark = pytest.mark.slow
-
 PLAY = "- hosts: all\n"
 
 
@@ -29,6 +27,7 @@ def test_diff_exits_by_what_it_finds(server, tmp_path):
     assert "\nLine 3, credentials.b: " in bad.stderr
 
 
+@pytest.mark.slow
 def test_init_writes_a_file_that_the_project_applies(new_server, tmp_path):
     server = new_server().up()
     files = {

@@ -5,8 +5,6 @@ import pytest
 from tests.support import kept_files
 from tests.support.shell import Shell
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def shell(server, tmp_path):

@@ -8,8 +8,6 @@ from tests.support.pipelines import Works
 from tests.support.shell import Shell, finished
 from tests.support.users import new_user
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def shell(server, tmp_path):
@@ -21,6 +19,7 @@ def works(server, tmp_path):
     return Works(server, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_pipeline_is_followed_listed_and_gone_on_with(server, shell, works, tmp_path):
     a = works.step("a", ["n"], first=[in_files("echo A > note")], approval=True)
     b = works.step("b", first=[in_files("echo B > note")])

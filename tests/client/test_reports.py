@@ -78,6 +78,7 @@ def test_the_history_from_a_terminal(shell, server, tmp_path):
     assert shell("changes", "--since", "soon").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_summary_keeps_a_hosts_text_in_code_and_says_what_it_left_out(server, tmp_path):
     large = {"copy": {"content": "line\n" * 2000, "dest": f"{tmp_path}/{{{{ 'file' }}}}"}}
     tasks = [*[large] * 11, {"command": "true"}, {"name": HOSTILE, "fail": {"msg": HOSTILE}}]

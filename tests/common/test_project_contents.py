@@ -19,7 +19,7 @@ INVENTORIES = {
     "lab.json": '{"web": {"hosts": {"web1": null}}}',
     "cloud.aws_ec2.yml": "plugin: amazon.aws.aws_ec2\n",
     "inventories/eu/hosts.yml": vaulted("all:\n", "password"),
-    "inventory/ask.py": "#!/usr/bin/env python\n",
+    "inventory/ask.py": "#!/usr/bin/env python\n# Takes --list\n",
 }
 NEITHER = {
     "tasks.yml": "- name: Add\n  add_host:\n    hosts: web\n",
@@ -31,6 +31,7 @@ NEITHER = {
     "VERSION": "1.0\n",
     "LICENSE": "Permission is granted.\n",
     "Makefile": "all:\n",
+    "inventory_helper.py": "#!/usr/bin/env python\n",
     "deploy.sh": "#!/bin/sh\n",
     "image": bytes(range(256)),
     "deep.yml": "hosts: " + "[" * 20_000,
@@ -42,7 +43,10 @@ NEITHER = {
 def found(tmp_path_factory):
     others = {"requirements.txt": "", "requirements-dev.txt": "", "infra/ansible.cfg": ""}
     files = PLAYBOOKS | INVENTORIES | NEITHER | others
-    return find_contents(write_files(tmp_path_factory.mktemp("project"), files))
+    folder = write_files(tmp_path_factory.mktemp("project"), files)
+    for script in ("inventory/ask.py", "inventory_helper.py"):
+        (folder / script).chmod(0o755)
+    return find_contents(folder)
 
 
 def test_playbooks_and_inventories_are_told_apart(found):

@@ -78,7 +78,7 @@ def test_small_requests_are_answered_while_a_large_one_is_read(holding):
 
 @pytest.mark.parametrize(
     ("tags", "cause"),
-    [(["t"] * 1_000_000, "at most 10000 items"), (["t" * 20] * 10_000, "130000 bytes at most")],
+    [(["t"] * 900_000, "at most 10000 items"), (["t" * 20] * 10_000, "130000 bytes at most")],
 )
 def test_more_tags_than_ansible_could_be_given_are_refused(holding, tags, cause):
     assert cause in holding.refusal(tags=tags, **PING)["tags"]

@@ -176,6 +176,7 @@ def test_git_and_galaxy_fetch_nothing_that_the_sandbox_hides(team):
     assert "in the sandbox" in by_git["message"] and "in the sandbox" in by_galaxy["message"]
 
 
+@pytest.mark.slow
 def test_what_production_writes_into_a_role_does_not_reach_staging(team):
     role = shutil.copytree(CASES / "writes-into-its-role", team.folder / "role")
     shutil.make_archive(role, "gztar", role.parent, role.name)

@@ -2,11 +2,13 @@ import re
 import subprocess
 
 import httpx
+import pytest
 
 from tests.support.client import Client, expect
 from tests.support.machine import BIN
 
 
+@pytest.mark.slow
 def test_plain_gunicorn_is_a_whole_server_with_a_first_admin(new_server):
     server = new_server(as_shipped=True, command=[BIN / "gunicorn", "wsgi:app"]).up()
 

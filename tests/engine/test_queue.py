@@ -50,6 +50,7 @@ def test_an_unanswered_prompt_times_out(server):
     assert run["prompt"] is None
 
 
+@pytest.mark.slow
 def test_an_exclusive_run_keeps_its_place_while_its_hosts_are_looked_up(new_server):
     server = new_server(max_runs=1).up()
 

@@ -9,8 +9,6 @@ from tests.support.client import expect
 from tests.support.release import server_from, unpack_release
 from tests.support.requests import local_hosts
 
-pytestmark = pytest.mark.slow
-
 
 def gather(server, folder, role, **arguments):
     """With a local fact, whose value the test chooses."""
@@ -26,6 +24,7 @@ def shown(server, name):
     return list(host["facts"].values())
 
 
+@pytest.mark.slow
 def test_a_filtered_gathering_keeps_the_other_facts(server, mishaps):
     filtered = mishaps.fleet.filtered
 
@@ -35,6 +34,7 @@ def test_a_filtered_gathering_keeps_the_other_facts(server, mishaps):
     assert gathered["facts"]["ansible_kernel"] == platform.release()
 
 
+@pytest.mark.slow
 def test_deleting_a_gathering_brings_back_the_values_before_it(server, tmp_path):
     first = gather(server, tmp_path, "web")
     second = gather(server, tmp_path, "db", filter="ansible_local")
@@ -49,6 +49,7 @@ def test_deleting_a_gathering_brings_back_the_values_before_it(server, tmp_path)
     assert server.sql("SELECT 1 FROM host_facts WHERE host = ?", tmp_path.name) == []
 
 
+@pytest.mark.slow
 def test_facts_and_failures_that_a_release_stored_show(tmp_path, new_server):
     old = server_from(unpack_release("1deffd7", tmp_path / "code"), tmp_path / "old")
     try:

@@ -77,6 +77,7 @@ def test_every_hit_in_a_run_can_be_listed(server, shop):
     expect(server.get(f"{shop.bad.path}/hits", params={"q": " "}), 422)
 
 
+@pytest.mark.slow
 def test_a_run_is_found_while_queued_and_live_and_not_once_deleted(server, gate):
     name, word, last = (uuid.uuid4().hex for _ in range(3))
     tasks = [

@@ -8,9 +8,8 @@ from tests.support.release import server_from, unpack_release
 from tests.support.team import Stage, apply
 from tests.support.users import new_user
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_decisions_waiting_copies_and_savers_outlive_the_upgrade(tmp_path, new_server):
     playbook = tmp_path / "site" / "site.yml"
     playbook.parent.mkdir()
@@ -60,6 +59,7 @@ def test_decisions_waiting_copies_and_savers_outlive_the_upgrade(tmp_path, new_s
             assert (private["id"] in told_of) == is_told
 
 
+@pytest.mark.slow
 def test_a_dry_run_is_applied_after_a_new_key_and_a_restore(tmp_path, new_server):
     server, restored, archive = new_server().up(), new_server(), tmp_path / "backup.tar.gz"
     stage = Stage(server, tmp_path, hosts=["web1"])

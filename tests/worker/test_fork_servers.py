@@ -93,6 +93,7 @@ def test_nothing_else_passes_from_one_run_to_the_next(server):
     assert len({each["task_id"] for run in runs for each in run.results()}) == 8
 
 
+@pytest.mark.slow
 def test_each_run_gets_its_own_paths_from_one_fork_server(new_server, tmp_path):
     server = new_server().up()
     config = "[defaults]\ninventory = hosts\nroles_path = ../own\nlibrary = modules\n"

@@ -48,6 +48,7 @@ def test_a_playbook_cannot_reach_the_servers_files_or_another_runs(server):
     expect(other.post("cancel"), 202)
 
 
+@pytest.mark.slow
 def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
     run = server.start(
         hosts="all",
@@ -68,6 +69,7 @@ def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
     assert f":{sshd.port}" in (server.instance / "known_hosts").read_text()
 
 
+@pytest.mark.slow
 def test_a_local_async_job_outlives_its_sandbox(server):
     detached = {"module": "shell", "args": "sleep 2; echo done", "async": 60, "poll": 0}
     run = server.run(hosts="localhost", **detached)

@@ -10,8 +10,6 @@ from tests.support.git import vaulted
 from tests.support.users import new_token, new_user
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.slow
-
 
 def described(name, description, **more):
     return {"templates": {name: {"run": PING, "description": description} | more}}
@@ -21,6 +19,7 @@ def description_of(server, name):
     return server.get(f"/templates/{name}").json().get("description")
 
 
+@pytest.mark.slow
 def test_the_file_makes_changes_and_removes_things_that_nothing_else_may_edit(server, tmp_path):
     n = unique()
     schedules = {"schedules": {n: {"template": n, "cron": "@yearly"}}}
@@ -53,6 +52,7 @@ def test_the_file_makes_changes_and_removes_things_that_nothing_else_may_edit(se
     assert server.get(f"/templates/{n}").json()["managed_by"] is None
 
 
+@pytest.mark.slow
 def test_a_project_that_is_out_of_sight_is_not_named_by_its_things(new_server, tmp_path):
     server = new_server().up()
     n, outsider = unique(), new_user(server, "editor")
@@ -75,6 +75,7 @@ def test_a_project_that_is_out_of_sight_is_not_named_by_its_things(new_server, t
     assert applied(outsider, described(n, "one", managed_by=MASK)) == {}
 
 
+@pytest.mark.slow
 def test_a_bad_file_leaves_the_last_good_set_up(server, tmp_path):
     n = unique()
     project = Configured(server, tmp_path, described(n, "good"))
@@ -181,6 +182,7 @@ def test_a_push_is_applied_before_its_launch_and_a_late_one_takes_nothing_back(s
     assert description_of(server, n) == "three"
 
 
+@pytest.mark.slow
 def test_a_runs_fetch_applies_only_the_projects_own_ref(server, tmp_path):
     n = unique()
     project = Configured(server, tmp_path, described(n, "one"))
@@ -202,6 +204,7 @@ def test_a_runs_fetch_applies_only_the_projects_own_ref(server, tmp_path):
     assert [each["description"]["to"] for each in changes] == ["three", "two", "one"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", [{"ref": "main"}, {"directory": "."}, {"config": "./playdeck.yml"}]
 )
@@ -247,6 +250,7 @@ def test_the_file_has_its_users_present_rights_and_their_tokens_limit(server, tm
     assert project.sync() is None
 
 
+@pytest.mark.slow
 def test_an_export_rebuilds_a_server_whose_project_manages_things(new_server, tmp_path):
     first, second = new_server().up(), new_server().up()
     project = Configured(first, tmp_path, described("deploy", "one"))

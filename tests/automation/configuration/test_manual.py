@@ -8,8 +8,6 @@ import yaml
 from tests.support.git import Repository
 from tests.support.shell import Shell, commands_in
 
-pytestmark = pytest.mark.slow
-
 BUILD = """\
 - hosts: localhost
   gather_facts: false
@@ -22,6 +20,7 @@ DEPLOY = """\
 """
 
 
+@pytest.mark.slow
 def test_from_an_empty_server_to_a_deploy(new_server, sshd, tmp_path):
     server = new_server().up()
     files = {"build.yml": BUILD, "deploy.yml": DEPLOY}

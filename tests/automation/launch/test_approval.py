@@ -87,6 +87,7 @@ def test_runs_that_wait_count_towards_the_queues_limit(tmp_path):
     assert statuses == [202, 429]
 
 
+@pytest.mark.slow
 def test_a_folder_project_runs_as_it_was_at_the_launch(server, editor, tmp_path):
     marker = unique("marker")
     folder = write_files(tmp_path / "ops", {"plays/real.yml": OLD, marker: ""})

@@ -55,6 +55,7 @@ def test_approving_another_ref_says_nothing_of_the_one_that_an_editor_has_chosen
     assert stage.dev.start(template=stage.name).outcome == WAITS
 
 
+@pytest.mark.slow
 def test_an_editors_change_to_what_the_template_uses_holds_a_pipelines_step(stage):
     steps = [{"name": "deploy", "template": stage.name}]
     stage.server.save(f"/templates/{stage.name}-release", steps=steps)

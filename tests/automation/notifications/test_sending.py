@@ -53,6 +53,7 @@ def test_a_receiver_that_hangs_delays_no_run_and_no_other_notification(server, r
         assert server.all_of(f"{path}/deliveries")[0]["status"] == "pending"
 
 
+@pytest.mark.slow
 def test_a_message_outlives_a_killed_server(new_server, receiver):
     own = new_server(max_runs=0).up()
     own.save("/notifications/all", url=receiver.url, on=["canceled"])

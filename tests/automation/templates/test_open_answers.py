@@ -81,6 +81,7 @@ def test_choices_come_from_the_inventory_and_are_checked(server):
     assert server.run(template=name, extra_vars={"host": ["web3"]}).returned("msg") == [["web3"]]
 
 
+@pytest.mark.slow
 def test_choices_show_nothing_of_another_environment(module_server, tmp_path):
     server = module_server
     prod, staging = Stage(server, tmp_path, hosts=["prod1"]), Stage(server, tmp_path, hosts=["s1"])

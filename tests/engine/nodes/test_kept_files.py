@@ -6,9 +6,8 @@ import pytest
 from tests.support.git import Repository
 from tests.support.kept_files import contents, shell
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_outputs_variables_and_large_files_come_back_from_a_node(cluster, tmp_path):
     large = os.urandom(6_000_000)  # Several times what the broker may hold at once.
     tasks = [

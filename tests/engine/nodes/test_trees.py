@@ -1,9 +1,5 @@
-import pytest
-
 from tests.support.client import expect
 from tests.support.trees import SAYS, archive, link, send, start_tree
-
-pytestmark = pytest.mark.slow
 
 
 def test_a_tree_goes_to_a_node_unchanged(cluster):

@@ -47,6 +47,7 @@ def all_stored(server):
     return b"".join([*texts, *files_under(server.instance).values(), server.log_file.read_bytes()])
 
 
+@pytest.mark.slow
 def test_every_secret_field_can_come_from_a_store_and_none_is_kept(server, sshd, gate, tmp_path):
     key = make_key(tmp_path / "key", passphrase="Qz9-phrase")
     sshd.authorize(tmp_path / "key")

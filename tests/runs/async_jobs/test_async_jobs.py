@@ -15,6 +15,7 @@ def jobs_of(run, status=200, **query):
     return expect(run.client.get(f"{run.path}/async-jobs", params=query), status)["items"]
 
 
+@pytest.mark.slow
 def test_a_detached_jobs_output_arrives_by_itself(server):
     run = server.run(**json.loads((SAMPLES / "detached-command.json").read_text()))
 
@@ -25,6 +26,7 @@ def test_a_detached_jobs_output_arrives_by_itself(server):
     assert run.refresh()["async_jobs"] == {"running": 0, "finished": 1, "failed": 0, "lost": 0}
 
 
+@pytest.mark.slow
 def test_a_job_that_the_playbook_waited_for_shows_its_retries_and_is_not_polled(server):
     run = server.run(
         plays=(SAMPLES / "start-then-wait.yml").read_text(), inventory=local_hosts("a")

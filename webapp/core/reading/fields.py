@@ -185,6 +185,7 @@ def _message(detail: Any) -> str:
         code = f"string_{code}"
     if facts.get("min_length") == 1:
         return "Fill this in." if code == "string_too_short" else "Give at least one."
+    facts = {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in facts.items()}
     wanted = _WANTED.get(code) or _WANTED.get(code.partition("_")[0])
     return f"Give {wanted.format(**facts)}." if wanted else f"{detail['msg'].removesuffix('.')}."
 

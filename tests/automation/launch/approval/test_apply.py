@@ -236,6 +236,7 @@ def test_an_old_dry_run_cannot_be_applied(new_stage):
     wait_for(lambda: "too old: it ended over 1 second ago" in conflict(dry.post("apply")))
 
 
+@pytest.mark.slow
 def test_dry_run_first_needs_no_approval_but_its_apply_does(new_stage):
     stage = new_stage(dry_run_first=True, approval=True)
 

@@ -8,8 +8,6 @@ from tests.support.client import Run
 from tests.support.shell import Shell, finished
 from tests.support.team import waiting_apply
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def shell_of(server, tmp_path):
@@ -21,6 +19,7 @@ def waiting_in(process, stage):
     return Run(stage.dev, {"id": int(line.split()[1])})
 
 
+@pytest.mark.slow
 def test_a_dry_run_that_goes_first_is_not_taken_for_the_deploy(new_stage, shell_of):
     stage = new_stage(approval=True, dry_run_first=True)
     dev, boss = shell_of(stage.dev), shell_of(stage.boss)
@@ -35,6 +34,7 @@ def test_a_dry_run_that_goes_first_is_not_taken_for_the_deploy(new_stage, shell_
     assert (later.returncode, f"Its apply is run {real['id']}" in later.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_an_interrupt_cancels_the_apply(new_stage, shell_of):
     stage = new_stage(approval=True, dry_run_first=True)
     process = shell_of(stage.dev).start("run", "--template", stage.name)
@@ -45,6 +45,7 @@ def test_an_interrupt_cancels_the_apply(new_stage, shell_of):
     assert (finished(process).returncode, real.wait().outcome) == (130, ("canceled", "user"))
 
 
+@pytest.mark.slow
 def test_a_refused_apply_is_a_failure(new_stage, shell_of):
     stage = new_stage(dry_run_first=True, frozen={"reason": "Black Friday"})
 
@@ -54,6 +55,7 @@ def test_a_refused_apply_is_a_failure(new_stage, shell_of):
     assert "was not applied" in done.stderr and "Black Friday" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_time_is_the_clients_own_and_a_choice_is_no_file(new_stage, shell_of):
     stage = new_stage(approval=True, dry_run_first=True)
     run = {"module": "ping", "hosts": "all"}

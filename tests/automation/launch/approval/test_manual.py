@@ -9,9 +9,8 @@ import pytest
 from tests.support.machine import BIN, program
 from tests.support.shell import Shell, commands_in
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_the_example_deploys_to_staging_and_after_approval_to_production(server, tmp_path):
     program("curl"), program("jq")
     env = Shell(tmp_path, server.url, server.token).env

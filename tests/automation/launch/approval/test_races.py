@@ -8,14 +8,13 @@ import pytest
 from tests.support.client import expect
 from tests.support.team import waiting_apply
 
-pytestmark = pytest.mark.slow
-
 
 def together(*actions):
     with ThreadPoolExecutor(len(actions)) as pool:
         return [each.result() for each in [pool.submit(action) for action in actions]]
 
 
+@pytest.mark.slow
 def test_of_many_decisions_one_counts(server, new_stage):
     stage = new_stage(approval=True)
     run = stage.deploy()
@@ -28,6 +27,7 @@ def test_of_many_decisions_one_counts(server, new_stage):
     assert len(run.wait()["decisions"]) == 1
 
 
+@pytest.mark.slow
 def test_of_many_applies_one_is_launched(server, new_stage):
     stage = new_stage()
     dry = stage.deploy(check=True).wait()
@@ -41,6 +41,7 @@ def test_of_many_applies_one_is_launched(server, new_stage):
     )
 
 
+@pytest.mark.slow
 def test_of_two_applies_on_the_same_hosts_the_second_goes_stale(new_stage):
     stage = new_stage(dry_run_first=True, approval=True)
     runs = [waiting_apply(stage.deploy(version)) for version in "12"]
@@ -53,6 +54,7 @@ def test_of_two_applies_on_the_same_hosts_the_second_goes_stale(new_stage):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attempt", range(4))
 def test_a_run_that_is_approved_beside_a_freeze_never_starts_after_it(server, new_stage, attempt):
     stage = new_stage(approval=True)
@@ -67,6 +69,7 @@ def test_a_run_that_is_approved_beside_a_freeze_never_starts_after_it(server, ne
     assert started_by_then or run.outcome == ("queued", "frozen")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attempt", range(3))
 def test_an_apply_that_is_approved_beside_an_edit_never_starts_after_it(server, new_stage, attempt):
     stage = new_stage(dry_run_first=True, approval=True)
@@ -80,6 +83,7 @@ def test_an_apply_that_is_approved_beside_an_edit_never_starts_after_it(server, 
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["running", "successful"])
 def test_a_kill_between_a_dry_run_and_its_apply_launches_it_once(new_server, new_stage, moment):
     server = new_server().up()

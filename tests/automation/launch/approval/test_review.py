@@ -12,8 +12,6 @@ from tests.support.team import WRITE_VERSION, apply, conflict
 from tests.support.users import PASSWORD
 from tests.support.visitor import Visitor
 
-pytestmark = pytest.mark.slow
-
 SITE = json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [{"debug": None}]}])
 
 
@@ -41,6 +39,7 @@ def use_git(stage, folder):
     return code
 
 
+@pytest.mark.slow
 def test_hosts_with_the_same_change_are_together(new_stage, visitor, tmp_path):
     stage = new_stage(hosts=[f"web{n}" for n in range(1, 13)])
     (source := tmp_path / "site.j2").write_text("name {{ inventory_hostname }}\n")
@@ -61,6 +60,7 @@ def test_hosts_with_the_same_change_are_together(new_stage, visitor, tmp_path):
     assert shown.index("+2") < shown.index("-odd")
 
 
+@pytest.mark.slow
 def test_commits_are_told_forwards_backwards_or_not_at_all(server, new_stage, visitor, tmp_path):
     stage = new_stage(approval=True)
     code, boss = use_git(stage, tmp_path), visitor(stage.boss)
@@ -84,6 +84,7 @@ def test_commits_are_told_forwards_backwards_or_not_at_all(server, new_stage, vi
     assert "cannot be told" in told(back)
 
 
+@pytest.mark.slow
 def test_listing_hosts_loads_no_code_that_waits_for_approval(new_stage, visitor, tmp_path):
     stage, mark = new_stage(approval=True), tmp_path / "loaded"
     code, boss = use_git(stage, tmp_path), visitor(stage.boss)
@@ -102,6 +103,7 @@ def test_listing_hosts_loads_no_code_that_waits_for_approval(new_stage, visitor,
     assert not mark.exists()
 
 
+@pytest.mark.slow
 def test_an_apply_lists_what_its_dry_run_did_not_foresee(new_stage):
     stage = new_stage(hosts=["web1", "web2", "web3"])
     tasks = [
@@ -129,6 +131,7 @@ def test_an_apply_lists_what_its_dry_run_did_not_foresee(new_stage):
     assert "has been deleted" in conflict(stage.dev.get(f"{real.path}/surprises"))
 
 
+@pytest.mark.slow
 def test_run_again_asks_only_if_an_edit_brings_other_hosts(new_stage, visitor):
     stage = new_stage()
 
@@ -147,6 +150,7 @@ def test_run_again_asks_only_if_an_edit_brings_other_hosts(new_stage, visitor):
     assert run.rerun(other_hosts=True)["status"] == "successful"
 
 
+@pytest.mark.slow
 def test_buttons_follow_the_role_in_the_runs_environment(server, new_stage, visitor):
     stage = new_stage()
     server.save(f"/users/{stage.dev.name}", role="editor")

@@ -9,8 +9,6 @@ from tests.support.receiver import Receiver
 from tests.support.users import new_token
 from tests.support.waiting import PATIENCE, wait_for
 
-pytestmark = pytest.mark.slow
-
 
 def launch(stage, query=f"wait={PATIENCE}&fail=true", by=None, headers=None, **fields):
     body = {"template": stage.name} | fields
@@ -22,6 +20,7 @@ def request_in(stage):
     return Run(stage.boss, found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verb", "status", "outcome"), [("approve", 200, "successful"), ("reject", 424, "canceled")]
 )
@@ -42,6 +41,7 @@ def test_fail_answers_about_the_apply_and_so_does_a_retry(server, new_stage, ver
     assert bool(stage.versions()) == (verb == "approve")
 
 
+@pytest.mark.slow
 def test_an_apply_that_is_not_approved_in_time_is_a_failure(new_stage):
     stage = new_stage(dry_run_first=True, approval=True)
     key = {"Idempotency-Key": "build-1"}
@@ -53,6 +53,7 @@ def test_an_apply_that_is_not_approved_in_time_is_a_failure(new_stage):
     assert (late["applies"], late["status"]) == (early["id"], "waiting")
 
 
+@pytest.mark.slow
 def test_a_refused_apply_is_a_failure(new_stage):
     stage = new_stage(dry_run_first=True, frozen={"reason": "Stocktaking"})
 
@@ -69,6 +70,7 @@ def test_a_failed_dry_run_is_a_failure_and_promises_no_apply(new_stage):
     assert "apply" not in launch(stage, "follow=log").text
 
 
+@pytest.mark.slow
 def test_wait_alone_follows_too_and_a_dry_run_that_was_asked_for_stays_one(new_stage):
     stage = new_stage(dry_run_first=True, approval=True)
     asked = {"check": True, "headers": {"Idempotency-Key": "build-1"}}
@@ -85,6 +87,7 @@ def test_wait_alone_follows_too_and_a_dry_run_that_was_asked_for_stays_one(new_s
     assert expect(launch(stage, **asked), 200)["id"] == dry["id"]
 
 
+@pytest.mark.slow
 def test_a_stream_goes_on_into_the_apply_and_has_one_end(new_stage):
     stage = new_stage(dry_run_first=True, approval=True)
 
@@ -99,6 +102,7 @@ def test_a_stream_goes_on_into_the_apply_and_has_one_end(new_stage):
     assert launch(stage, "follow=log", check=True).text.endswith(": successful\n")
 
 
+@pytest.mark.slow
 def test_a_log_and_a_notification_say_that_a_refused_apply_was_no_success(server, new_stage):
     stage = new_stage(dry_run_first=True, frozen={"reason": "Stocktaking"})
     with Receiver() as receiver:

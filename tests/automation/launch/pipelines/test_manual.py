@@ -10,9 +10,8 @@ from tests.support.machine import program
 from tests.support.shell import Shell, commands_in
 from tests.support.users import new_user
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_the_release_goes_through_and_is_rolled_back_when_production_fails(new_server, tmp_path):
     program("curl")
     server = new_server(max_runs=1).up()

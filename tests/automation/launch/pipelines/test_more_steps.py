@@ -16,6 +16,7 @@ def server(module_server):
     return module_server
 
 
+@pytest.mark.slow
 def test_an_approval_is_decided_in_the_environment_that_it_guards(server, works, tmp_path):
     prod = Stage(server, tmp_path, hosts=["web1"])
     deploy = works.step("deploy", run={"inventory": prod.name, "hosts": "all"})

@@ -7,9 +7,8 @@ from tests.support.pipelines import Works, run_of, statuses
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.slow
 
-
+@pytest.mark.slow
 def test_with_one_slot_and_kills_at_every_step_each_starts_once(new_server, tmp_path):
     server = new_server(max_runs=1, max_queue=1).up()
     works = Works(server, tmp_path)
@@ -26,12 +25,13 @@ def test_with_one_slot_and_kills_at_every_step_each_starts_once(new_server, tmp_
     assert all(run.log().count(f"TASK [Do {word}]") == 1 for word in words)
 
 
+@pytest.mark.slow
 def test_retention_takes_a_pipeline_whole_and_only_once_it_has_ended(new_server, tmp_path):
     server = new_server(retention_runs=1).up()
     server.save("/users/ben", role="admin")
     works = Works(server, tmp_path)
-    name = works.pipeline(works.step("build"), works.step("prod", approval=True))
-    waiting, old = server.start(template=name), server.start(template=name)
+    names = [works.pipeline(works.step("build"), works.step("prod", approval=True)) for _ in "12"]
+    waiting, old = (server.start(template=name) for name in names)
     run_of(waiting, "prod", "waiting")
     run_of(old, "prod", "waiting")
     old.post("cancel")
@@ -45,6 +45,7 @@ def test_retention_takes_a_pipeline_whole_and_only_once_it_has_ended(new_server,
     assert statuses(waiting.refresh()) == {"build": "successful", "prod": "waiting"}
 
 
+@pytest.mark.slow
 def test_it_goes_on_from_a_backup_under_a_new_key_with_its_secrets_and_files(new_server, tmp_path):
     server, restored, archive = new_server().up(), new_server(), tmp_path / "backup.tar.gz"
     server.save("/users/ben", role="admin")

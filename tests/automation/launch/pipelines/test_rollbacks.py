@@ -8,8 +8,6 @@ from tests.support.client import Run, expect
 from tests.support.pipelines import run_of, statuses
 from tests.support.team import Stage, conflict, waiting_apply
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def server(module_server):
@@ -38,6 +36,7 @@ def new_release(server, works, tmp_path, gate):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("needs_only", "undo"), [(False, "successful"), (True, "skipped")])
 def test_a_failed_deploy_is_rolled_back_though_its_test_was_skipped(
     new_release, works, needs_only, undo
@@ -58,6 +57,7 @@ def test_a_failure_on_another_inventory_rolls_nothing_back(new_release, works):
     assert statuses(run)["undo"] == "skipped"
 
 
+@pytest.mark.slow
 def test_going_on_repeats_what_was_undone_and_only_once(server, new_release, works):
     release = new_release()
     works.spoil("verify")
@@ -83,6 +83,7 @@ def test_going_on_repeats_what_was_undone_and_only_once(server, new_release, wor
     assert "It goes on in" in page and "Go on, and" not in page
 
 
+@pytest.mark.slow
 def test_the_approved_rollback_needs_no_approval_thaw_or_launcher(server, new_release, works, gate):
     release = new_release("deploy", approval=True)
     stage, run = release.stage, release.start()
@@ -101,6 +102,7 @@ def test_the_approved_rollback_needs_no_approval_thaw_or_launcher(server, new_re
     assert not run_of(run, "undo")["check"]
 
 
+@pytest.mark.slow
 def test_the_steps_templates_are_those_of_the_launch(server, new_release, works):
     release = new_release(approval=True, dry_run_first=True)
     run = release.start()
@@ -118,6 +120,7 @@ def test_the_steps_templates_are_those_of_the_launch(server, new_release, works)
     assert run.wait()["status"] == "successful" and works.done[-1] == "verify 1"
 
 
+@pytest.mark.slow
 def test_a_later_release_waits_until_the_earlier_has_tested_and_rolled_back(
     new_release, works, gate
 ):
@@ -134,6 +137,7 @@ def test_a_later_release_waits_until_the_earlier_has_tested_and_rolled_back(
     assert works.done == [f"{step} {n}" for n in "12" for step in ("deploy", "verify", "undo")]
 
 
+@pytest.mark.slow
 def test_a_rollback_does_not_undo_a_later_deploy(new_release, works, gate):
     release = new_release("verify")
     works.spoil("verify")
@@ -149,6 +153,7 @@ def test_a_rollback_does_not_undo_a_later_deploy(new_release, works, gate):
     assert run_of(run, "undo")["superseded_by"] == hotfix["id"] and "undo 1" not in works.done
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_waits_is_superseded_by_a_later_one(server, new_release):
     release = new_release()
     tonight = server.start(template=release.name, not_before="2999-01-01T00:00:00Z")

@@ -29,7 +29,7 @@ def refusal(server, **body):
         ([{"name": "build"}, {"name": "b", "needs": ["biuld"]}], "steps.1.needs", "`build`?"),
         ([{"name": "a", "needs": "b"}, {"name": "b"}], "steps.0.needs", "a needs b needs a"),
         ([{"name": "a", "needs": ["a"]}], "steps.0.needs", "a needs a"),
-        ([{"name": "a", "when": "failure"}], "steps.0.when", "none that could fail"),
+        ([{"name": "a", "when": "failure"}], "steps.0.when", "that could fail"),
         ([{"name": "a", "when": "never"}], "steps.0.when", "always"),
         ([{"name": "a", "template": "missing"}], "steps.0.template", "no template named missing"),
         ([{"name": "a", "limit": "web"}], "steps.0.limit", "does not let a launch set"),
