@@ -4,6 +4,7 @@ import logging
 import os
 import select
 import sys
+import time
 
 import sqlalchemy as sa
 
@@ -24,6 +25,9 @@ from webapp.engine.side_jobs import SideJobs
 log = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 0.1
+# Larger batches cost less for each result. A run's end wakes the engine anyway.
+_STEADY_SECONDS = 0.4
+_STEADY_AFTER = 5.0
 _PIPELINE_SECONDS = 0.03
 _IDLE_SECONDS = 2.0
 _PAUSE_AFTER_FAULT = 0.5
@@ -52,7 +56,7 @@ def _serve() -> None:
     pipelines = Pipelines()
     wakeup = fifo.listen(settings().paths.engine_wakeup)
     log.info("The engine is up")
-    woken, is_curious = True, False
+    woken, is_curious, woken_at = True, False, time.monotonic()
     while True:
         wait = _BUSY_SECONDS
         try:
@@ -73,6 +77,8 @@ def _serve() -> None:
                 wait = _PIPELINE_SECONDS
             elif not (active.runs or side_jobs.running):
                 wait = _IDLE_SECONDS
+            elif not side_jobs.running and time.monotonic() - woken_at > _STEADY_AFTER:
+                wait = _STEADY_SECONDS
             woken = is_curious
         except Exception as error:
             is_passing = isinstance(error, sa.exc.OperationalError | OSError)
@@ -88,4 +94,6 @@ def _serve() -> None:
         if sys.stdin.fileno() in ready:
             return
         local.read_channels(ready)
+        if wakeup in ready:
+            woken_at = time.monotonic()
         woken |= bool(fifo.drain(wakeup)) or wait == _IDLE_SECONDS or active.is_due_a_look()

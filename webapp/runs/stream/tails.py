@@ -22,6 +22,9 @@ from webapp.runs.stream.batch import Batch
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.008
+# Looking costs a long run more than its viewer gains by it.
+_LATER_POLL_SECONDS = 0.04
+_QUICK_FOR_SECONDS = 3
 _ASK_DATABASE_SECONDS = 0.25
 _SHARED_BYTES = 1 << 20
 
@@ -102,6 +105,7 @@ class Tails:
         self._watched = threading.Event()
         self._ending = threading.Event()
         self._started = False
+        self._quick_until = 0.0
 
     @contextmanager
     def watch(self, run_id: int) -> Iterator[Tail]:
@@ -109,6 +113,7 @@ class Tails:
         with self._lock:
             tail = self._tails.setdefault(run_id, Tail(path))
             tail.viewers += 1
+            self._quick_until = time.monotonic() + _QUICK_FOR_SECONDS
             self._watched.set()
             if not self._started:
                 self._started = True
@@ -133,7 +138,8 @@ class Tails:
                             self._ending.set()
                     except OSError:
                         log.exception("An event file cannot be read")
-            time.sleep(_POLL_SECONDS)
+            is_quick = time.monotonic() < self._quick_until
+            time.sleep(_POLL_SECONDS if is_quick else _LATER_POLL_SECONDS)
 
     def _find_stored(self) -> None:
         """Apart from the polling, so that a slow database never delays a live event."""
