@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 import click
@@ -12,6 +13,15 @@ from playdeck.errors import Refused
 
 
 def preview(server: Client, body: Any) -> Any:
+    try:
+        return _with_progress(server, body)
+    except Refused as refusal:
+        if refusal.status != HTTPStatus.NOT_FOUND:
+            raise
+    return server.call("/runs/preview", body)  # A 0.4 server has only this route.
+
+
+def _with_progress(server: Client, body: Any) -> Any:
     with server.open("/runs/preview/progress", body) as response:
         try:
             for news in map(json.loads, response):
