@@ -96,7 +96,7 @@ def test_choices_show_nothing_of_another_environment(module_server, tmp_path):
         },
         {"name": "host", "type": "choice", "choices_from": {"hosts": "all"}},
     ]
-    name = new_template(server, saying("{{ build + 1 }}", hosts="all"), survey=survey, **both)
+    name = new_template(server, saying("is {{ build + 1 }}", hosts="all"), survey=survey, **both)
     server.run(template=lister, inventory=prod.name)
 
     assert "no successful run" in offered(staging.dev, name, "build").text
@@ -108,7 +108,7 @@ def test_choices_show_nothing_of_another_environment(module_server, tmp_path):
     assert offered(server, name, "build").json() == {"choices": ["prod1", 7]}
     launch = {"template": name, "inventory": staging.name}
     assert "prod1" not in str(staging.dev.refusal(**launch, extra_vars={"build": "x", "host": "x"}))
-    assert staging.dev.run(**launch, extra_vars={"build": "7"}).returned("msg") == [8]
+    assert staging.dev.run(**launch, extra_vars={"build": "7"}).returned("msg") == ["is 8"]
 
 
 def test_a_run_can_have_another_folder_of_its_project(server, save_project, tmp_path):
