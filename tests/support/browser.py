@@ -122,6 +122,7 @@ def check_fits(page):
 def follow_folded(page, name):
     """Follow a link that may be in a closed menu."""
     link = page.get_by_role("link", name=name, exact=True, include_hidden=True).first
+    link.wait_for(state="attached")
     if not link.is_visible():
         link.locator("xpath=ancestor::details[1]/summary").click()
     link.click()

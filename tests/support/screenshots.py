@@ -138,7 +138,7 @@ def show_release(visit, server, folder):
     waiting = run_of(pipeline, "production", "waiting")
 
     page.goto(f"runs/{pipeline['id']}")
-    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_visible()
+    expect(page.get_by_role("link", name="Review", exact=True)).to_be_visible()
     _shoot(page, "pipeline", {"width": 1280, "height": 520})
     page.goto(f"runs/{waiting['id']}")
     expect(page.get_by_text("What could not be checked")).to_be_visible()
