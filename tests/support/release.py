@@ -38,7 +38,7 @@ def unpack_release(commit, folder):
 
 def server_from(code, folder, **settings):
     """A server that runs the code in the folder `code`, in place of this checkout's."""
-    return Server(folder, command=_SERVE, env={"PYTHONPATH": str(code)}, **settings)
+    return Server(folder, command=_SERVE, env={"PYTHONPATH": f"{code}:{code}/client"}, **settings)
 
 
 def record(ref):
