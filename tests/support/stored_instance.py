@@ -31,6 +31,7 @@ THINGS = {
     "/schedules/nightly": {"template": "check", "cron": "@daily", "enabled": False},
     "/notifications/chat": {"url": "https://hooks.example.com/runs", "on": ["timeout"]},
     "/users/viewer": {"role": "viewer", "password": "a good password"},
+    "/users/approver": {"role": "admin"},
 }
 
 BUILD = [
