@@ -12,6 +12,7 @@ from tests.support.stored_instance import (
     FOLDER,
     PIPELINE,
     TREE_RUN,
+    make_room_for_config,
     offer_config,
 )
 from tests.support.team import apply
@@ -23,10 +24,7 @@ STORED = sorted(path.name.removesuffix(".tar.gz") for path in FOLDER.glob("*.tar
 
 def opened(new_server, name):
     server = new_server()
-    # They will lead git to our own repository, in the home folder that the sandbox hides.
-    (git_config := server.folder / ".gitconfig").touch()
-    (repository := server.folder / "ops.git").mkdir()
-    server.configure(sandbox_readable=f"{git_config}:{repository}")
+    make_room_for_config(server)
     unpack_own(FOLDER / f"{name}.tar.gz", server.instance)
     return server.up()
 

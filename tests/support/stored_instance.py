@@ -91,6 +91,13 @@ DRY_RUN, TREE_RUN, PIPELINE, BUILD_RUN = 5, 6, 7, 8
 CONFIG_URL = "file:///srv/git/ops.git"
 
 
+def make_room_for_config(server):
+    # They will lead git to our own repository, in the home folder that the sandbox hides.
+    (git_config := server.folder / ".gitconfig").touch()
+    (repository := server.folder / "ops.git").mkdir()
+    server.configure(sandbox_readable=f"{git_config}:{repository}")
+
+
 def offer_config(server, description):
     """Put a repository at CONFIG_URL, whose file has the template `managed`."""
     template = {"description": description, "run": {"module": "ping", "hosts": "localhost"}}
@@ -164,6 +171,7 @@ def _anonymous(member):
 
 def store_instance(server, name):
     """`server` has two slots. Run 1 has ended, 2 is in flight, 3 queued and 4 unapproved."""
+    make_room_for_config(server)
     try:
         answers = fill(server.up())
     finally:
