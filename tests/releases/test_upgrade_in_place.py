@@ -29,6 +29,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         stack.callback(git.stop)
         server.up()
         server.save("/projects/site", git_url=git.url_of(repository), credential=git.credential())
+        server.save("/users/approver", role="admin")
         server.save("/templates/guarded", run=on_server | {"tasks": [SAY]}, approval=True)
         git.answering.clear()
         in_task = server.start(**on_server, tasks=[gate.task, SAY])
