@@ -36,6 +36,7 @@ def test_an_operator_controls_any_run_of_a_template_but_a_limited_token_its_own(
     expect(stage.dev.post(f"{theirs.path}/cancel"), 202)
 
 
+@pytest.mark.slow
 def test_a_launcher_gets_one_template_and_no_other(server, stage):
     desk = new_user(server, "viewer", groups=["desk"])
     stage.change(members=stage.rules["members"] | {"@desk": "viewer"})
@@ -64,6 +65,7 @@ def test_a_launcher_gets_one_template_and_no_other(server, stage):
     assert tonight.wait().outcome == ("canceled", "launcher_gone")
 
 
+@pytest.mark.slow
 def test_changes_say_who_changed_which_file(server, stage, gate):
     file = f"{stage.state}/web1"
     first = stage.deploy("1").wait()
@@ -92,6 +94,7 @@ def test_changes_say_who_changed_which_file(server, stage, gate):
     assert len(found(host="web1")) == 3
 
 
+@pytest.mark.slow
 def test_a_files_changes_have_its_own_diff_and_the_removal_of_its_folder(server, tmp_path):
     folder = tmp_path / "conf"
     folder.mkdir()

@@ -23,6 +23,7 @@ def refusal(response):
     return response.status_code, re.search(r'role="alert">([^<]+)', response.text)[1]
 
 
+@pytest.mark.slow
 def test_every_wrong_sign_in_gets_the_same_answer(office, name):
     disabled = new_user(office, "viewer", password=PASSWORD, disabled=True).name
     visitor = Visitor(office, "192.0.2.1")
@@ -41,6 +42,7 @@ def test_every_wrong_sign_in_gets_the_same_answer(office, name):
     assert "wrong field" not in str(office.sql("SELECT * FROM audit, sign_in_attempts"))
 
 
+@pytest.mark.slow
 def test_guesses_are_throttled_even_when_sent_together(office, name):
     def guess(address):
         return Visitor(office, address).sign_in(name, "a guess").status_code

@@ -64,6 +64,7 @@ def test_an_admin_invites_a_colleague_who_makes_a_token_and_is_later_disabled(
     check_accessibility(page)
 
 
+@pytest.mark.slow
 def test_single_sign_on_leads_back_to_the_page_that_was_asked_for(new_server, new_visit, provider):
     settings = {"oidc_issuer": provider, "oidc_client_id": "playdeck", "oidc_client_secret": "s"}
     server = new_server(env={"no_proxy": "127.0.0.1"}, oidc_roles="ops=editor", **settings).up()

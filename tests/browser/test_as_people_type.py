@@ -12,6 +12,7 @@ def save(page):
     expect(page.get_by_text("Saved the ")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_spaces_around_a_secret_and_a_url_are_dropped(page, server):
     page.goto(f"credentials/new?name={(name := unique('spaced'))}")
     page.get_by_text("Vault passwords and variables").click()

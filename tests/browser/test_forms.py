@@ -126,6 +126,7 @@ def test_errors_show_at_their_fields_and_uploads_survive_them(page, server):
     expect(field(page, "Inventory text")).to_have_value("one\n")
 
 
+@pytest.mark.slow
 def test_copy_as_curl_gives_the_same_request(page, server):
     page.goto("runs/new")
     field(page, "A project's playbook").check()

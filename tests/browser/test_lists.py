@@ -12,6 +12,7 @@ from tests.support.requests import local_hosts
 ZONE = "Pacific/Kiritimati"
 
 
+@pytest.mark.slow
 def test_the_history_keeps_its_filters_and_fills_in_live(new_visit, server):
     page = new_visit(server.url, timezone_id=ZONE, locale="en-GB").sign_in(server).page
     page.goto("runs")

@@ -28,6 +28,7 @@ def test_ten_tabs_all_follow_a_run_which_one_of_them_cancels(visit, server, gate
     expect(page.get_by_role("button", name="Run again")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_prompts_are_answered_on_the_page(page, server):
     questions = [
         {"name": "release", "prompt": "Which release?", "private": False},
@@ -84,6 +85,7 @@ def test_an_async_job_shows_its_state_after_its_run_has_ended(page, server, gate
     expect(row).to_contain_text("over")
 
 
+@pytest.mark.slow
 def test_a_rollout_is_paused_and_resumed(server, any_page, gate):
     page, waits = any_page, gate.task | {"when": "inventory_hostname == 'a'"}
     run = server.start(tasks=[waits], hosts="all", inventory=local_hosts(*"abc"), serial=1)

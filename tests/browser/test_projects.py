@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, follow_folded
@@ -5,6 +6,7 @@ from tests.support.git import Repository
 from tests.support.machine import CASES
 
 
+@pytest.mark.slow
 def test_add_a_git_project_and_sync_it(page, server, tmp_path):
     repository = Repository(tmp_path / "r", {"<b>site.yml": "- hosts: all\n"})
     page.goto("/projects/new")
@@ -64,6 +66,7 @@ def test_from_a_git_url_to_a_first_run_in_two_forms(page, server, tmp_path):
     expect(page.get_by_label("Inventory files")).to_have_value("common.yml\nstaging.ini")
 
 
+@pytest.mark.slow
 def test_from_a_url_to_a_first_run_takes_three_screens(page, server, tmp_path):
     play = "- {hosts: web, gather_facts: false, roles: [greet]}"
     files = {

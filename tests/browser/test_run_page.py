@@ -168,6 +168,7 @@ def test_all_of_a_long_log_can_be_reached_and_searched(page, server):
     assert page.locator(".line").count() < 100
 
 
+@pytest.mark.slow
 def test_the_far_corner_of_a_wide_grid_can_be_reached(page, server):
     open_run(page, store_wide_run(server, hosts=200, tasks=40), "grid")
     assert page.get_by_role("gridcell").count() < 1000
@@ -193,6 +194,7 @@ def test_a_run_that_could_not_start_says_why_and_can_be_deleted(page, server):
     assert server.get(run.path).status_code == 404
 
 
+@pytest.mark.slow
 def test_it_is_usable_dark_and_at_phone_width(new_visit, server, deploy):
     phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
     page = new_visit(server.url, **phone).sign_in(server).page

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import check_accessibility, follow_folded
@@ -31,6 +32,7 @@ def run_on(page, server):
     return Run(server, {"id": int(page.url.rpartition("/")[2])})
 
 
+@pytest.mark.slow
 def test_an_operator_launches_through_the_survey_and_an_admin_approves(server, new_visit, page):
     hosts = local_hosts("a", "b")
     saved = {"hosts": "all", "inventory": hosts, "module": "debug", "args": {"msg": SAID}}
@@ -69,6 +71,7 @@ def test_an_operator_launches_through_the_survey_and_an_admin_approves(server, n
     ]
 
 
+@pytest.mark.slow
 def test_a_template_with_a_survey_and_a_webhook_is_built_in_the_form(server, page):
     name = unique("built")
     page.goto("templates/new")

@@ -267,6 +267,7 @@ def test_a_file_of_another_kind_is_refused_with_the_cause(content, cause):
         import_files([("some.json", content)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_older", [True, False])
 def test_a_backup_of_semaphore_is_applied_and_runs(new_server, tmp_path, is_older):
     said = "{{ who }} {{ colour }} {{ size }} {{ lookup('env', 'TIER') | length }} {{ vaulted }} "

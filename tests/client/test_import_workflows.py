@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -80,6 +81,7 @@ def exported(nodes, name, workflows, failing, prefix=""):
     return workflows[-1]
 
 
+@pytest.mark.slow
 @settings(max_examples=400, deadline=None, derandomize=True, database=None)
 @given(graphs())
 def test_a_workflow_runs_the_same_nodes_and_ends_alike(nodes):

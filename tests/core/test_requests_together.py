@@ -62,6 +62,7 @@ def test_a_saved_inventory_is_not_parsed_again_for_a_launch(app, monkeypatch):
     assert parsed
 
 
+@pytest.mark.slow
 def test_small_requests_are_answered_while_a_large_one_is_read(holding):
     request = PING | {"inventory_text": ini_inventory(30_000)}
     answered = 0
@@ -291,6 +292,7 @@ def test_what_is_deleted_between_the_check_and_the_write_is_named(app, monkeypat
     assert "the credential deploy" in problem["detail"] and app.all_of("/runs") == []
 
 
+@pytest.mark.slow
 def test_right_passwords_that_come_together_all_sign_in(holding):
     password = "a long enough password"
     holding.save("/users/crowd", password=password)

@@ -190,6 +190,7 @@ def test_what_production_writes_into_a_role_does_not_reach_staging(team):
         assert (read["result"]["msg"], written["status"]) == ("as committed", "changed")
 
 
+@pytest.mark.slow
 def test_each_environment_has_its_own_host_keys_which_its_editors_forget(team, tmp_path):
     lead, outsider = team.lead, team.outsider
     with Sshd(tmp_path / "sshd") as sshd:
@@ -238,6 +239,7 @@ def test_a_step_of_a_release_to_production_is_not_the_outsiders_to_edit(team):
         assert "in which you are not an editor" in refusal(response)
 
 
+@pytest.mark.slow
 def test_a_first_dry_run_of_code_that_nobody_has_seen_waits_for_approval(team):
     server, dev, lead, boss = team.server, team.dev, team.lead, team.boss
     rules = {"members": team.members, "approvers": [boss.name], "dry_run_first": True}

@@ -51,6 +51,7 @@ def test_a_stopped_server_loses_no_run(server, tmp_path, how):
     wait_for(lambda: not list((server.instance / "runs").iterdir()), "the directories to go")
 
 
+@pytest.mark.slow
 def test_a_graceful_stop_ends_open_streams_and_a_replay_is_the_same(server, gate):
     ended = server.run(module="debug", hosts="localhost")
     before = server.get(f"{ended.path}/stream").content
@@ -69,6 +70,7 @@ def test_a_graceful_stop_ends_open_streams_and_a_replay_is_the_same(server, gate
     assert run.wait()["status"] == "successful"
 
 
+@pytest.mark.slow
 def test_a_prompt_outlives_the_engine_and_the_web_worker(server):
     tasks = [{"pause": {"prompt": "Go on?"}, "register": "it"}]
     run = server.start(hosts="localhost", tasks=tasks).wait_for(status="waiting")

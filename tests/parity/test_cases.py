@@ -58,6 +58,7 @@ def test_layered_inventories_and_a_file_of_variables(server, project_of):
     assert saved.returned("msg") == ["common-east-2"]
 
 
+@pytest.mark.slow
 def test_a_fact_cache_lasts_from_run_to_run_until_it_is_flushed(server, project_of):
     project = project_of("fact-cache")
     use = {"project": project, "playbook": "use.yml"}
@@ -69,6 +70,7 @@ def test_a_fact_cache_lasts_from_run_to_run_until_it_is_flushed(server, project_
     assert server.run(**use, inventory=["localhost"], flush_cache=True)["status"] == "failed"
 
 
+@pytest.mark.slow
 @only_git
 def test_a_projects_own_library_and_ansible(server, project_of, index):
     index.add_oldest_ansible()

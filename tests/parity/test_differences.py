@@ -74,6 +74,7 @@ def test_another_projects_inventory_brings_no_runtime(server, project_with):
     assert (run["status"], list(run["recap"])) == ("successful", ["web1"])
 
 
+@pytest.mark.slow
 def test_a_task_gets_the_paths_to_the_requirements(server, project_with, tmp_path):
     role = role_repository(tmp_path / "role", "- debug:\n")
     name = project_with({"requirements.yml": f"- {{src: 'git+{role.url}', name: fetched}}"})

@@ -137,6 +137,7 @@ def test_a_plays_remote_user_wins_over_the_credentials(server, sshd):
     assert status("no-such-user") == "failed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["linear", "mitogen"])
 def test_reset_connection_logs_in_again(server, tmp_path, strategy):
     tasks = [{"ping": None}, {"meta": "reset_connection"}, {"ping": None}]

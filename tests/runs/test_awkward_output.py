@@ -74,6 +74,7 @@ def test_past_the_runs_limit_bodies_are_cut_but_no_result_is_dropped(tight_serve
     assert [each["truncated"] for each in run.results()] == [False, False, True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("playbook", sorted(PLAYBOOKS.iterdir()), ids=lambda path: path.name)
 def test_forked_and_cold_runs_give_the_same_results(server, tight_server, playbook):
     def outline(where):

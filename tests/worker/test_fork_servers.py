@@ -217,6 +217,7 @@ def test_changed_code_is_loaded_anew(new_server, tmp_path):
     assert run.events("play")[0]["play"] == "New localhost"
 
 
+@pytest.mark.slow
 def test_a_setting_turns_them_off(new_server):
     server = new_server(fork_servers=0).up()
 

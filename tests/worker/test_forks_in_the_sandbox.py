@@ -31,6 +31,7 @@ def as_an_ordinary_user():
     return [program("unshare"), "--user", "--map-user=1000", "--map-group=1000"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", [list, as_an_ordinary_user])
 def test_a_fork_joins_the_sandbox_and_keeps_nothing_from_outside(new_server, sandbox, prefix):
     server = new_server(sandbox=True, command=[*prefix(), BIN / "playdeck", "serve"]).up()

@@ -11,6 +11,7 @@ from webapp.core.storage.schema import migrate
 PING = {"module": "ping", "hosts": "localhost"}
 
 
+@pytest.mark.slow
 def test_a_locale_that_is_not_installed_does_no_harm(new_server):
     env = {"LANG": "xx_XX.UTF-8", "LC_TIME": "yy_YY.UTF-8", "LC_ALL": ""}
 

@@ -48,6 +48,7 @@ def test_a_backup_under_load_restores_with_history_and_credentials(
     assert {run.wait().outcome for run in (busy, held, queued)} == {("error", "worker_lost")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_backup_leaves_the_key_nowhere(new_server, tmp_path, how):
     server = new_server()

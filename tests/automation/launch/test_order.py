@@ -167,6 +167,7 @@ def test_an_apply_waits_behind_a_plain_run_and_is_refused_after_a_later_one(new_
     assert stage.versions() == {"web1": "2", "web2": "2"}
 
 
+@slow
 def test_a_request_that_is_overtaken_ends_and_its_launcher_is_told(server, new_stage):
     stage = new_stage(approval=True)
     with Receiver() as receiver:

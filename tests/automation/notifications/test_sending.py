@@ -37,6 +37,7 @@ def test_the_chosen_outcomes_of_the_chosen_templates_are_sent_signed(server, rec
     assert [server.all_of(f"{path}/deliveries") for path in others] == [[], []]
 
 
+@pytest.mark.slow
 def test_a_receiver_that_hangs_delays_no_run_and_no_other_notification(server, receiver, notify):
     name = new_template(server, approval=True)
     new_user(server, "editor")

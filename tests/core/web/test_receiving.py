@@ -43,6 +43,7 @@ def test_stalled_uploads_hold_up_no_other_request(strict):
         assert status_on(uploads[0]) == 202
 
 
+@pytest.mark.slow
 def test_a_stalled_upload_times_out(new_server):
     server = new_server(max_runs=0, body_timeout=1).up()
 

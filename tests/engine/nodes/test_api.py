@@ -95,6 +95,7 @@ def test_a_sandboxed_node_runs_what_was_approved_and_hides_its_own_files(
     assert f"Running on node {node.name}" in run.log()
 
 
+@pytest.mark.slow
 def test_a_preview_with_no_node_says_so(cluster):
     answer = cluster.server.post("/runs/preview", json=DEBUG | {"queue": "nowhere"})
 
@@ -107,6 +108,7 @@ def test_a_queue_needs_a_plain_name_and_a_broker(cluster, server):
     assert server.all_of("/nodes") == []
 
 
+@pytest.mark.slow
 def test_with_no_broker_nothing_imports_celery_or_redis(tmp_path):
     code = """
 import sys

@@ -39,6 +39,7 @@ def connect(broker, **settings):
     return Broker(Settings(**broker.settings | settings))
 
 
+@pytest.mark.slow
 def test_it_sees_no_secret_and_what_it_delivers_again_does_not_run_again(cluster, tmp_path, gate):
     server, ledger = cluster.server, tmp_path / "ledger"
     tasks = [{"raw": f"echo {{{{ word }}}} >> {ledger}"}, gate.task]

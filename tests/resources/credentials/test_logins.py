@@ -73,6 +73,7 @@ def password_host(tmp_path_factory):
         yield running
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jump", [False, True], ids=["directly", "through a jump host"])
 def test_twenty_keys_and_passwords_log_in_in_one_run(
     server, sshd, twenty_hosts, password_host, tmp_path, jump
@@ -207,6 +208,7 @@ def test_several_vault_ids_and_secret_environment_variables(server, tmp_path):
     assert "decrypt" in closed["message"].lower()
 
 
+@pytest.mark.slow
 def test_a_changed_host_key_fails_until_an_admin_forgets_the_old_one(server, tmp_path):
     sshd = Sshd(tmp_path / "sshd").start()
     address = f"127.0.0.1:{sshd.port}"

@@ -215,6 +215,7 @@ def test_a_hanging_fetch_and_a_wait_behind_it_can_be_canceled(
     expect(sync(server, name), 200)
 
 
+@pytest.mark.slow
 def test_a_fetch_has_a_time_limit(new_server, https, tmp_path):
     server = new_server(git_timeout=1).up()
     url = https.url_of(Repository(tmp_path / "r", FILES))
@@ -271,6 +272,7 @@ def test_a_sha256_repository_with_a_submodule(server, save_project, tmp_path):
     assert run.rerun().returned("msg") == ["inner"]
 
 
+@pytest.mark.slow
 def test_an_lfs_file_is_fetched_or_the_run_fails(server, new_server, save_project, tmp_path):
     program("git-lfs")
     repository = Repository(tmp_path / "r")

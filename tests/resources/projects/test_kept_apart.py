@@ -14,6 +14,7 @@ from tests.support.vault import with_collections
 from webapp.worker.projects import installations
 
 
+@pytest.mark.slow
 def test_what_a_run_writes_into_an_installed_role_is_its_own(server, save_project, tmp_path):
     role = Repository.copy_of(CASES / "writes-into-its-role", tmp_path / "role")
     wanted = json.dumps([{"src": f"git+{role.url}", "name": "notes"}])

@@ -116,6 +116,7 @@ def test_it_holds_no_token_and_none_of_the_servers_libraries(server, built, inde
     assert not any(index.token in each.log() for each in built.runs)
 
 
+@pytest.mark.slow
 def test_it_can_use_the_servers_mitogen_and_gives_a_store_its_libraries(server, built):
     credential = {
         "env": {"WORD": {"lookup": "pipe", "terms": ["python -c 'import greeting; print(7)'"]}}
@@ -180,6 +181,7 @@ def test_a_failed_build_says_why_and_leaves_nothing(
     assert runtimes(server) == before
 
 
+@pytest.mark.slow
 def test_a_file_may_require_hashes(server, project_with, index):
     lines = ["--require-hashes"]
     for wheel in index.own_wheels:

@@ -38,6 +38,7 @@ def test_a_job_that_the_playbook_waited_for_shows_its_retries_and_is_not_polled(
     assert (job["status"], job["checked_at"]) == ("finished", run.events("result")[2]["time"])
 
 
+@pytest.mark.slow
 def test_each_poll_of_an_attended_job_is_in_the_stream(server, gate):
     run = server.start(
         module="shell", args=gate.command, hosts="localhost", poll=1, **{"async": 90}

@@ -86,6 +86,7 @@ def test_what_a_dry_run_did_for_real_is_not_done_a_third_time(new_stage):
     assert real["second_look"] is None and (stage.state / "web1").read_text() == "\n\n"
 
 
+@slow
 def test_keeping_to_some_hosts_changes_no_lookup_group_or_limit(new_stage):
     stage = new_stage(hosts=("web1", "web2", "lb"))
     pool = "{{ query('inventory_hostnames', 'web*') | join(',') }} {{ groups.all | length }}"
@@ -189,6 +190,7 @@ def test_a_step_for_changes_runs_after_one(new_stage, tmp_path):
     assert statuses(stage.server.run(template=works.pipeline(*steps)))["restart"] == "successful"
 
 
+@slow
 def test_a_retry_runs_the_local_play_and_takes_no_default_for_another_hosts_fact(new_stage):
     stage = new_stage(hosts=("web1", "web2", "db"))
     said = "{{ hostvars[source].release | default('latest') }}"
