@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from playdeck.formats.listing import first_few
 from webapp.common.escapes import without_colours
 from webapp.core.problems import Conflict
 from webapp.core.settings import settings
@@ -101,8 +102,7 @@ def _blocks(task: TaskForecast) -> Iterator[str]:
 
 
 def _hosts(names: Collection[str]) -> str:
-    more = f" and {len(names) - _MOST_HOSTS} more" if len(names) > _MOST_HOSTS else ""
-    return ", ".join(map(_code, sorted(names)[:_MOST_HOSTS])) + more
+    return first_few(map(_code, sorted(names)), _MOST_HOSTS)
 
 
 def _code(text: str) -> str:

@@ -14,6 +14,7 @@ from playdeck.cli.options import with_server
 from playdeck.client import Client
 from playdeck.connection import Upload, server_address
 from playdeck.errors import Refused
+from playdeck.formats.listing import first_few
 
 _MARKS = {"create": "+", "replace": "~", "delete": "-"}
 _DIFFERS = 1
@@ -98,7 +99,7 @@ def init(folder: Path, project: str | None, url: str | None) -> None:
         raise Refused(f"{target} cannot be written: {error.strerror}.") from None
     click.echo(f"Wrote {target}, with {first.summary}.")
     if left := first.left_out:
-        named = ", ".join(left[:10]) + (f" and {len(left) - 10} more" if left[10:] else "")
+        named = first_few(left, 10)
         click.echo(
             printable(f"Add what you need of these tests, parts, scripts and others: {named}.")
         )

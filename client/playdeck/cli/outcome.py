@@ -12,6 +12,7 @@ import click
 from playdeck.cli.following import follow, printable, read_run, run_of, verdict
 from playdeck.client import Client
 from playdeck.errors import Refused
+from playdeck.formats.listing import first_few
 from playdeck.runs import Run
 
 _MOST_NAMED = 10
@@ -143,9 +144,8 @@ def _print_groups(run: Run) -> None:
         click.echo(printable(f"TASK [{task}]"))
         for (status, text), hosts in sorted(groups.items(), key=lambda group: -len(group[1])):
             # The odd ones are all named, since they are what one looks for.
-            named = sorted(hosts)[: _MOST_NAMED if 2 * len(hosts) > len(run.recap) else None]
-            more = f" and {len(hosts) - len(named)} more" if len(hosts) > len(named) else ""
-            click.echo(printable(f"{status} on {len(hosts)}: {', '.join(named)}{more}"))
+            most = _MOST_NAMED if 2 * len(hosts) > len(run.recap) else len(hosts)
+            click.echo(printable(f"{status} on {len(hosts)}: {first_few(sorted(hosts), most)}"))
             for line in text.splitlines():
                 click.echo(f"    {printable(line.expandtabs())}")
 

@@ -17,6 +17,7 @@ from playdeck.cli.following import printable
 from playdeck.cli.tree.local_tree import LocalTree
 from playdeck.client import Client
 from playdeck.errors import Refused
+from playdeck.formats.listing import first_few
 from playdeck.formats.text import decode, tidy
 from playdeck.formats.yaml_text import QUICK_LOADER
 
@@ -89,9 +90,7 @@ def warn_of_namesakes(server: Client, tree: LocalTree, inventories: Iterable[str
 
 
 def _some(paths: Iterable[Path]) -> str:
-    names = [os.path.relpath(each) for each in paths]
-    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first_few(map(os.path.relpath, paths), _MOST_NAMED)
 
 
 def _warn(text: str) -> None:

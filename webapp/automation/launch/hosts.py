@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from playdeck.formats.listing import first_few
 from webapp.automation.launch.commits import inventory_of
 from webapp.automation.launch.gate import AGAIN, ANY_HOST
 from webapp.automation.launch.gate_facts import IMPLICIT_LOCALHOST
@@ -128,8 +129,7 @@ def check_same_hosts(job: Job, dry_run_id: int) -> Preview | None:
 
 
 def some(hosts: set[str]) -> str:
-    more = f" and {len(hosts) - _MOST_NAMED} more" if len(hosts) > _MOST_NAMED else ""
-    return ", ".join(sorted(hosts)[:_MOST_NAMED]) + more
+    return first_few(sorted(hosts), _MOST_NAMED)
 
 
 def _first_step_of(pipeline: Run) -> Job:

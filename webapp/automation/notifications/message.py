@@ -8,6 +8,7 @@ import json
 import uuid
 from typing import Any
 
+from playdeck.formats.listing import first_few
 from webapp.core.settings import settings
 from webapp.history.drift import State, host_checks
 from webapp.rundir.events import timestamp
@@ -132,8 +133,7 @@ def _counted(hosts: list[str]) -> str:
 
 
 def _listed(label: str, hosts: list[str]) -> str | None:
-    more = f" and {len(hosts) - _MOST_IN_TEXT} more" if len(hosts) > _MOST_IN_TEXT else ""
-    return f"{label}: {', '.join(hosts[:_MOST_IN_TEXT])}{more}" if hosts else None
+    return f"{label}: {first_few(hosts, _MOST_IN_TEXT)}" if hosts else None
 
 
 def _message(event: str, title: str, body: str, run: dict[str, Any] | None) -> Message:

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
+from playdeck.formats.listing import first_few
 from webapp.automation.templates.launch_input import check_input
 from webapp.automation.templates.rights import require_launch
 from webapp.automation.templates.schema import TemplateIn
@@ -92,8 +93,7 @@ def check_choices(template: TemplateIn, answers: dict[str, Any], inventory: str 
 def _choose_from(known: list[str], wrong: str) -> str:
     if not known:
         return "There is nothing to choose from at present."
-    more = f" and {len(known) - _MOST_NAMED} more" if known[_MOST_NAMED:] else ""
-    return f"Choose from: {', '.join(known[:_MOST_NAMED])}{more}.{suggestion(wrong, known)}"
+    return f"Choose from: {first_few(known, _MOST_NAMED)}.{suggestion(wrong, known)}"
 
 
 def _from_output(name: str, template: str) -> list[Any]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from playdeck.formats.listing import first_few
 from webapp.core.named.models import NamedThing
 from webapp.core.named.store import NamedThingStore
 from webapp.core.named.uses import InUse, in_words, users_of
@@ -106,9 +107,8 @@ def add_pages(
         try:
             store.delete(name, current_actor())
         except InUse as problem:
-            users = ", ".join(map(in_words, problem.users[:5])) or "something elsewhere"
-            more = f" and {len(problem.users) - 5} more" if problem.users[5:] else ""
-            flash(f"The {store.singular} {name} is in use by {users}{more}.", "error")
+            users = first_few(map(in_words, problem.users), 5) or "something elsewhere"
+            flash(f"The {store.singular} {name} is in use by {users}.", "error")
         except Conflict as problem:
             flash(problem.detail, "error")
         else:

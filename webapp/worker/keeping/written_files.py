@@ -6,6 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from playdeck.formats.listing import first_few
 from webapp.common.full_disk import once_there_is_room
 from webapp.common.masker import Masker
 from webapp.rundir.job import Job
@@ -45,11 +46,8 @@ class WrittenFiles:
         lost = [path for path in _written_since(top, self._started_ns) if path not in kept]
         if not lost:
             return None
-        names = ", ".join(str(each.relative_to(top)) for each in lost[:_MOST_NAMED])
-        more = f" and {len(lost) - _MOST_NAMED} more" if lost[_MOST_NAMED:] else ""
-        return (
-            f"Gone with the run's folder: {names}{more}. To keep a file, name it in `keep_files`."
-        )
+        names = first_few((str(each.relative_to(top)) for each in lost), _MOST_NAMED)
+        return f"Gone with the run's folder: {names}. To keep a file, name it in `keep_files`."
 
     def pack(self, masker: Masker) -> list[str]:
         """Return a note on each thing that was left out. The pack appears whole, or not at all."""

@@ -2,6 +2,7 @@
 
 import re
 
+from playdeck.formats.listing import first_few
 from playdeck.formats.yaml_text import as_tidy_yaml
 from playdeck.importing.awx.credentials import Credentials
 from playdeck.importing.awx.export import Export, in_words, key_of, name_of, needed, related
@@ -118,5 +119,4 @@ def _hosts_and_groups(inventory: Body, hosts: list[Body]) -> Body:
 
 
 def _some(hosts: list[Body]) -> str:
-    names = sorted(one_line(each["name"]) for each in hosts)
-    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")
+    return first_few(sorted(one_line(each["name"]) for each in hosts), 20)
