@@ -104,6 +104,16 @@ def test_a_canary_needs_batches_and_a_dry_run_does_not_wait(server, tmp_path, ga
     assert dry["status"] == "successful"
 
 
+def test_a_summary_names_the_task_that_a_cancel_cut_short(server, gate):
+    run = server.start(hosts="localhost", tasks=[gate.task])
+    gate.wait_until_reached()
+    expect(run.post("cancel"), 202)
+
+    summary = server.get(f"{run.wait().path}/summary.md").text
+
+    assert "`Wait at the gate` was interrupted on `localhost`." in summary
+
+
 @slow
 def test_a_paused_run_frees_its_slot_but_keeps_its_hosts(new_server, tmp_path, gate):
     server = new_server(max_runs=1, prompt_timeout=1).up()

@@ -73,16 +73,14 @@ class Files:
 
     def tell_of_edits(self) -> None:
         """Before the next task gives one to a host, since the run may be stopped at any time."""
-        for note in self._notes.glob("*.json"):
-            file = File(*json.loads(note.read_text()))
+        for file in self._noted():
             with suppress(OSError):
                 if (content := _read(Path(file.path))) and content != file.content:
                     self.close(file, [])
 
     def clear_away(self) -> None:
         """What is left would be named among the files that the run has lost."""
-        for note in self._notes.glob("*.json"):
-            file = File(*json.loads(note.read_text()))
+        for file in self._noted():
             with suppress(OSError):
                 if not file.is_projects_own:
                     if _read(Path(file.path)) != file.content:
@@ -176,6 +174,9 @@ class Files:
 
     def _of(self, project: str) -> Passwords:
         return self._job.passwords.get(project) or Passwords()
+
+    def _noted(self) -> list[File]:
+        return [File(*json.loads(each.read_text())) for each in self._notes.glob("*.json")]
 
     def _note_of(self, path: Path) -> Path:
         return self._notes / f"{hashlib.sha256(bytes(path)).hexdigest()}.json"
