@@ -186,7 +186,7 @@ THINGS = {
         approvers=st.lists(_people, max_size=3),
         approval_timeout=st.sampled_from([1, 90, 7200, 86400, 366 * 86400]),
         dry_run_first=flag,
-        frozen=some({"reason": line}, until=moments),
+        frozen=some({"reason": line}, until=moments | st.just("2001-01-01T00:00:01Z")),
     ),
     "credentials": some(
         {"username": word | st.just("a b ")},

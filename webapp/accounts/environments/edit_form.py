@@ -50,5 +50,10 @@ def fill(body: Mapping[str, Any]) -> Values:
 
 
 def read(form: Form) -> Values:
-    freeze = _FREEZE.read(form, "frozen.") if form.checked("is_frozen") else None
-    return _OWN.read(form) | {"frozen": freeze}
+    if form.checked("is_frozen"):
+        return _OWN.read(form) | {"frozen": _FREEZE.read(form, "frozen.")}
+    saved = form.saved() or {}
+    # One that is over was not shown, so nobody has asked to remove it.
+    return _OWN.read(form) | {
+        "frozen": None if form.initial.get("is_frozen") else saved.get("frozen")
+    }
