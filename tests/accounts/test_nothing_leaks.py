@@ -167,7 +167,7 @@ def test_the_same_walk_does_show_their_own_environment(site, who):
 
 @non_admins
 def test_what_is_hidden_is_answered_like_what_does_not_exist(site, who):
-    hidden, _ = site.stages_of(who)
+    hidden, own = site.stages_of(who)
     answers = site.walk(who).answers
     statuses = {(q.method, q.path, str(q.fields)): answer.status for q, answer in answers}
 
@@ -183,7 +183,12 @@ def test_what_is_hidden_is_answered_like_what_does_not_exist(site, who):
         if status not in (404, statuses.get((method, if_absent(path), fields), 403))
     }
     assert differing == {}
-    reads = {s for (m, path, _), s in about_hidden.items() if m == "GET" and "/api/" in path}
+    reads = {
+        status
+        for (method, path, _), status in about_hidden.items()
+        # Their own inventory is asked for any name, and this server has no engine to answer.
+        if method == "GET" and "/api/" in path and f"/inventories/{own.name}/" not in path
+    }
     assert {404} <= reads <= {403, 404}
 
 

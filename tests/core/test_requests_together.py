@@ -85,6 +85,12 @@ def test_more_tags_than_ansible_could_be_given_are_refused(holding, tags, cause)
     assert cause in holding.refusal(tags=tags, **PING)["tags"]
 
 
+def test_json_with_too_many_values_is_refused_before_its_fields_are_read(holding):
+    answer = holding.post("/runs", json=PING | {"tags": ["t"] * 1_000_000})
+
+    assert "over 1000000 values (PLAYDECK_MAX_YAML_NODES)" in expect(answer, 400)["detail"]
+
+
 def test_limits_are_named_for_what_they_are(holding):
     parts = [("limit", (None, "web"))] * 20_001
 

@@ -49,7 +49,7 @@ def _values(rule, parameter, hidden, own):
         rf"/({_KINDS})/.* <name>": [hidden.name, hidden.near_miss, own.name, SHARED, SPANNING],
         r"/hosts/.* <path:name>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/runs/.* <file:path>": [f"{each.name}-file" for each in (hidden, own)],
-        r"/inventories/.* <path:host>": [f"{own.name}-host", SHARED],
+        r"/inventories/.* <path:host>": [f"{hidden.name}-host", f"{hidden.near_miss}-host", SHARED],
         r"/projects/.* <path:path>": ["credentials/db"],
         r"/users/.* <name>": [hidden.dev.name],
         r"/known-hosts/.* <address>": [f"{hidden.name}-host"],

@@ -99,7 +99,8 @@ def test_a_tree_is_previewed_dry_run_approved_and_applied(server, tmp_path):
     real = apply(dry)
     expect(stage.approve(real), 202)
 
-    assert (found["hosts"], found["tasks"], found["tags"]) == (["web1", "web2"], ["copy"], ["t"])
+    play = {"name": "all", "hosts": "all", "tags": [], "tasks": [{"name": "copy", "tags": ["t"]}]}
+    assert found == {"hosts": ["web1", "web2"], "tasks": ["copy"], "tags": ["t"], "plays": [play]}
     assert real.wait()["status"] == "successful"
     assert stage.versions() == {"web1": "mine", "web2": "mine"}
     assert stage.boss.get(f"{real.path}/tree").content == tree
