@@ -52,8 +52,6 @@ def fill(body: Mapping[str, Any]) -> Values:
 def read(form: Form) -> Values:
     if form.checked("is_frozen"):
         return _OWN.read(form) | {"frozen": _FREEZE.read(form, "frozen.")}
-    saved = form.saved() or {}
     # One that is over was not shown, so nobody has asked to remove it.
-    return _OWN.read(form) | {
-        "frozen": None if form.initial.get("is_frozen") else saved.get("frozen")
-    }
+    over = None if form.initial.get("is_frozen") else (form.saved() or {}).get("frozen")
+    return _OWN.read(form) | {"frozen": over}
