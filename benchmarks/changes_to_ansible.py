@@ -1,14 +1,12 @@
 """What each change to Ansible that is only for speed gains: the same server with it and without."""
 
-import shutil
 import tempfile
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import report_ratio, rounds, run_to_end, timed, wait_until_idle
-from tests.support.machine import ROOT
-from tests.support.release import server_from
+from tests.support.release import put_todays_code_in, server_from
 from tests.support.requests import local_hosts
 from webapp.worker.inside.changes import Change
 
@@ -45,8 +43,7 @@ def main():
 def server_without(change):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        for name in ("webapp", "templates", "examples"):
-            shutil.copytree(ROOT / name, folder / "code" / name)
+        put_todays_code_in(folder / "code")
         if change:
             with (folder / "code/webapp/worker/inside/changes.py").open("a") as table:
                 table.write(WITHOUT.format(change.name))

@@ -1,14 +1,18 @@
 """A release's own code starts runs, and today's code replaces it in the same folder."""
 
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
 from tests.support.client import Run, expect
 from tests.support.git import GitOverHttps, Repository
-from tests.support.machine import ROOT
-from tests.support.release import as_cases, released_commits, server_from, unpack_release
+from tests.support.release import (
+    as_cases,
+    put_todays_code_in,
+    released_commits,
+    server_from,
+    unpack_release,
+)
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
 
@@ -43,9 +47,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         wait_for(lambda: git.offered, "the fetch to start")
 
         server.down()
-        for name in ("webapp", "templates"):
-            shutil.rmtree(code / name)
-            shutil.copytree(ROOT / name, code / name)
+        put_todays_code_in(code)
         server.up()
 
         assert unapproved.refresh().outcome == ("waiting", "approval")

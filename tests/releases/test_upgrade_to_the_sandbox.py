@@ -1,13 +1,10 @@
 """A team's server from before the sandbox came on by itself."""
 
-import shutil
-
 import pytest
 
 from tests.support.client import expect
 from tests.support.git import write_files
-from tests.support.machine import ROOT
-from tests.support.release import server_from, unpack_release
+from tests.support.release import put_todays_code_in, server_from, unpack_release
 from tests.support.users import new_user
 
 BANNER = {"module": "debug", "hosts": "localhost", "args": {"msg": "******** Done ********"}}
@@ -27,9 +24,7 @@ def test_what_a_team_saved_runs_and_an_editors_part_is_known(tmp_path, sandbox):
         writing = "cd {{ playdeck_files }}; echo text > text; head -c 9 /dev/zero > binary"
         wrote = server.run(module="raw", args=writing, hosts="localhost")
         server.down()
-        for name in ("webapp", "templates"):
-            shutil.rmtree(code / name)
-            shutil.copytree(ROOT / name, code / name)
+        put_todays_code_in(code)
 
         assert "because ana is an editor" in server.cli("doctor").stdout
         server.up()

@@ -1,6 +1,7 @@
 """A past release, from git. Run this module to record one: see scripts/record-release."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,14 @@ def unpack_release(commit, folder):
         lacking(f"This copy of the repository lacks commit {commit}")
     folder.mkdir()
     subprocess.run(["tar", "-x"], input=packed.stdout, cwd=folder, check=True)
+    return folder
+
+
+def put_todays_code_in(folder):
+    """As `git pull` would, if the folder has a release."""
+    for name in ("webapp", "client", "templates", "examples"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        shutil.copytree(ROOT / name, folder / name)
     return folder
 
 

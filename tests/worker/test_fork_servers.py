@@ -1,7 +1,6 @@
 """Runs start from a fork server, and owe it nothing."""
 
 import os
-import shutil
 from pathlib import Path
 
 import ansible
@@ -10,7 +9,8 @@ import yaml
 
 from tests.support.client import expect
 from tests.support.git import Repository, vaulted, write_files
-from tests.support.machine import ROOT, is_alive
+from tests.support.machine import is_alive
+from tests.support.release import put_todays_code_in
 from tests.support.waiting import wait_for
 from webapp.rundir.job import Job
 from webapp.worker.forking.specification import SECTIONS, specify
@@ -197,17 +197,15 @@ def test_when_one_dies_its_runs_go_on_and_new_ones_start_cold(new_server, gate):
 
 @pytest.mark.slow
 def test_changed_code_is_loaded_anew(new_server, tmp_path):
-    shutil.copytree(ROOT / "webapp", tmp_path / "code/webapp")
-    (tmp_path / "code/templates").symlink_to(ROOT / "templates")
-    (tmp_path / "code/examples").symlink_to(ROOT / "examples")
-    server = new_server(env={"PYTHONPATH": str(tmp_path / "code")}).up(cwd=tmp_path)
+    code = put_todays_code_in(tmp_path / "code")
+    server = new_server(env={"PYTHONPATH": str(code)}).up(cwd=tmp_path)
     assert server.run(**ASK_IF_FORKED).returned("msg") == [True]
 
     for name, words in (
         ("worker/verdict.py", "No task ran."),
         ("worker/inside/reporter.py", '"play": '),
     ):
-        path = tmp_path / "code/webapp" / name
+        path = code / "webapp" / name
         path.write_text(
             path.read_text().replace(words, words + ('"New " + ' if '"' in words else " New."))
         )
