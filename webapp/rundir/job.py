@@ -148,6 +148,8 @@ class Job:
     """For an apply, its dry run's hosts. Except in a preview, this replaces `second_limit`."""
     left_behind: list[tuple[list[str], list[str]]] = field(default_factory=list)
     """Hosts of an earlier run that this one leaves out, with the variables that were set there."""
+    handlers_due: dict[str, list[str]] = field(default_factory=dict)
+    """By host, those that the run which this one repeats had notified and not run."""
     answers: list[dict[str, Any]] = field(default_factory=list)
     """The `question` and `answer` of its dry run's prompts."""
     guard_localhost: bool = False

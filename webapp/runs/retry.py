@@ -1,5 +1,6 @@
 """Running on only some of an earlier run's hosts: which it left to do, and what those need."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import by_size
-from webapp.runs.chunks import events_with
+from webapp.runs.chunks import LineReader, events_with
 from webapp.runs.models import Run, RunHost
 from webapp.runs.recap import recap_of
 
@@ -26,6 +27,13 @@ def hosts_to_retry(run: Run) -> tuple[set[str], set[str]]:
     if not ((stopped := set(db.session.scalars(unfinished)) - failed) or failed):
         raise Conflict(f"No host failed or was left unfinished in run {run.id}.")
     return failed, stopped
+
+
+def handlers_due(run: Run) -> dict[str, list[str]]:
+    """For a job that repeats it: see `Job.handlers_due`."""
+    if not (run.status.ended and run.started_at):
+        return {}
+    return dict(json.loads(LineReader(run.id).line(run.last_seq)).get("handlers_due", {}))
 
 
 def local_helpers(run: Run) -> set[str]:

@@ -78,6 +78,7 @@ class Execution:
     ) -> None:
         self.verdict = Verdict()
         self.running_tasks = RunningTasks()
+        self.handlers_due = {} if "--check" in job.options else dict(job.handlers_due)
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
@@ -283,6 +284,8 @@ class Execution:
                 self.running_tasks.begin(data["host"], data["task_id"])
             case Report.STATS:
                 self._stats |= {(each["host"], each["name"]): each for each in data["totals"]}
+            case Report.HANDLERS:
+                self.handlers_due[data["host"]] = [*map(self._recorder.masker.name, data["names"])]
             case Report.HALT:
                 self._on_halt(data)
             case Report.PASSWORD:

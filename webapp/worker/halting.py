@@ -46,13 +46,9 @@ class Halting:
             return None
         is_there = self._asked["after"] in ("task", place["point"])
         if is_there and self._asked["action"] == "cancel":
-            message = f"The run was canceled {place['where']}."
-            if due := ", ".join(place["handlers"]):
-                message += (
-                    " Handlers that were due have not run, and a rerun may not notify them "
-                    f"again: {due}."
-                )
-            return end_event(Status.CANCELED, Reason.USER, message)
+            return end_event(
+                Status.CANCELED, Reason.USER, f"The run was canceled {place['where']}."
+            )
         is_paused = is_there or place["is_canary"]
         if is_paused != self._is_paused:
             self._is_paused, user = is_paused, self._asked["user"]

@@ -27,6 +27,7 @@ from webapp.worker.forking.forked_ansible import ForkedAnsible
 from webapp.worker.halting import Halting
 from webapp.worker.recorder import Recorder
 from webapp.worker.scratch import Scratch
+from webapp.worker.verdict import with_remarks
 
 _SWEEP_SECONDS = 10.0
 _CANCELED = end_event(Status.CANCELED, Reason.USER, "The run was canceled.")
@@ -80,10 +81,14 @@ class Supervisor:
         self._scratch.remove()
         self._execution.keep_files()
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
-        if lost and self._job.sandbox and end["status"] == Status.SUCCESSFUL:
-            end["message"] = f"{end['message'] or ''} {self._recorder.masker.text(lost)}".strip()
-        interrupted = {"interrupted": self._execution.running_tasks.listed()}
-        self._recorder.record(end | interrupted | self._execution.final_outputs())
+        # A copy, since Ansible's last reports may still be arriving in another thread.
+        due = {host: names for host, names in self._execution.handlers_due.copy().items() if names}
+        remarks = [lost] if self._job.sandbox and end["status"] == Status.SUCCESSFUL else []
+        message = with_remarks(end["message"], [*map(self._recorder.masker.text, remarks)], due)
+        unfinished = {"interrupted": self._execution.running_tasks.listed(), "handlers_due": due}
+        self._recorder.record(
+            end | {"message": message} | unfinished | self._execution.final_outputs()
+        )
 
     def prepare_for_later_runs(self) -> None:
         """Once the run has ended, so that nobody waits for it."""

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from playdeck.formats.listing import first_few
 from webapp.common.causes import LONGEST_CAUSE, SANDBOX_ADVICE, cause_of, one_line, without_noise
 from webapp.rundir.events import Event, end_event
 from webapp.rundir.vocabulary import EventType, Reason, ResultStatus, Status
@@ -97,7 +98,8 @@ class Verdict:
             return end_event(Status.ERROR, Reason.INTERNAL, message, rc)
         if self.kept_out:
             message = (
-                f"It added {_listed(self.kept_out)}, which its dry run did not have, so the plays "
+                f"It added {first_few(self.kept_out, _MOST_NAMED)}, which its dry run did not "
+                "have, so the plays "
                 "did not run there. Start a new dry run."
             )
             return end_event(Status.FAILED, Reason.HOSTS_LEFT_OUT, message, rc)
@@ -160,7 +162,7 @@ class Verdict:
             or (counts["failed"] and (host in self._failures or not counts["rescued"]))
         ]
         parts = [
-            f"{what} on {_listed(hosts)}"
+            f"{what} on {first_few(hosts, _MOST_NAMED)}"
             for what, hosts in (("cleared a failure", cleared), ("rescued a failure", rescued))
             if hosts
         ]
@@ -181,6 +183,17 @@ class Verdict:
         return bool(self.library and self.library.is_named_in(text))
 
 
-def _listed(hosts: list[str]) -> str:
-    more = len(hosts) - _MOST_NAMED
-    return ", ".join(hosts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def with_remarks(
+    message: str | None, remarks: list[str], handlers_due: dict[str, list[str]]
+) -> str | None:
+    if handlers_due:
+        names = dict.fromkeys(f'"{name}"' for each in handlers_due.values() for name in each)
+        remarks = [
+            *remarks,
+            f"Handlers were notified and have not run: {first_few(names, _MOST_NAMED)}, on "
+            f"{first_few(sorted(handlers_due), _MOST_NAMED)}. Only a new change notifies them "
+            "again.",
+        ]
+    if not (added := " ".join(filter(None, remarks))):
+        return message
+    return f"{message.removesuffix('.')}. {added}" if message else added

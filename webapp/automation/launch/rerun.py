@@ -28,7 +28,7 @@ from webapp.runs.enqueue import Origin, repeated_run, stored_request
 from webapp.runs.models import Kind, Run
 from webapp.runs.preview import preview_job
 from webapp.runs.request import Patterns, RunRequest, Verbosity, exactly
-from webapp.runs.retry import hosts_to_retry, left_behind, local_helpers
+from webapp.runs.retry import handlers_due, hosts_to_retry, left_behind, local_helpers
 
 _INVENTORY_FIELDS = ("inventory", "inventory_text", "inventory_paths", "directory")
 
@@ -72,6 +72,8 @@ def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None
             raise Invalid("limit", "Give `only` or `limit`, not both.")
         if changes.only:
             asked["limit"], based_on = to_what_is_left(run, based_on)
+        else:
+            based_on = replace(based_on, job={"handlers_due": handlers_due(run)})
     request = with_tree(validate(RunRequest, asked), origin.by)
     if not (changes.other_hosts or repeated_run(request, origin)):
         found = list(_other_targets(run, request, origin, based_on, changes))
@@ -108,7 +110,7 @@ def to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
     }
     notes = [f"This also runs on {some(hosts)}. {text}." for text, hosts in why.items() if hosts]
     hosts = sorted(failed | stopped | helpers)
-    job = {"left_behind": left_behind(run, hosts)}
+    job = {"left_behind": left_behind(run, hosts), "handlers_due": handlers_due(run)}
     return list(map(exactly, hosts)), replace(based_on, job=job, notes=notes)
 
 

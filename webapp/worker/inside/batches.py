@@ -23,7 +23,6 @@ class Batches:
         self._worker, self._pause_after = worker, pause_after
         self._play: Any = None
         self._is_canary = self._has_had_canary = False
-        self.iterator: Any = None
         self.progress: dict[str, Any] = {}
         self.has_serial = False
         self.news: Callable[[], dict[str, Any]] = dict
@@ -49,7 +48,6 @@ class Batches:
 
     def end(self, hosts_done: int) -> None:
         self.progress = self.progress | {"hosts_done": self.progress["hosts_done"] + hosts_done}
-        self.iterator = None
         # A batch whose hosts had all failed in an earlier play gives nothing to look at.
         is_wanted = self._pause_after == "each_batch" or not self._has_had_canary
         self._is_canary = bool(
@@ -64,19 +62,8 @@ class Batches:
 
     def _wait(self, point: str, where: str, is_canary: bool) -> None:
         if is_canary or self._markers[point].exists():
-            report(
-                Report.HALT,
-                point=point,
-                where=where,
-                is_canary=is_canary,
-                news=self.news(),
-                handlers=self._due_handlers(),
-            )
+            report(Report.HALT, point=point, where=where, is_canary=is_canary, news=self.news())
             receive_message(self._worker)
-
-    def _due_handlers(self) -> list[str]:
-        states = self.iterator.host_states.values() if self.iterator else []
-        return sorted({str(name) for each in states for name in each.handler_notifications})
 
 
 def _count_batches(serial: list[Any], hosts: int) -> int:

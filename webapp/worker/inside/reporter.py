@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from ansible import context
 from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.playbook.handler import Handler
 from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
@@ -22,6 +23,7 @@ from webapp.worker.inside import connection, hooks, host_limits, reporting
 from webapp.worker.inside.batches import Batches, goes_host_by_host
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.dry_run_gaps import Foresight
+from webapp.worker.inside.due_handlers import DueHandlers
 from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.reporting import report
@@ -35,7 +37,7 @@ _NO_FAILURES = (ResultStatus.OK, ResultStatus.CHANGED, ResultStatus.SKIPPED)
 
 def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket) -> None:
     batches = Batches(scratch, worker, None if "--check" in job.options else job.pause_after)
-    project = job.project
+    handlers, project = DueHandlers(job.handlers_due), job.project
     # Ansible follows a role's link to where the project really is.
     roots = [directory.project]
     roots += [Path(project.folder).resolve()] if project and project.folder else []
@@ -43,7 +45,7 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
         str(root / part) for part in (project.directory if project else "", "") for root in roots
     ]
     prefix = re.compile("|".join(f"^{re.escape(each)}/" for each in folders))
-    Reporter.run = _Run(prefix, scratch, bool(job.sandbox), batches)
+    Reporter.run = _Run(prefix, scratch, bool(job.sandbox), batches, handlers)
     callback_loader.add_directory(str(Path(__file__).with_name("callback_plugins")))
     unread = notices.Reader(scratch)
 
@@ -62,7 +64,6 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
     @around(Change.HOSTS_OF_A_TASK)
     def next_tasks(original: Any, strategy: Any, hosts: list[Any], *more: Any) -> Any:
         reporter, turns = _loaded(), original(strategy, hosts, *more)
-        batches.iterator = more[0]
         # Older versions give the other hosts a `meta: noop`, or None.
         reporter.due = [host.name for host, task in turns if task and not _is_meta(task)]
         reporter.is_due_on_all = len(reporter.due) == len(hosts)
@@ -83,6 +84,7 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
                 stopped = _stopped_hosts(manager)
                 done = [host for host in reporter.batch if host not in stopped]
                 reporter.progress.finish(play, done)
+                handlers.end_batch(done)
                 batches.end(len(done))
         return outcome
 
@@ -98,6 +100,7 @@ class _Run(NamedTuple):
     scratch: Scratch
     is_sandboxed: bool
     batches: Batches
+    handlers: DueHandlers
 
 
 class _Turn(NamedTuple):
@@ -107,12 +110,14 @@ class _Turn(NamedTuple):
     is_dry: bool
     delegate: str | None
     file: str | None
+    notifies: list[str]
 
     @classmethod
     def of(cls, result: Any, status: ResultStatus) -> "_Turn":
         task, host, body = task_result(result)
         delegate = str(task.delegate_to) if task.delegate_to not in (None, "", host.name) else None
-        return cls(status, _in_check_mode(task), delegate, _changed_file(task, body))
+        notifies = list(map(str, task.notify or ()))
+        return cls(status, _in_check_mode(task), delegate, _changed_file(task, body), notifies)
 
 
 class Reporter(CallbackBase):
@@ -133,7 +138,9 @@ class Reporter(CallbackBase):
         self.due: list[str] = []
         """The hosts of the next task, where the strategy keeps hosts in step."""
         self.is_due_on_all = True
-        self._project_prefix, self._scratch, self._is_sandboxed, self._batches = self.run
+        self._project_prefix, self._scratch, self._is_sandboxed, self._batches, self._handlers = (
+            self.run
+        )
         self._batches.news = self._news
         self._stats = Stats()
         self._play: Any = None
@@ -276,8 +283,16 @@ class Reporter(CallbackBase):
             )
         if self._is_sandboxed and status not in _NO_FAILURES:
             fields["is_local"] = connection.is_local(self.manager, self._play, parts)
+        if not context.CLIARGS["check"]:
+            self._note_handlers(host.name, task, status, ran)
         duration = round(time.monotonic() - started, 3) if started else 0.0
         report(Report.RESULT, **fields, status=status, duration=duration)
+
+    def _note_handlers(self, host: str, task: Any, status: ResultStatus, ran: list[_Turn]) -> None:
+        if isinstance(task, Handler) and status in (*_NO_FAILURES, ResultStatus.IGNORED):
+            self._handlers.has_run(host, task)
+        if status is ResultStatus.CHANGED and (named := {n for turn in ran for n in turn.notifies}):
+            self._handlers.notify(host, self._play, named)
 
     def _report_item(self, result: Any, status: ResultStatus) -> None:
         task, host, body = task_result(result)
