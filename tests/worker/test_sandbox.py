@@ -70,9 +70,12 @@ def test_ssh_prompts_restart_and_cancel_work_inside(server, sshd, gate):
 
 
 @pytest.mark.slow
-def test_a_local_async_job_outlives_its_sandbox(server):
-    detached = {"module": "shell", "args": "sleep 2; echo done", "async": 60, "poll": 0}
-    run = server.run(hosts="localhost", **detached)
+def test_a_local_async_job_outlives_its_sandbox(server, gate):
+    job = {"module": "shell", "args": f"{gate.task['raw']}; echo done", "async": 60}
+    run = server.run(hosts="localhost", **job, poll=0)
+    assert run["message"].startswith("An async job goes on in the sandbox. What it leaves in /tmp")
+    gate.open()
+    assert server.run(hosts="localhost", **job, poll=1)["message"] is None
 
     (job,) = expect(server.get(f"{run.path}/async-jobs?wait=90&fail=true"), 200)["items"]
     assert job["result"]["stdout"] == "done"

@@ -1,9 +1,12 @@
 """Naming the files that end with a sandbox. In a terminal they would have stayed."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 from webapp.common.sandbox import ending_with_it
 
@@ -12,13 +15,26 @@ _MOST_NAMED = 5
 _NOT_MISSED = re.compile(
     r"_payload_|/\.ansible_async$|/\.ansible/(tmp|cp|pc|galaxy_\w+)$|/\.cache/(pip|uv)$|/sem\.mp-"
 )
+_JOB_GOES_ON = (
+    "An async job goes on in the sandbox. What it leaves in /tmp will be gone, and it can keep "
+    "files only in a folder that PLAYDECK_SANDBOX_WRITABLE names."
+)
 
 
 def describe() -> str | None:
-    if not (left := list(islice(_files(), _MOST_NAMED + 1))):
-        return None
-    listed = ", ".join(left[:_MOST_NAMED]) + (" and more" if left[_MOST_NAMED:] else "")
-    return f"Gone with the sandbox: {listed}. To keep a file, write it to `playdeck_files`."
+    notes = []
+    if left := list(islice(_files(), _MOST_NAMED + 1)):
+        listed = ", ".join(left[:_MOST_NAMED]) + (" and more" if left[_MOST_NAMED:] else "")
+        notes = [f"Gone with the sandbox: {listed}. To keep a file, write it to `playdeck_files`."]
+    return " ".join([*notes, _JOB_GOES_ON] if _has_running_job() else notes) or None
+
+
+def _has_running_job() -> bool:
+    for result in Path.home().glob(".ansible_async/*"):
+        with suppress(OSError, ValueError, AttributeError):
+            if json.loads(result.read_bytes()).get("finished", True) in (0, False):
+                return True
+    return False
 
 
 def _files() -> Iterator[str]:
