@@ -28,7 +28,9 @@ def test_an_ssh_that_is_named_by_its_path_learns_and_checks_keys(server, tmp_pat
         host.stop()
         host.new_host_key()
         host.start()
-        assert server.run(**PING, **request).outcome == ("failed", "hosts_unreachable")
+        refused = server.run(**PING, **request)
+        assert refused.outcome == ("failed", "hosts_unreachable")
+        assert "`playdeck known-hosts forget " in refused["message"]
 
 
 @pytest.mark.parametrize(
