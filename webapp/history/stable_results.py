@@ -1,6 +1,7 @@
 """A result without what differs on every run anyway: times, temporary names and gauges."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -25,6 +26,7 @@ _TIME = re.compile(
     rf"|{_CLOCK}"
 )
 _YEAR_MONTH_DAY = ((1, 2, 3), (6, 4, 5), (9, 8, 7), (10, 11, 12))  # The groups of each form.
+_TIME_OF_DAY = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 _EPOCH = re.compile(r"(?<![\w.])([12]\d{9})(?:\.\d+|\d{3}|\d{6}|\d{9})?(?!\w)")
 _NOISY_FIELDS = frozenset(
     {
@@ -99,12 +101,14 @@ def _is_near(number: float, ran_at: Sequence[float]) -> bool:
     return any(each - _DAY_SECONDS < number < each + _DAY_SECONDS for each in ran_at)
 
 
-def _is_a_set_time(clock: str, ran_at: Sequence[float]) -> bool:
-    """A whole minute, such as 03:00:00, is a setting, unless the result came just then."""
-    hours, minutes, seconds = clock.split(":")
-    of_day = int(hours) * 3600 + int(minutes) * 60
-    is_now = any((each - of_day) % _DAY_SECONDS < _JUST_THEN_SECONDS for each in ran_at)
-    return seconds == "00" and not is_now
+def _is_a_set_time(text: str, ran_at: Sequence[float], step_minutes: int) -> bool:
+    """A round time, such as 03:00:00, is a setting, unless the result came just then."""
+    found = _TIME_OF_DAY.search(text)
+    if not found or float(found[3] or 0) or int(found[2]) % step_minutes:
+        return False
+    of_day = int(found[1]) * 3600 + int(found[2]) * 60
+    clocks = [each + zone for each in ran_at for zone in (0, time.localtime(each).tm_gmtoff)]
+    return all((each - of_day) % _DAY_SECONDS >= _JUST_THEN_SECONDS for each in clocks)
 
 
 def _without_clock_times(text: str, ran_at: Sequence[float]) -> str:
@@ -120,8 +124,10 @@ def _without_clock_times(text: str, ran_at: Sequence[float]) -> str:
         for year, month, day in (found.group(*groups) for groups in _YEAR_MONTH_DAY):
             if day:
                 number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
-                return PLACEHOLDER if (year and int(year), number, int(day)) in near else found[0]
-        return found[0] if _is_a_set_time(found[0], ran_at) else PLACEHOLDER
+                is_near = (year and int(year), number, int(day)) in near
+                is_noise = is_near and not _is_a_set_time(found[0], ran_at, step_minutes=15)
+                return PLACEHOLDER if is_noise else found[0]
+        return found[0] if _is_a_set_time(found[0], ran_at, step_minutes=1) else PLACEHOLDER
 
     def if_near_epoch(found: re.Match[str]) -> str:
         return PLACEHOLDER if _is_near(int(found[1]), ran_at) else found[0]
