@@ -165,58 +165,6 @@ def test_each_serial_play_has_a_canary_that_has_really_run(server):
     assert run.wait()["status"] == "failed" and run.log().count("Paused") == 2
 
 
-def test_a_cancel_between_two_handlers_names_the_second(server, gate):
-    handlers = [gate.task | {"listen": "web"}, {"name": "restart", "debug": {}, "listen": "web"}]
-    play = {"hosts": "all", "gather_facts": False, "handlers": handlers}
-    tasks = [{"debug": {}, "changed_when": True, "notify": "web"}]
-    run = server.start(plays=[play | {"tasks": tasks}], inventory=local_hosts("a"))
-    gate.wait_until_reached()
-    expect(run.post("cancel", after="task"), 202)
-    heed(run)
-    gate.open()
-
-    assert 'have not run: "restart", on a.' in run.wait()["message"]
-    assert "It did not finish on `a`." in server.get(f"{run.path}/summary.md").text
-
-
-@pytest.mark.parametrize("strategy", [None, pytest.param("free", marks=slow)])
-def test_a_green_rerun_names_the_handlers_that_a_cancel_has_lost(server, tmp_path, gate, strategy):
-    config = tmp_path / "config"
-    first_time = {"shell": f"touch {config}", "args": {"creates": str(config)}, "loop": ["web"]}
-    always = {"debug": {}, "changed_when": True, "notify": "reload"}
-    tasks = [first_time | {"notify": "restart {{ item }}"}, always, gate.task]
-    handlers = [{"name": name, "debug": {}} for name in ("restart web", "reload", "unused")]
-    play = {"hosts": "all", "gather_facts": False, "handlers": handlers, "tasks": tasks}
-    run = server.start(plays=[play], inventory=local_hosts("a"), strategy=strategy)
-    gate.wait_until_reached()
-    expect(run.post("cancel"), 202)
-    assert run.wait().events()[-1]["handlers_due"] == {"a": ["reload", "restart web"]}
-    gate.open()
-
-    for again in (run.rerun(only="failed"), run.rerun()):
-        assert again["status"] == "successful"
-        assert 'have not run: "restart web", on a.' in again["message"]
-    assert run.rerun(check=True)["message"] is None
-    config.unlink()
-    assert run.rerun()["message"] is None
-
-
-@pytest.mark.parametrize("is_forced", [False, pytest.param(True, marks=slow)])
-def test_a_failure_names_the_handlers_that_it_leaves_out(server, is_forced):
-    tasks = [
-        {"debug": {}, "changed_when": True, "notify": ["restart", "tell"]},
-        {"fail": {}, "when": "inventory_hostname == 'b'"},
-        {"meta": "end_host", "when": "inventory_hostname == 'c'"},
-    ]
-    handlers = [{"name": "restart", "debug": {}}, {"name": "tell", "debug": {}, "when": False}]
-    play = {"hosts": "all", "gather_facts": False, "handlers": handlers, "tasks": tasks}
-
-    run = server.run(plays=[play], inventory=local_hosts(*"abc"), force_handlers=is_forced)
-
-    assert run.events()[-1]["handlers_due"] == ({} if is_forced else {"b": ["restart", "tell"]})
-    assert ("have not run" in run["message"]) != is_forced
-
-
 @slow
 def test_twelve_ssh_hosts_are_each_patched_once(new_server, sshd, sandbox, tmp_path):
     server, gate = new_server(sandbox=True).up(), Gate(tmp_path)

@@ -29,11 +29,14 @@ def hosts_to_retry(run: Run) -> tuple[set[str], set[str]]:
     return failed, stopped
 
 
-def handlers_due(run: Run) -> dict[str, list[str]]:
-    """For a job that repeats it: see `Job.handlers_due`."""
-    if not (run.status.ended and run.started_at):
-        return {}
-    return dict(json.loads(LineReader(run.id).line(run.last_seq)).get("handlers_due", {}))
+def handlers_due(run: Run | None) -> dict[str, list[str]]:
+    """For a job that repeats or applies it: see `Job.handlers_due`."""
+    while run:
+        end = json.loads(LineReader(run.id).line(run.last_seq)) if run.status.ended else {}
+        if "handlers_due" in end:
+            return dict(end["handlers_due"])
+        run = db.session.get(Run, run.rerun_of or run.applies or 0)  # No worker has ended it.
+    return {}
 
 
 def local_helpers(run: Run) -> set[str]:

@@ -72,8 +72,6 @@ def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None
             raise Invalid("limit", "Give `only` or `limit`, not both.")
         if changes.only:
             asked["limit"], based_on = to_what_is_left(run, based_on)
-        else:
-            based_on = replace(based_on, job={"handlers_due": handlers_due(run)})
     request = with_tree(validate(RunRequest, asked), origin.by)
     if not (changes.other_hosts or repeated_run(request, origin)):
         found = list(_other_targets(run, request, origin, based_on, changes))
@@ -84,12 +82,14 @@ def rerun(run: Run, changes: RerunIn, origin: Origin, accepted: list[str] | None
 
 def based_on_run(run: Run, asked: dict[str, Any], commit: str | None, limit: bool) -> BasedOn:
     """What a new run takes from this one. With no template, that goes into `asked`."""
+    job = {"handlers_due": handlers_due(run)}
     if run.template:
         # Apart from the request, so that the template's rules judge only what a person chose.
         return BasedOn(
             project=run.project,
             commit=commit,
             limit=limit,
+            job=job,
             secret_answers=run.request.get("secret_vars", {}),
             terms={"approval": _comes_of_an_approval_step(run)},
         )
@@ -98,7 +98,7 @@ def based_on_run(run: Run, asked: dict[str, Any], commit: str | None, limit: boo
     if "tree" in asked:
         asked["tree"] = run.id
         asked.pop("tree_base", None)
-    return BasedOn()
+    return BasedOn(job=job)
 
 
 def to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from ansible import context
+from ansible.executor.task_queue_manager import AnsibleEndPlay
 from ansible.module_utils.parsing.convert_bool import boolean
-from ansible.playbook.handler import Handler
 from ansible.plugins.callback import CallbackBase
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
@@ -76,17 +76,21 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
         in_all = partial(manager.get_inventory().get_hosts, ignore_restrictions=True)
         batches.begin(play, lambda: len(in_all(play.hosts)))
         reporter.progress.start(manager, play)
-        outcome = manager.RUN_OK  # Stays so when `meta: end_play` raises.
         try:
             outcome = original(manager, play)
-        finally:
-            if not outcome & manager.RUN_FAILED_BREAK_PLAY:
-                stopped = _stopped_hosts(manager)
-                done = [host for host in reporter.batch if host not in stopped]
-                reporter.progress.finish(play, done)
-                handlers.end_batch(done)
-                batches.end(len(done))
+        except AnsibleEndPlay as ended:
+            end_batch(manager, play, ended.result)
+            raise
+        end_batch(manager, play, outcome)
         return outcome
+
+    def end_batch(manager: Any, play: Any, outcome: int) -> None:
+        if not outcome & manager.RUN_FAILED_BREAK_PLAY:
+            reporter, stopped = _loaded(), _stopped_hosts(manager)
+            done = [host for host in reporter.batch if host not in stopped]
+            reporter.progress.finish(play, done)
+            handlers.end_batch(done)
+            batches.end(len(done))
 
 
 def _loaded() -> "Reporter":
@@ -289,10 +293,10 @@ class Reporter(CallbackBase):
         report(Report.RESULT, **fields, status=status, duration=duration)
 
     def _note_handlers(self, host: str, task: Any, status: ResultStatus, ran: list[_Turn]) -> None:
-        if isinstance(task, Handler) and status in (*_NO_FAILURES, ResultStatus.IGNORED):
-            self._handlers.has_run(host, task)
-        if status is ResultStatus.CHANGED and (named := {n for turn in ran for n in turn.notifies}):
-            self._handlers.notify(host, self._play, named)
+        self._handlers.note_result(host, task, status, self.batch)
+        # A loop that fails notifies nothing, whatever its other items have changed.
+        if any(turn.status is ResultStatus.CHANGED for turn in ran):
+            self._handlers.notify(host, self._play, {n for turn in ran for n in turn.notifies})
 
     def _report_item(self, result: Any, status: ResultStatus) -> None:
         task, host, body = task_result(result)
