@@ -78,11 +78,11 @@ class Execution:
     ) -> None:
         self.verdict = Verdict()
         self.running_tasks = RunningTasks()
-        self.handlers_due = {} if "--check" in job.options else dict(job.handlers_due)
+        self.handlers_due = dict(job.handlers_due)
         self.rc: int | None = None
         self.exited = False
         """Whether Ansible came to its own end, rather than being killed or never started."""
-        self.left_in_tmp: str | None = None
+        self._left_in_tmp: str | None = None
         self.env: Environment = {}
         self.env_of_tasks: dict[str, str | None] = {}
         self.workspace = Workspace(directory, job, scratch, recorder.record)
@@ -147,10 +147,14 @@ class Execution:
         if self._agent:
             self._agent.kill()
 
+    def lost_files(self) -> str:
+        """Sentences on those that the run has written, and that end with it."""
+        in_checkout = self._written.left_in_checkout() if self._written else None
+        notes = self.workspace.files_left_beside_links(), in_checkout, self._left_in_tmp
+        return " ".join(filter(None, notes))
+
     def keep_files(self) -> None:
         """Once Ansible has gone, however that came about."""
-        if self._written and (lost := self._written.left_in_checkout()):
-            self._recorder.record({"type": EventType.OUTPUT, "text": f"{lost}\n"})
         if self._written and (notes := self._written.pack(self._recorder.masker)):
             text = "".join(f"[playdeck: not kept: {note}]\n" for note in notes)
             self._recorder.record({"type": EventType.OUTPUT, "text": text})
@@ -294,7 +298,7 @@ class Execution:
                 self._note_fatal(Reason(data["reason"]), data["error"])
             case Report.EXIT:
                 # Do not wait for ansible-runner, which sleeps as it closes the terminal.
-                self.left_in_tmp = data.get("lost")
+                self._left_in_tmp = data.get("lost")
                 self.rc, self.exited = data["rc"], True
                 self._on_exit()
             case _ if event := translate(report, self._job, self._results_as_yaml):

@@ -83,8 +83,8 @@ class Supervisor:
         end = self._stopped or self._execution.verdict.end(self._execution.rc)
         # A copy, since Ansible's last reports may still be arriving in another thread.
         due = {host: names for host, names in self._execution.handlers_due.copy().items() if names}
-        remarks = [lost] if self._job.sandbox and end["status"] == Status.SUCCESSFUL else []
-        message = with_remarks(end["message"], [*map(self._recorder.masker.text, remarks)], due)
+        lost = self._recorder.masker.text(lost) if end["status"] == Status.SUCCESSFUL else ""
+        message = with_remarks(end["message"], lost, due)
         unfinished = {"interrupted": self._execution.running_tasks.listed(), "handlers_due": due}
         self._recorder.record(
             end | {"message": message} | unfinished | self._execution.final_outputs()
@@ -98,8 +98,7 @@ class Supervisor:
         workspace.make_spare_copies()
 
     def _name_lost_files(self) -> str:
-        notes = self._execution.workspace.files_left_beside_links(), self._execution.left_in_tmp
-        if lost := " ".join(filter(None, notes)):
+        if lost := self._execution.lost_files():
             self._recorder.record({"type": EventType.OUTPUT, "text": f"{lost}\n"})
         return lost
 

@@ -183,17 +183,12 @@ class Verdict:
         return bool(self.library and self.library.is_named_in(text))
 
 
-def with_remarks(
-    message: str | None, remarks: list[str], handlers_due: dict[str, list[str]]
-) -> str | None:
+def with_remarks(message: str | None, lost: str, handlers_due: dict[str, list[str]]) -> str | None:
     if handlers_due:
         names = dict.fromkeys(f'"{name}"' for each in handlers_due.values() for name in each)
-        remarks = [
-            *remarks,
-            f"Handlers were notified and have not run: {first_few(names, _MOST_NAMED)}, on "
-            f"{first_few(sorted(handlers_due), _MOST_NAMED)}. Only a new change notifies them "
-            "again.",
-        ]
-    if not (added := " ".join(filter(None, remarks))):
+        hosts = first_few(sorted(handlers_due), _MOST_NAMED)
+        lost += f" Handlers were due and have not run: {first_few(names, _MOST_NAMED)}, on {hosts}."
+        lost += " Only a new change notifies them again."
+    if not (added := lost.strip()):
         return message
     return f"{message.removesuffix('.')}. {added}" if message else added
