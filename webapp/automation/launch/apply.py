@@ -32,6 +32,7 @@ from webapp.core.settings import settings
 from webapp.core.storage.database import changed_rows, db, lock_for_writing, now
 from webapp.core.web.permissions import Permission
 from webapp.history.drift import leaves_nothing_to_do
+from webapp.history.dry_run_changes import dry_run_changes_of
 from webapp.history.findings import findings_of
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs import signals
@@ -46,6 +47,7 @@ from webapp.runs.retry import left_behind, local_helpers
 log = logging.getLogger(__name__)
 
 _OF_THE_REQUEST = ("age", "approval", "is_rollback", "line", "pipeline", "undoes", "undoes_since")
+_REPLACING_A_FILE = ("copy", "template", "assemble")
 
 
 class ApplyIn(Schema):
@@ -130,7 +132,8 @@ def _settle_without_apply(dry_run: Run) -> bool:
         db.session.rollback()
         return False
     db.session.execute(sa.update(Terms).filter_by(run_id=dry_run.id).values(stands_for_apply=True))
-    dry_run.message = "It checked everything and found nothing to change, so there is no apply."
+    found = "It checked everything and found nothing to change, so there is no apply."
+    dry_run.message = f"{found} {dry_run.message or ''}".strip()
     return True
 
 
@@ -213,7 +216,7 @@ def _apply(dry_run: Run, given: ApplyIn, origin: Origin, is_automatic: bool) -> 
     based_on = replace(
         based_on,
         forced={"check": False, "diff": dry_run.request.get("diff", False), "exclusive": True},
-        job={"basis": dict(basis.projects) or None},
+        job={**based_on.job, "basis": dict(basis.projects) or None},
         keys=basis.things[KEYS],
         is_automatic=is_automatic,
     )
@@ -255,8 +258,21 @@ def _terms_of_review(dry_run: Run, given: ApplyIn, hosts: set[str]) -> dict[str,
         why_not = "it has `recheck: false`"
     elif any(each.changed for each in findings_of(dry_run).values()):
         why_not = "its dry run changed something for real, and would do so again"
+    else:
+        _require_diffs(dry_run, hosts)
     notes = [f"It does not look again before it starts, because {why_not}."] if why_not else []
     if hosts != set(hosts_of(dry_run.id)):
         notes.append(f"It is for only some of the dry run's hosts: {some(hosts)}.")
     terms: dict[str, Any] = {"recheck": not why_not, "note": " ".join(notes)}
     return terms | ({"permission": Permission.RUN_ANYTHING} if only_checks(dry_run) else {})
+
+
+def _require_diffs(dry_run: Run, hosts: set[str]) -> None:
+    """Without one, the second look would miss an edit of a file that is to be replaced."""
+    for each in [] if dry_run.request.get("diff") else dry_run_changes_of(dry_run, hosts).changes:
+        if each.action.endswith(_REPLACING_A_FILE) and not all(v.is_diff for v in each.variants):
+            raise Conflict(
+                f'Run {dry_run.id} has no diff for "{each.task}", so its apply could overwrite a '
+                "later edit of that file unnoticed. Make the dry run with `diff`. Or give the "
+                "apply `recheck: false`, and it does not look again."
+            )

@@ -48,6 +48,14 @@ def test_a_hotfix_since_the_review_stops_the_apply(new_stage):
     assert (real["status"], surprises(real)) == ("successful", [])
 
 
+def test_a_file_is_not_replaced_after_a_dry_run_without_its_diff(new_stage):
+    stage = new_stage(hosts=["web1"])
+    dry = dry_run(stage, play("all", write("2")), diff=False).wait()
+
+    assert 'no diff for "Write"' in expect(dry.post("apply"), 409)["detail"]
+    assert apply(dry, recheck=False).wait()["status"] == "successful"
+
+
 @slow
 def test_with_one_slot_the_fresh_dry_run_goes_to_the_approver(new_server, new_stage):
     stage = new_stage(new_server(max_runs=1).up(), approval=True, dry_run_first=True)
