@@ -111,10 +111,12 @@ def verdict(pipeline: Run) -> Event:
     dropped = _dropped(steps)
     bad = {each.name for each in unhandled(outside_groups(steps), steps, dropped)} | dropped.keys()
     if not bad:
-        if not any(each.status.is_bad for each in steps):
-            return end_event(Status.SUCCESSFUL)
         with seeing(frozenset({OUTSIDE, pipeline.scope})):
-            return end_event(Status.SUCCESSFUL, message=f"{why_failed(pipeline.id)} {_HANDLED}")
+            done = (each for each in steps_of(pipeline.id) if each.status is StepStatus.SUCCESSFUL)
+            remarks = [f"Step {e.name}: {e.message}" for e in done if e.message and e.has_run]
+            if any(each.status.is_bad for each in steps):
+                remarks.insert(0, f"{why_failed(pipeline.id)} {_HANDLED}")
+        return end_event(Status.SUCCESSFUL, message=" ".join(remarks) or None)
     if dropped.keys() >= bad:
         first = next(iter(dropped.values()))
         if winner := db.session.get(Run, first.superseded_by or 0):

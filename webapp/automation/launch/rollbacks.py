@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import sqlalchemy as sa
+
 from webapp.automation.launch.hosts import hosts_of
 from webapp.automation.launch.models import Terms
 from webapp.automation.templates.step_graph import needs_of, steps_before
@@ -10,7 +12,7 @@ from webapp.automation.templates.steps import StepIn
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.history.visits import changed_hosts
-from webapp.runs.models import Run, Step, StepStatus
+from webapp.runs.models import Run, RunHost, Step, StepStatus
 from webapp.runs.steps import steps_of
 
 _KEPT = (
@@ -81,6 +83,11 @@ def kept_steps(earlier_id: int, steps: list[StepIn]) -> dict[str, dict[str, Any]
                 f"The step {name} succeeded in run {earlier_id}, but the pipeline has another "
                 "in its place now. Run the whole pipeline again."
             )
+        if later := _replaced_by(db.session.get(Run, step.run_id or 0)):
+            raise Conflict(
+                f"The step {name} succeeded in run {earlier_id}, but run {later} has been on its "
+                "hosts since, with the same template. Run the whole pipeline again."
+            )
         kept[name] = {column: getattr(step, column) for column in _KEPT} | {"is_kept": True}
     return kept
 
@@ -99,7 +106,7 @@ def unfinished_run(step: Step, steps: Steps) -> Run | None:
         return unfinished_run(attempt, then)
     # Outputs may be made of every host's, so some hosts cannot give them.
     has_outputs = attempt.outputs or attempt.outputs_left_out
-    return run if attempt.status.is_bad and not has_outputs else None
+    return run if attempt.status.is_bad and not (has_outputs or _replaced_by(run)) else None
 
 
 def undone_steps(pipeline_id: int) -> list[str]:
@@ -114,6 +121,26 @@ def undone_steps(pipeline_id: int) -> list[str]:
             if is_there or (step.environment == rollback.environment and hosts & _changed_by(step)):
                 undone.add(step.name)
     return [name for name in steps if name in undone]
+
+
+def _replaced_by(run: Run | None) -> int | None:
+    """A run of its template, of no later try of its pipeline, that has since changed its work."""
+    own = db.session.get(Terms, run.id) if run else None
+    if not (run and own and own.line and run.started_at):
+        return None
+    tries = [run.parent]
+    while (attempt := db.session.get(Run, tries[-1] or 0)) and attempt.continued_in:
+        tries.append(attempt.continued_in)
+    finished = sa.select(RunHost.host).where(RunHost.run_id == run.id, RunHost.finished)
+    hosts = set(db.session.scalars(finished))
+    since = (
+        sa.select(Run).join(Terms, Terms.run_id == Run.id).filter_by(line=own.line, place=own.place)
+    )
+    for later in db.session.scalars(since.where(Run.started_at > run.started_at, ~Run.is_check)):
+        reached = changed_hosts(later) if later.status.ended else hosts_of(later.id)
+        if later.parent not in tries and hosts.intersection(reached):
+            return later.id
+    return None
 
 
 def _went_well(step: Step, steps: Steps) -> bool:

@@ -84,6 +84,27 @@ def test_going_on_repeats_what_was_undone_and_only_once(server, new_release, wor
 
 
 @pytest.mark.slow
+def test_it_does_not_go_on_past_a_step_whose_work_a_later_release_has_replaced(server, works):
+    changing = works.step("deploy", first=[{"debug": {}, "changed_when": True}])
+    name = works.pipeline(changing, works.step("verify"))
+    works.spoil("verify")
+    older, newer = server.run(template=name), server.run(template=name)
+    newer = newer.rerun(only="failed")
+    works.mend("verify")
+
+    assert "has been on its hosts since" in conflict(older.post("rerun", only="failed"))
+    assert newer.rerun(only="failed")["status"] == "successful"
+
+
+def test_a_green_pipeline_repeats_what_its_steps_remark(server, works):
+    rescued = {"block": [{"fail": {}}], "rescue": [{"debug": {}}]}
+
+    run = server.run(template=works.pipeline(works.step("deploy", first=[rescued])))
+
+    assert run["message"] == "Step deploy: The playbook rescued a failure on localhost."
+
+
+@pytest.mark.slow
 def test_the_approved_rollback_needs_no_approval_thaw_or_launcher(server, new_release, works, gate):
     release = new_release("deploy", approval=True)
     stage, run = release.stage, release.start()
