@@ -42,7 +42,6 @@ def test_a_failed_run_keeps_its_files_masked_whatever_their_names(server):
         assert server.sql(f"SELECT 1 FROM {table} WHERE run_id = ?", run["id"]) == []
 
 
-@slow
 def test_a_green_run_names_a_file_that_ends_with_its_folder(server):
     args = {"src": __file__, "dest": "backups/", "flat": True}
 
@@ -51,6 +50,7 @@ def test_a_green_run_names_a_file_that_ends_with_its_folder(server):
     assert run["message"].startswith("Gone with the run's folder: backups/test_kept_files.py.")
 
 
+@slow
 def test_no_link_leads_out_and_no_special_file_is_read(server, tmp_path):
     write_files(tmp_path, {"outside/private.txt": "private"})
     script = f"""echo 1 > real && ln -s real alias && ln -s . circle && ln -s nowhere broken &&

@@ -154,6 +154,8 @@ def _event(reader: LineReader, seq: int | None) -> Event:
 
 
 def _make_the_same_change(*events: Event) -> bool:
+    if len({each["files_before"] for each in events if "files_before" in each}) > 1:
+        return False
     ran_at = [datetime.fromisoformat(each["time"]).timestamp() for each in events]
     was, now = (steady(_change_in(each), *ran_at) for each in events)
     before, after = (list(filter(None, map(_edit, each["diffs"]))) for each in (was, now))

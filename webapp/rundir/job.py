@@ -200,6 +200,8 @@ class Job:
     """By project."""
     sealing_key: str | None = None
     """A Fernet key for what an event must carry but no viewer may read."""
+    fingerprint_key: str | None = None
+    """A dry run and its second look share one, so that only they can compare a host's files."""
     seals_outputs: bool = False
     """Put the true values of masked outputs in the recap, sealed, for a pipeline's next step."""
 

@@ -1,11 +1,13 @@
 """Running one job through ansible-runner."""
 
+import hmac
 import json
 import shlex
 import socket
 import subprocess
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -98,6 +100,7 @@ class Execution:
         self._caches: list[Path] = []
         self._results_as_yaml = False
         self._stats: dict[tuple[str | None, str], dict[str, Any]] = {}
+        self._checksums: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._outputs: Outputs | None = None
         self._written: WrittenFiles | None = None
         self._agent: subprocess.Popen[bytes] | None = None
@@ -288,6 +291,8 @@ class Execution:
                 self.running_tasks.begin(data["host"], data["task_id"])
             case Report.STATS:
                 self._stats |= {(each["host"], each["name"]): each for each in data["totals"]}
+            case Report.CHECKSUM:
+                self._checksums[data["host"], data["task_id"]].append(data["checksum"])
             case Report.HANDLERS:
                 self.handlers_due[data["host"]] = [*map(self._recorder.masker.name, data["names"])]
             case Report.HALT:
@@ -354,6 +359,12 @@ class Execution:
         if (stopped := event.pop("stopped_hosts", None)) is not None:
             self.verdict.stopped_hosts = set(stopped)
             self.verdict.kept_out = event.pop("kept_out", [])
+        if event["type"] == EventType.RESULT and (
+            checksums := self._checksums.pop((event["host"], event["task_id"]), None)
+        ):
+            # With a key, since a plain checksum would give a short secret file away.
+            key, found = str(self._job.fingerprint_key).encode(), " ".join(sorted(checksums))
+            event["files_before"] = hmac.digest(key, found.encode(), "sha256")[:12].hex()
         if event["type"] == EventType.RECAP:
             event |= self._take_outputs()
         recorded = self._recorder.record(event)

@@ -15,6 +15,7 @@ class Report(StrEnum):
     STATS = "stats"
     RECAP = "recap"
     PROMPT = "prompt"
+    CHECKSUM = "checksum"
     HANDLERS = "handlers"
     HALT = "halt"
     PREVIEW = "preview"

@@ -22,7 +22,7 @@ from webapp.automation.launch.models import DryRunBasis, Terms
 from webapp.automation.launch.pipeline_plan import Launcher, PipelinePlan
 from webapp.automation.launch.plan import BasedOn, plan, with_tree
 from webapp.automation.launch.rerun import based_on_run
-from webapp.automation.launch.snapshot import KEYS, changed_things
+from webapp.automation.launch.snapshot import FINGERPRINT_KEY, KEYS, changed_things
 from webapp.automation.launch.store import drop
 from webapp.automation.templates.schema import TemplateIn
 from webapp.common.time_in_words import time_in_words
@@ -32,7 +32,6 @@ from webapp.core.settings import settings
 from webapp.core.storage.database import changed_rows, db, lock_for_writing, now
 from webapp.core.web.permissions import Permission
 from webapp.history.drift import leaves_nothing_to_do
-from webapp.history.dry_run_changes import dry_run_changes_of
 from webapp.history.findings import findings_of
 from webapp.rundir.vocabulary import UNENDED, Status
 from webapp.runs import signals
@@ -47,7 +46,6 @@ from webapp.runs.retry import left_behind, local_helpers
 log = logging.getLogger(__name__)
 
 _OF_THE_REQUEST = ("age", "approval", "is_rollback", "line", "pipeline", "undoes", "undoes_since")
-_REPLACING_A_FILE = ("copy", "template", "assemble")
 
 
 class ApplyIn(Schema):
@@ -236,6 +234,7 @@ def _apply(dry_run: Run, given: ApplyIn, origin: Origin, is_automatic: bool) -> 
     # Whatever the inventory says by the time it starts, no other host is touched.
     job: dict[str, Any] = {"only_hosts": ",".join(map(exactly, sorted(hosts))), "answers": answers}
     job["left_behind"] = left_behind(dry_run, hosts) if given.limit or last_apply else []
+    job["fingerprint_key"] = basis.things.get(FINGERPRINT_KEY)  # For its second look.
     secrets = [each["answer"] for each in answers if each["secret"]]
 
     def link(run: Run) -> None:
@@ -258,21 +257,8 @@ def _terms_of_review(dry_run: Run, given: ApplyIn, hosts: set[str]) -> dict[str,
         why_not = "it has `recheck: false`"
     elif any(each.changed for each in findings_of(dry_run).values()):
         why_not = "its dry run changed something for real, and would do so again"
-    else:
-        _require_diffs(dry_run, hosts)
     notes = [f"It does not look again before it starts, because {why_not}."] if why_not else []
     if hosts != set(hosts_of(dry_run.id)):
         notes.append(f"It is for only some of the dry run's hosts: {some(hosts)}.")
     terms: dict[str, Any] = {"recheck": not why_not, "note": " ".join(notes)}
     return terms | ({"permission": Permission.RUN_ANYTHING} if only_checks(dry_run) else {})
-
-
-def _require_diffs(dry_run: Run, hosts: set[str]) -> None:
-    """Without one, the second look would miss an edit of a file that is to be replaced."""
-    for each in [] if dry_run.request.get("diff") else dry_run_changes_of(dry_run, hosts).changes:
-        if each.action.endswith(_REPLACING_A_FILE) and not all(v.is_diff for v in each.variants):
-            raise Conflict(
-                f'Run {dry_run.id} has no diff for "{each.task}", so its apply could overwrite a '
-                "later edit of that file unnoticed. Make the dry run with `diff`. Or give the "
-                "apply `recheck: false`, and it does not look again."
-            )

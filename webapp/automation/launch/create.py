@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from secrets import token_hex
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from webapp.automation.launch.reviewed_code import (
     why_unvetted,
 )
 from webapp.automation.launch.snapshot import (
+    FINGERPRINT_KEY,
     PinnedFiles,
     fingerprint,
     fingerprint_of,
@@ -91,7 +93,8 @@ def _launch(request: RunRequest, origin: Origin, based_on: BasedOn) -> Run:
         is_own_ref = _vet(planned, goes_first(terms, facts), is_saved)
         rows[TemplateLaunch] = {"template": _sealed(planned.template), "is_own_ref": is_own_ref}
     if terms.is_check:
-        job.basis = {}
+        job.basis, job.fingerprint_key = {}, token_hex()
+        used[FINGERPRINT_KEY] = job.fingerprint_key
         rows[DryRunBasis] = {"things": fingerprints_of(things, job) | used}
 
     def add_rows(run: Run) -> None:

@@ -237,6 +237,12 @@ class Change(Enum):
         ("hosts",),
         is_required=False,
     )
+    FILES_BEFORE = Row(
+        "ansible.plugins.action:ActionBase._execute_remote_stat",
+        "keep an apply from replacing a file that was edited after its dry run, with no diff",
+        ("all_vars",),
+        is_tried=False,
+    )
     BAD_INVENTORY = Row(
         f"{_INVENTORY}.parse_sources",
         "tell a bad inventory from a bad playbook",

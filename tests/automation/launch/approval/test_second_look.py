@@ -48,12 +48,19 @@ def test_a_hotfix_since_the_review_stops_the_apply(new_stage):
     assert (real["status"], surprises(real)) == ("successful", [])
 
 
-def test_a_file_is_not_replaced_after_a_dry_run_without_its_diff(new_stage):
-    stage = new_stage(hosts=["web1"])
-    dry = dry_run(stage, play("all", write("2")), diff=False).wait()
+@pytest.mark.parametrize(("diff", "no_log"), [(False, False), pytest.param(True, True, marks=slow)])
+def test_a_hotfix_stops_it_where_there_is_no_diff(new_stage, diff, no_log):
+    stage = new_stage()
+    dry = dry_run(stage, play("all", write("2", no_log=no_log)), diff=diff).wait()
+    (stage.state / "web2").write_text("hotfix\n")
 
-    assert 'no diff for "Write"' in expect(dry.post("apply"), 409)["detail"]
-    assert apply(dry, recheck=False).wait()["status"] == "successful"
+    stopped = apply(dry).wait()
+
+    assert stopped.outcome == ("canceled", "stale") and stage.versions() == {"web2": "hotfix"}
+    assert surprises(stopped) == [("different", "web2")]
+    assert "None" not in page(stopped, "/review/surprises")
+    fresh = Run(stage.lead, {"id": stopped["second_look"]}).refresh()
+    assert apply(fresh).wait()["status"] == "successful"
 
 
 @slow
