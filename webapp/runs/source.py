@@ -1,5 +1,6 @@
 """Which projects a run's files come from."""
 
+import os
 from dataclasses import dataclass, field, replace
 
 from playdeck.formats.project_files import is_collection_playbook
@@ -62,10 +63,24 @@ def choose_sources(request: RunRequest, inventory: ResolvedInventory) -> Sources
         if part == INVENTORY_PROJECT:
             sources.inventory_project, sources.access = other.source, other.access | own.access
             if request.tree:
+                _refuse_two_meanings(request, other.source, inventory.paths)
                 sources.notes.append(f"The inventory is that of project {name}, not the tree's.")
     sources.inventories += checked(words(request.inventory_paths), "inventory_paths", "inventory")
     sources.vars_files = checked(words(request.vars_files), "vars_files", "file of variables")
     return sources
+
+
+def _refuse_two_meanings(request: RunRequest, other: Source, paths: list[str]) -> None:
+    """A check of a change to the inventory would find that it changes nothing."""
+    contents = request.tree.contents if request.tree and not request.project else None
+    for path in paths:
+        if contents and any(map(contents.may_have, (other.path_of(path), os.path.normpath(path)))):
+            raise Invalid(
+                "project",
+                f"The inventory is {path} in the project {other.name}, and the tree has that path "
+                f"too. To read it from the tree, give the project {other.name}. To read it from "
+                f"there, give another, such as {DEFAULT}.",
+            )
 
 
 def _own_project(request: RunRequest, inventory: ResolvedInventory) -> ResolvedProject | None:

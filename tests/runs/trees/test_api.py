@@ -160,10 +160,11 @@ def test_a_saved_inventory_is_the_trees_only_in_its_own_project(server, save_pro
     tree = archive({"site.yml": SAYS, "word": "x", "hosts": "edited\n"})
 
     inside = start_tree(server, tree, inventory=project, project=project, exclusive=True).wait()
-    apart = start_tree(server, tree, inventory=project).wait()
+    apart = start_tree(server, tree, inventory=project, project="default").wait()
 
     assert ("edited" in inside["recap"], "pushed" in apart["recap"]) == (True, True)
     assert f"The inventory is that of project {project}" in apart.log()
+    assert "the tree has that path too" in refusal(send(server, tree, inventory=project))["project"]
 
 
 @slow
