@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from playdeck.errors import Refused
+from playdeck.importing.arguments import run_fields_of
 from playdeck.importing.files import import_files
 from tests.support import awx
 from tests.support.client import Run, expect
@@ -238,6 +239,18 @@ def test_a_secret_answer_gets_a_secret_question_and_odd_values_are_kept_or_named
     assert "node go: It reaches only hosts that are in its template's `limit`" in outcome.report
     hosts = yaml.safe_load(outcome.configuration["inventories"]["fleet"]["inventory_text"])
     assert hosts == {"all": {"vars": {"x": 1, "y": 2}, "hosts": {"a": None}}}
+
+
+def test_an_inventorys_unsafe_text_keeps_its_tag():
+    fleet = awx.inventory("Fleet", [{"name": "a", "variables": 'u: !unsafe "{{ x }}"'}], [], "")
+
+    inventories = imported(awx.basics() | {"inventory": [fleet]}).configuration["inventories"]
+
+    assert "u: !unsafe '{{ x }}'" in inventories["fleet"]["inventory_text"]
+
+
+def test_an_option_and_its_value_in_one_argument_are_read():
+    assert run_fields_of(["--limit web1", "-t a"]) == ({"limit": "web1", "tags": ["a"]}, [])
 
 
 def test_a_password_in_a_repository_address_is_not_written():

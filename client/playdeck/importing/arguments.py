@@ -1,6 +1,7 @@
 """A command line of ansible-playbook as the fields of a run."""
 
 import argparse
+import re
 import shlex
 from typing import NoReturn
 
@@ -44,7 +45,9 @@ def run_fields_of(arguments: list[str]) -> tuple[Body, list[str]]:
     for name, short in _SWITCHES.items():
         parser.add_argument(f"--{name}", *short, action="store_true", default=None)
     parser.add_argument("--verbose", "-v", action="count", dest="verbosity")
-    found, unknown = parser.parse_known_args(arguments)
+    found, unknown = parser.parse_known_args(
+        [re.sub(r"^(--[a-z-]+) +", r"\1=", each) for each in arguments]  # Such as "--limit web".
+    )
     if harmless := [each for each in unknown if each.startswith(("--list-", "--syntax-check"))]:
         raise LeftOut(f"With {harmless[0]} it ran no task, and here it would. Use a preview.")
     fields, files = vars(found), []

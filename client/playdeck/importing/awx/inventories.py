@@ -3,7 +3,7 @@
 import re
 
 from playdeck.formats.listing import first_few
-from playdeck.formats.yaml_text import as_tidy_yaml
+from playdeck.formats.yaml_text import dump_yaml
 from playdeck.importing.awx.credentials import Credentials
 from playdeck.importing.awx.export import Export, in_words, key_of, name_of, needed, related
 from playdeck.importing.outcome import Body, LeftOut, Outcome, Topic, one_line, without_blanks
@@ -50,7 +50,7 @@ def carry_inventory(
             Topic.DIFFERENT, about, "It has no hosts in these files. Add them, if it had any."
         )
     own = _hosts_and_groups(inventory, hosts)
-    texts = [as_tidy_yaml(own or {"all": {"hosts": {}}})] if own or not is_dynamic else []
+    texts = [dump_yaml(own or {"all": {"hosts": {}}})] if own or not is_dynamic else []
     texts += plugins
     first = {} if body.get("path") else {"inventory_text": texts.pop(0)}
     body["credential"] = list(dict.fromkeys(body["credential"]))
@@ -72,7 +72,7 @@ def _add_source(source: Body, body: Body, plugins: list[str], outcome: Outcome) 
             text = f"Its variables {', '.join(settings)}. Give them in the `env` of a credential."
             outcome.note(Topic.LEFT_OUT, about, text)
     elif plugin := settings.get("plugin") or _PLUGINS.get(source["source"]):
-        plugins.append(as_tidy_yaml({"plugin": plugin} | settings))
+        plugins.append(dump_yaml({"plugin": plugin} | settings))
         text = (
             f"The projects that run on it must list the collection of {plugin} in their "
             "requirements."

@@ -1,5 +1,6 @@
 """Importing an export: each kind after those that it uses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -119,6 +120,8 @@ def _carry_schedule(schedule: Body, outcome: Outcome) -> None:
         lacking.append("the inventory")
     if lacking:
         raise LeftOut(f"It has no answer for {lacking[0]}. Give it one, and export again.")
+    if re.match(r"DTSTART[^:]*:1", schedule["rrule"]):
+        raise LeftOut("It starts before the year 2000. Give it a later start, and export again.")
     outcome.note(
         Topic.DIFFERENT,
         about,
