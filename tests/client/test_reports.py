@@ -16,6 +16,7 @@ from tests.support.receiver import Receiver
 from tests.support.requests import local_hosts
 from tests.support.shell import Shell, commands_in
 
+PING = {"module": "ping", "hosts": "localhost"}
 HOSTILE = "@everyone ```\n# Big <img src=x> [link](http://a.example)\n/merge"
 
 
@@ -48,10 +49,22 @@ def test_group_prints_each_output_once(shell):
     assert (done.stdout, done.returncode) == (expected, 5)
 
 
-def test_a_bad_time_or_summary_path_is_refused_before_anything_runs(shell, server):
+def test_a_summary_counts_what_it_lists_and_is_no_part_of_the_tree(shell, server, tmp_path):
+    site(tmp_path, {"command": "true"})
+
+    shell("run", "--tree", ".", "site.yml", "-i", "staging", "-C", "--summary", "summary.md")
+
+    assert "3 would change, 0 failed, 3 not fully checked" in (tmp_path / "summary.md").read_text()
+    assert server.all_of("/runs")[0]["tree"]["files"] == 1
+
+
+def test_bad_input_is_refused_before_anything_runs(shell, server):
     before = len(server.all_of("/runs"))
     assert "24h" in shell("changes", "--since", "yesterday").stderr
     assert shell("run", "localhost", "-m", "ping", "--summary", "no/such/folder").returncode == 2
+    assert shell("search", " ").returncode == 2
+    server.save("/templates/data", run=PING, survey=[{"name": "d", "type": "data"}])
+    assert "d takes JSON" in shell("run", "--template", "data", "-e", "d=[1,").stderr
     assert len(server.all_of("/runs")) == before
 
 

@@ -53,7 +53,10 @@ def _verdict(run: Run) -> Iterator[str]:
     counts = [f"{totals['changed_hosts']} {verb}", f"{totals['failed_hosts']} failed"]
     if dry_runs := [each for each in runs_behind(run) if each.is_check]:
         checks = [check for each in dry_runs for check in host_checks(each).values()]
-        partly = sum(each.state is State.UNKNOWN or not each.complete for each in checks)
+        partly = sum(
+            state is State.UNKNOWN or not complete or bool(found.gaps)
+            for state, complete, found in checks
+        )
         in_sync = sum(each.state is State.IN_SYNC for each in checks)
         counts += [f"{partly} not fully checked", f"{in_sync} in sync"]
     yield f"Hosts: {', '.join(counts)}."

@@ -130,7 +130,7 @@ _detach = option("-d", "--detach", is_flag=True, help="Print the run's id, and d
 @option("--group", is_flag=True, help="In place of the log, each distinct output once.")
 @option(
     "--summary",
-    type=click.File("w", encoding="utf-8", lazy=False),
+    type=click.File("w", encoding="utf-8", lazy=True),
     metavar="FILE",
     help="Write a report in Markdown there.",
 )
@@ -161,6 +161,8 @@ def run(server: Client, target: str | None, **flags: Any) -> None:
     if flags["syntax_check"] and not lists:
         flags["limit"] = None  # With one that matches no host, Ansible would not load the playbook.
     with request_body(server, target, flags) as body:
+        if wanted.summary:
+            _open(wanted.summary)  # Not earlier, or a tree would have it.
         answer = preview(server, body) if only_looks else server.launch("/runs", body)
     if not only_looks:
         _see_through(server, answer, flags["detach"], wanted)
@@ -170,6 +172,13 @@ def run(server: Client, target: str | None, **flags: Any) -> None:
                 click.echo(line)
     else:
         click.echo(printable(f"playbook: {target or flags['template']}"))
+
+
+def _open(lazy_file: Any) -> None:
+    try:
+        lazy_file.open()
+    except click.FileError as error:
+        raise click.UsageError(error.format_message()) from None
 
 
 @click.command()

@@ -63,6 +63,8 @@ def search(server: Client, text: str, count: int, as_json: bool, **filters: Any)
         ]
         return _in_columns([("RUN", "CREATED", "HOST", "TEXT"), *hits])
 
+    if not text.strip():
+        raise click.UsageError("Give some text to search for.")
     found = server.search(text, brief=not as_json, **_query(filters, count))
     _print(islice(found, count), as_json, rows)
 

@@ -38,8 +38,7 @@ def read_variables(
     for option in options:
         if not option.startswith("@") and not option.lstrip().startswith(("{", "[")):
             for name, text in _pairs(option):
-                asked = questions.get(name, {})
-                variables[name] = from_text(text, asked.get("type", ""), asked.get("choices", []))
+                variables[name] = _answer(name, text, questions.get(name, {}))
             continue
         # Late, since YAML takes longer to import than the rest of the client.
         from playdeck.cli import variable_files
@@ -57,6 +56,14 @@ def read_variables(
             texts += [variable_files.as_text(variables), found] if variables else [found]
             variables = {}
     return texts, variables
+
+
+def _answer(name: str, text: str, question: dict[str, Any]) -> Any:
+    kind = question.get("type", "")
+    value = from_text(text, kind, question.get("choices", []))
+    if kind == "data" and value == text and text.lstrip().startswith(("[", "{")):
+        raise click.UsageError(f"{name} takes JSON, and what was given is not valid JSON.")
+    return value
 
 
 def _pairs(option: str) -> list[tuple[str, str]]:
