@@ -91,6 +91,25 @@ def test_from_a_url_to_a_first_run_takes_three_screens(page, server, tmp_path):
     assert server.get("/projects/suggested").json()["directory"] == "infra"
 
 
+@pytest.mark.slow
+def test_the_offer_asks_for_an_inventory_and_breaks_nothing_in_use(page, server, tmp_path):
+    files = {"ansible.cfg": "", "site.yml": "- hosts: all", "a.ini": "[a]\na", "b.ini": "[b]\nb"}
+    url = Repository(tmp_path / "r", {f"infra/{k}": v for k, v in files.items()}).url
+    server.save("/projects/in-use", git_url=url)
+    page.goto("/projects/in-use/playbooks")
+    button = page.get_by_role("button", name="Save this, and prepare a run")
+    button.click()
+    expect(page.locator("select:invalid")).to_have_count(1)
+    server.save("/inventories/in-use", project="in-use", path="infra/a.ini")
+
+    page.get_by_label("Inventory", exact=True).select_option("None, or as in ansible.cfg")
+    button.click()
+
+    expect(page.get_by_text("so nothing was saved")).to_be_visible()
+    expect(button).to_have_count(0)
+    assert not server.get("/projects/in-use").json().get("directory")
+
+
 def test_a_path_from_the_wrong_folder_is_corrected_and_its_error_goes(page, server, tmp_path):
     url = Repository(tmp_path / "r", {"infra/requirements.txt": ""}).url
     body = {"directory": "infra", "python_requirements": "infra/requirements.txt"}

@@ -5,7 +5,7 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from webapp.core.named.page_routes import add_pages
-from webapp.core.named.uses import users_of
+from webapp.core.named.uses import every_user_of, users_of
 from webapp.core.problems import Invalid, TooBusy, Unavailable
 from webapp.core.reading.fields import validate
 from webapp.core.web.form_fields import Fields, Values
@@ -13,7 +13,7 @@ from webapp.core.web.forms import Form
 from webapp.core.web.permissions import Permission, current_actor, requires
 from webapp.resources.credentials.edit_form import CredentialChoice, credential_options
 from webapp.resources.projects.config import ConfigState, config_user, things_of
-from webapp.resources.projects.first_run import first_runs
+from webapp.resources.projects.first_run import FirstRun, first_runs
 from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
 from webapp.resources.projects.schema import ProjectIn
 from webapp.resources.projects.store import projects
@@ -64,13 +64,20 @@ def show(name: str) -> str:
     return render_template(
         "resources/projects/show.html",
         project=project,
-        contents=(contents := known_contents(project)),
-        first_runs=first_runs(project.masked, contents) if contents else [],
+        contents=known_contents(project),
+        first_runs=_offers(name),
         used_by=users_of(projects.path(name)),
         config_state=ConfigState.of(project),
         config_user=config_user(project),
         managed_things=things_of(name),
     )
+
+
+def _offers(name: str) -> list[FirstRun]:
+    """Another folder would break the paths in all that uses the project."""
+    contents = known_contents(project := projects.get(name))
+    offers = first_runs(project.masked, contents) if contents else []
+    return [each for each in offers if not (each.directory and every_user_of(projects.path(name)))]
 
 
 @pages.post("/projects/<name>/first-run")
@@ -79,6 +86,9 @@ def first_run(name: str) -> ResponseReturnValue:
     """Save the folder and the requirements that were found, and lead to a run that uses them."""
     form = Form()
     found = form.filled("directory", "python_requirements")
+    if found.get("directory", "") not in [each.directory for each in _offers(name)]:
+        flash("The project has changed since you opened its page, so nothing was saved.", "error")
+        return redirect(url_for(".show", name=name), 303)
     projects.change(name, lambda saved: validate(ProjectIn, saved | found), current_actor())
     flash(f"Saved the project {name}. Check the run below, and start it.")
     wanted = form.filled("playbook", "inventory_paths")

@@ -45,7 +45,7 @@ export class Grid {
     this.#choose();
     const isEmpty = !this.#rows.length || !this.#hosts.length;
     [this.port.hidden, this.nothing.hidden] = [isEmpty, !isEmpty];
-    this.nothing.textContent = this.model.tasks.length ? "No result matches." : this.model.hasEnded ? "No task ran." : "No task has started yet.";
+    this.nothing.textContent = this.model.tasks.length ? "No result matches." : this.model.hasEnded ? "No task ran." : "No task has started yet. The log shows what is being fetched or installed.";
     if (isEmpty) return;
     const room = this.port.clientWidth;
     const longest = this.#hosts.reduce((most, host) => Math.max(most, host.length), 4);
