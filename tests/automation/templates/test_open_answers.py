@@ -123,3 +123,9 @@ def test_a_run_can_have_another_folder_of_its_project(server, save_project, tmp_
     assert server.run(**request, directory="b").returned("msg") == ["from b"]
     assert "no playbook" in server.refusal(**request)["playbook"]
     assert "from its top" in server.refusal(**request, directory="../x")["directory"]
+
+
+def test_a_blank_title_is_none(server):
+    name = new_template(server, {"module": "ping", "hosts": "all"}, title=" ")
+
+    assert not server.get(f"/templates/{name}").json().get("title")

@@ -25,6 +25,7 @@ from webapp.rundir.job import Job, Source
 from webapp.runs.models import Run, RunHost
 
 KEYS, FINGERPRINT_KEY = "keys", "fingerprint_key"
+_NO_THINGS = (KEYS, FINGERPRINT_KEY)
 _NO_PART_OF_A_RUN = ("title", "description", "webhook", "environment")
 
 
@@ -105,7 +106,7 @@ def changed_things(dry_run_id: int) -> str | None:
             return f"The dry run {dry_run_id} has been deleted."
         if (basis := db.session.get(DryRunBasis, dry_run_id)) is None:
             return f"An earlier release made run {dry_run_id}, and kept too little of it."
-        was = {path: each for path, each in sorted(basis.things.items()) if "/" in path}
+        was = {path: each for path, each in sorted(basis.things.items()) if path not in _NO_THINGS}
         if dry_run.parent and (dry_run.apply_pending or dry_run.continued_in):
             was.pop(f"templates/{dry_run.template}")  # The step goes on with its own copy.
         changed = [in_words(path) for path in was if fingerprint(path) != was[path]]

@@ -99,7 +99,9 @@ def check_rrule(text: str) -> str:
     recurrence = Recurrence(text, "UTC")
     try:
         list(islice(recurrence.times_after(datetime.now(UTC), _MOST_TRIED), 5))
-    except (ValueError, IndexError, TypeError, OverflowError) as error:
+    except IndexError:
+        raise ValueError("This rule cannot be used: a BYDAY has too high a number.") from None
+    except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"This rule cannot be used: {str(error).rstrip('.')}.") from None
     return text
 

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from webapp.automation.templates.launch_fields import Askable, map_answers
 from webapp.automation.templates.steps import MOST_STEPS, StepIn, check_order
@@ -41,7 +47,9 @@ class WebhookIn(Schema):
 class TemplateIn(ThingIn):
     read_only = ("webhook_url",)
 
-    title: Line | None = Field(None, description="Any text, shown in place of its name.")
+    title: Annotated[
+        Line | None, AfterValidator(lambda text: text if text and text.strip() else None)
+    ] = Field(None, description="Any text, shown in place of its name.")
     description: Line | None = None
     run: RunRequest | None = Field(
         None, description="A run request. Its `extra_vars` are templated."
