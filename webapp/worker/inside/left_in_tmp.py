@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from webapp.common.sandbox import ending_with_it
+from webapp.common.sandbox import ending_with_it, homes
 
 _MOST_NAMED = 5
 # What Ansible and the usual tools keep for themselves.
@@ -30,7 +30,7 @@ def describe() -> str | None:
 
 
 def _has_running_job() -> bool:
-    for result in Path.home().glob(".ansible_async/*"):
+    for result in (each for home in homes() for each in Path(home).glob(".ansible_async/*")):
         with suppress(OSError, ValueError, AttributeError):
             if json.loads(result.read_bytes()).get("finished", True) in (0, False):
                 return True
