@@ -152,6 +152,7 @@ def test_copy_as_curl_gives_the_same_request(page, server):
     assert run_on(page, server)["request"] == by_curl["request"]
 
 
+@pytest.mark.slow
 def test_a_secret_from_a_store_is_tested_saved_and_edited(server, page, tmp_path):
     name, secret = unique("store"), tmp_path / "secret"
     page.goto("credentials/new")

@@ -195,6 +195,7 @@ def test_a_run_that_could_not_start_says_why_and_can_be_deleted(page, server):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_it_is_usable_dark_and_at_phone_width(new_visit, server, deploy):
     phone = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
     page = new_visit(server.url, **phone).sign_in(server).page

@@ -72,6 +72,7 @@ def test_an_operator_launches_through_the_survey_and_an_admin_approves(server, n
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_template_with_a_survey_and_a_webhook_is_built_in_the_form(server, page):
     name = unique("built")
     page.goto("templates/new")

@@ -36,7 +36,8 @@ def test_a_cancel_between_two_handlers_names_the_second(server, gate):
     assert "It did not finish on `a`." in server.get(f"{run.path}/summary.md").text
 
 
-@pytest.mark.parametrize("strategy", [None, pytest.param("free", marks=slow)])
+@pytest.mark.parametrize("strategy", [None, "free"])
+@slow
 def test_a_green_rerun_names_the_handlers_that_a_cancel_has_lost(server, tmp_path, gate, strategy):
     config = tmp_path / "config"
     first_time = {"shell": f"touch {config}", "args": {"creates": str(config)}, "loop": ["web"]}

@@ -79,6 +79,7 @@ def test_a_cache_that_cannot_hook_in_gives_way_and_the_doctor_warns(altered):
     assert re.findall(r"warning +Changing (\S+)", doctor.stdout) == [how[1].value.target]
 
 
+@pytest.mark.slow
 def test_the_doctor_names_a_guard_that_does_not_work(altered):
     doctor = altered.cli("doctor", env=altered.env | other_ansible("bypassed", Change.SECOND_LIMIT))
 

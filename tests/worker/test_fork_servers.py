@@ -216,6 +216,7 @@ def test_changed_code_is_loaded_anew(new_server, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_setting_turns_them_off(new_server):
     server = new_server(fork_servers=0).up()
 

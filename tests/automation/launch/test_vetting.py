@@ -34,6 +34,7 @@ def push(stage, commit, branch):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_push_and_its_rerun_go_first_only_on_the_templates_own_branch(stage):
     older = stage.repository.commit
     stage.repository.push({"a": "1"})

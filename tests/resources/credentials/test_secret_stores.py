@@ -170,6 +170,7 @@ def test_in_the_sandbox_a_lookup_is_confined_and_a_slow_one_ends_the_run(new_ser
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_hashicorp_vault_holds_the_ssh_key(server, sshd, tmp_path):
     key = make_key(tmp_path / "key")
     sshd.authorize(tmp_path / "key")

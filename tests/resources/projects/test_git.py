@@ -216,6 +216,7 @@ def test_a_hanging_fetch_and_a_wait_behind_it_can_be_canceled(
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_fetch_has_a_time_limit(new_server, https, tmp_path):
     server = new_server(git_timeout=1).up()
     url = https.url_of(Repository(tmp_path / "r", FILES))

@@ -182,6 +182,7 @@ def test_a_failed_build_says_why_and_leaves_nothing(
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_file_may_require_hashes(server, project_with, index):
     lines = ["--require-hashes"]
     for wheel in index.own_wheels:

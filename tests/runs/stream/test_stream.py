@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
+import pytest
+
 from tests.support.client import expect
 
 CHATTER = {"debug": {"msg": "{{ 'x' * 20000 }}"}, "loop": "{{ range(40) | list }}"}
@@ -55,6 +57,7 @@ def test_many_open_streams_hold_no_database_connection(server, gate):
     assert watched == [run.events()] * 40
 
 
+@pytest.mark.slow
 def test_a_quiet_stream_gets_a_comment(server, gate):
     run = server.start(hosts="localhost", tasks=[gate.task])
 

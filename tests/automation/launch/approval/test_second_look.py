@@ -48,7 +48,8 @@ def test_a_hotfix_since_the_review_stops_the_apply(new_stage):
     assert (real["status"], surprises(real)) == ("successful", [])
 
 
-@pytest.mark.parametrize(("diff", "no_log"), [(False, False), pytest.param(True, True, marks=slow)])
+@pytest.mark.parametrize(("diff", "no_log"), [(False, False), (True, True)])
+@slow
 def test_a_hotfix_stops_it_where_there_is_no_diff(new_stage, diff, no_log):
     stage = new_stage()
     dry = dry_run(stage, play("all", write("2", no_log=no_log)), diff=diff).wait()
