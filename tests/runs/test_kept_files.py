@@ -50,6 +50,15 @@ def test_a_green_run_names_a_file_that_ends_with_its_folder(server):
     assert run["message"].startswith("Gone with the run's folder: backups/test_kept_files.py.")
 
 
+def test_ansibles_own_log_is_not_named_as_lost(server, save_project, tmp_path):
+    files = {"ansible.cfg": "[defaults]\nlog_path = ./ansible.log"}
+    project = save_project(git_url=Repository(tmp_path / "site", files).url)
+
+    run = server.run(module="raw", args="ls", hosts="localhost", project=project)
+
+    assert "ansible.log" in run.returned("stdout")[0] and run["message"] is None
+
+
 @slow
 def test_no_link_leads_out_and_no_special_file_is_read(server, tmp_path):
     write_files(tmp_path, {"outside/private.txt": "private"})

@@ -99,6 +99,7 @@ class Execution:
         self._stores = SecretStores(job, scratch, recorder.masker)
         self._caches: list[Path] = []
         self._results_as_yaml = False
+        self._log_path: str | None = None
         self._stats: dict[tuple[str | None, str], dict[str, Any]] = {}
         self._checksums: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._outputs: Outputs | None = None
@@ -152,7 +153,7 @@ class Execution:
 
     def lost_files(self) -> str:
         """Sentences on those that the run has written, and that end with it."""
-        in_checkout = self._written.left_in_checkout() if self._written else None
+        in_checkout = self._written.left_in_checkout(self._log_path) if self._written else None
         notes = self.workspace.files_left_beside_links(), in_checkout, self._left_in_tmp
         return " ".join(filter(None, notes))
 
@@ -211,6 +212,7 @@ class Execution:
             self.env, "ANSIBLE_CALLBACK_RESULT_FORMAT", "defaults.callback_result_format"
         )
         self._results_as_yaml = wanted == "yaml"
+        self._log_path = setting(self.env, "ANSIBLE_LOG_PATH", "defaults.log_path")
 
     def _runner_config(self) -> RunnerConfig:
         job, folder = self._job, self._directory.path

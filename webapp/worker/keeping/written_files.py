@@ -35,7 +35,7 @@ class WrittenFiles:
             for path in matching(self._project, pattern, self._bounds)
         }
 
-    def left_in_checkout(self) -> str | None:
+    def left_in_checkout(self, ansibles_log: str | None) -> str | None:
         """A sentence that names the files that the run wrote there, and that are not kept."""
         source, top = self._job.project, self._directory.project
         if source and source.folder:
@@ -43,6 +43,7 @@ class WrittenFiles:
         patterns = self._job.keep_files
         kept = {path for each in patterns for path in matching(self._project, each, self._bounds)}
         kept |= {self._directory.path / name for name in self._job.files}
+        kept.add(Path(os.path.normpath(self._project / (ansibles_log or ""))))  # The run has it.
         lost = [path for path in _written_since(top, self._started_ns) if path not in kept]
         if not lost:
             return None
