@@ -243,6 +243,12 @@ class Change(Enum):
         ("all_vars",),
         is_tried=False,
     )
+    FILES_BEFORE_A_REMOTE_COPY = Row(
+        "ansible.plugins.action:ActionBase.run",
+        "look at a file that a dry run would replace from a source on the same host",
+        ("task_vars",),
+        is_tried=False,
+    )
     BAD_INVENTORY = Row(
         f"{_INVENTORY}.parse_sources",
         "tell a bad inventory from a bad playbook",

@@ -19,6 +19,7 @@ from webapp.rundir.vocabulary import Reason
 from webapp.worker.inside import (
     caches,
     compiled_templates,
+    files_before,
     generated_passwords,
     host_limits,
     implicit_host,
@@ -98,6 +99,8 @@ def _change_ansible(job: Job, directory: RunDir, scratch: Scratch, worker: socke
     passwords.install()
     prompts.install(worker)
     reporter.install(directory, scratch, job, worker)
+    if job.fingerprint_key and "--check" in job.options:
+        files_before.install()
     if job.strategy == "mitogen":
         strategy.add_mitogen(scratch)
     host_limits.install(job)

@@ -19,7 +19,7 @@ from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
 from webapp.rundir.vocabulary import AsyncStatus, Reason, ResultStatus
 from webapp.worker import notices
-from webapp.worker.inside import connection, found_secrets, hooks, host_limits, reporting
+from webapp.worker.inside import connection, hooks, host_limits, reporting
 from webapp.worker.inside.batches import Batches, goes_host_by_host
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.dry_run_gaps import Foresight
@@ -48,9 +48,6 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
     Reporter.run = _Run(prefix, scratch, bool(job.sandbox), batches, handlers)
     callback_loader.add_directory(str(Path(__file__).with_name("callback_plugins")))
     unread = notices.Reader(scratch)
-
-    if job.fingerprint_key and "--check" in job.options:
-        around(Change.FILES_BEFORE)(_tell_checksum)
 
     @around(Change.TEXT_OF_EVENTS)
     def send_callback(original: Any, manager: Any, name: str, *rest: Any, **keywords: Any) -> None:
@@ -94,15 +91,6 @@ def install(directory: RunDir, scratch: Scratch, job: Job, worker: socket.socket
             reporter.progress.finish(play, done)
             handlers.end_batch(done)
             batches.end(len(done))
-
-
-def _tell_checksum(original: Any, action: Any, *arguments: Any, **keywords: Any) -> Any:
-    """Of the file that `copy` or `template` finds on the host."""
-    found = original(action, *arguments, **keywords)
-    variables = hooks.by_name(original, action, *arguments, **keywords).arguments["all_vars"]
-    task = {"host": str(variables.get("inventory_hostname")), "task_id": action._task._uuid}
-    found_secrets.tell(Report.CHECKSUM, **task, checksum=str(found.get("checksum")))
-    return found
 
 
 def _loaded() -> "Reporter":

@@ -65,6 +65,27 @@ def test_a_hotfix_stops_it_where_there_is_no_diff(new_stage, diff, no_log):
 
 
 @slow
+@pytest.mark.parametrize("strategy", ["linear", "mitogen"])
+def test_a_hotfix_stops_a_copy_whose_source_is_on_the_host(new_stage, strategy):
+    stage = new_stage(hosts=["web1"])
+    source = write_files(stage.state / "source", {"part": "2"})
+    tasks = [
+        {"assemble": {"src": str(source), "dest": f"{stage.state}/whole"}},
+        {"copy": {"src": f"{source}/part", "dest": str(stage.state), "remote_src": True}},
+    ]
+    write_files(stage.state, {"whole": "1", "part": "1"})
+    dry = dry_run(stage, play("all", *tasks), strategy=strategy).wait()
+    write_files(stage.state, {"whole": "hotfix", "part": "hotfix"})
+
+    stopped = apply(dry).wait()
+
+    assert surprises(stopped) == [("different", "web1")] * 2
+    fresh = Run(stage.lead, {"id": stopped["second_look"]}).refresh()
+    assert apply(fresh).wait()["status"] == "successful"
+    assert (stage.state / "whole").read_text() == (stage.state / "part").read_text() == "2"
+
+
+@slow
 def test_with_one_slot_the_fresh_dry_run_goes_to_the_approver(new_server, new_stage):
     stage = new_stage(new_server(max_runs=1).up(), approval=True, dry_run_first=True)
     stage.save_template(ask=[])
