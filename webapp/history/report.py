@@ -3,7 +3,6 @@
 All that a playbook or a host has written stands in code, where it is no markup and mentions nobody.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -18,10 +17,9 @@ from webapp.history.dry_run_changes import TaskForecast, dry_run_changes_of
 from webapp.history.findings import Gap, findings_of
 from webapp.history.visits import interrupted_tasks
 from webapp.rundir.vocabulary import Status
-from webapp.runs.chunks import LineReader
 from webapp.runs.models import Run
 from webapp.runs.recap import totals_of
-from webapp.runs.retry import hosts_to_retry
+from webapp.runs.retry import end_of, hosts_to_retry
 from webapp.runs.steps import message_of, runs_behind
 
 _LONGEST = 59_000
@@ -86,7 +84,7 @@ def _left_undone(run: Run) -> Iterator[str]:
     if run.is_check or not run.status.ended or run.status is Status.SUCCESSFUL:
         return
     tasks = defaultdict(list)
-    for host, task in interrupted_tasks(run, json.loads(LineReader(run.id).line(run.last_seq))):
+    for host, task in interrupted_tasks(run, end_of(run)):
         tasks[task["task"]].append(host)
     for name, hosts in tasks.items():
         yield f"{_code(name)} was interrupted on {_hosts(hosts)}. It may be half done."

@@ -6,7 +6,8 @@ from webapp.core.storage.database import db
 from webapp.history.drift import State, host_checks
 from webapp.history.models import HostDrift
 from webapp.history.series import series_of, task_selections
-from webapp.runs.models import Kind, Run, RunHost
+from webapp.runs.models import Kind, Run
+from webapp.runs.retry import finished_hosts
 
 
 def note_drift(run: Run) -> None:
@@ -26,8 +27,7 @@ def note_drift(run: Run) -> None:
         drifted = {host for host, check in checks if check.state is State.DRIFTED}
         judged = drifted | {h for h, c in checks if c.complete and c.findings.found_in_order}
     else:
-        finished = sa.select(RunHost.host).where(RunHost.run_id == run.id, RunHost.finished)
-        judged = set(db.session.scalars(finished))
+        judged = finished_hosts(run)
     for each in known:
         if each.host in judged and tasks in ("", each.tasks):
             db.session.delete(each)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.core.storage.off_loop import by_size
+from webapp.rundir.events import Event
 from webapp.runs.chunks import LineReader, events_with
 from webapp.runs.models import Run, RunHost
 from webapp.runs.recap import recap_of
@@ -29,11 +30,20 @@ def hosts_to_retry(run: Run) -> tuple[set[str], set[str]]:
     return failed, stopped
 
 
+def finished_hosts(run: Run) -> set[str]:
+    finished = sa.select(RunHost.host).where(RunHost.run_id == run.id, RunHost.finished)
+    return set(db.session.scalars(finished))
+
+
+def end_of(run: Run) -> Event:
+    """Its `end` event. Empty if it has not ended."""
+    return json.loads(LineReader(run.id).line(run.last_seq)) if run.status.ended else {}
+
+
 def handlers_due(run: Run | None) -> dict[str, list[str]]:
     """For a job that repeats or applies it: see `Job.handlers_due`."""
     while run:
-        end = json.loads(LineReader(run.id).line(run.last_seq)) if run.status.ended else {}
-        if "handlers_due" in end:
+        if "handlers_due" in (end := end_of(run)):
             return dict(end["handlers_due"])
         run = db.session.get(Run, run.rerun_of or run.applies or 0)  # No worker has ended it.
     return {}

@@ -99,8 +99,7 @@ class Verdict:
         if self.kept_out:
             message = (
                 f"It added {first_few(self.kept_out, _MOST_NAMED)}, which its dry run did not "
-                "have, so the plays "
-                "did not run there. Start a new dry run."
+                "have, so the plays did not run there. Start a new dry run."
             )
             return end_event(Status.FAILED, Reason.HOSTS_LEFT_OUT, message, rc)
         if not self._matched_hosts:

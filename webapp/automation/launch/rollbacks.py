@@ -12,7 +12,8 @@ from webapp.automation.templates.steps import StepIn
 from webapp.core.problems import Conflict
 from webapp.core.storage.database import db
 from webapp.history.visits import changed_hosts
-from webapp.runs.models import Run, RunHost, Step, StepStatus
+from webapp.runs.models import Run, Step, StepStatus
+from webapp.runs.retry import finished_hosts
 from webapp.runs.steps import steps_of
 
 _KEPT = (
@@ -131,14 +132,14 @@ def _replaced_by(run: Run | None) -> int | None:
     tries = [run.parent]
     while (attempt := db.session.get(Run, tries[-1] or 0)) and attempt.continued_in:
         tries.append(attempt.continued_in)
-    finished = sa.select(RunHost.host).where(RunHost.run_id == run.id, RunHost.finished)
-    hosts = set(db.session.scalars(finished))
+    hosts = finished_hosts(run)
     since = (
         sa.select(Run).join(Terms, Terms.run_id == Run.id).filter_by(line=own.line, place=own.place)
     )
     for later in db.session.scalars(since.where(Run.started_at > run.started_at, ~Run.is_check)):
-        reached = changed_hosts(later) if later.status.ended else hosts_of(later.id)
-        if later.parent not in tries and hosts.intersection(reached):
+        if later.parent in tries:
+            continue
+        if hosts.intersection(changed_hosts(later) if later.status.ended else hosts_of(later.id)):
             return later.id
     return None
 

@@ -4,6 +4,7 @@ from typing import Any
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from playdeck.formats.project_contents import Contents
 from webapp.core.named.page_routes import add_pages
 from webapp.core.named.uses import every_user_of, users_of
 from webapp.core.problems import Invalid, TooBusy, Unavailable
@@ -15,6 +16,7 @@ from webapp.resources.credentials.edit_form import CredentialChoice, credential_
 from webapp.resources.projects.config import ConfigState, config_user, things_of
 from webapp.resources.projects.first_run import FirstRun, first_runs
 from webapp.resources.projects.folders import DEFAULT, folder_at, project_names
+from webapp.resources.projects.models import Project
 from webapp.resources.projects.schema import ProjectIn
 from webapp.resources.projects.store import projects
 from webapp.resources.projects.sync import contents_of, known_contents, sync_project
@@ -64,8 +66,8 @@ def show(name: str) -> str:
     return render_template(
         "resources/projects/show.html",
         project=project,
-        contents=known_contents(project),
-        first_runs=_offers(name),
+        contents=(contents := known_contents(project)),
+        first_runs=_offers(project, contents),
         used_by=users_of(projects.path(name)),
         config_state=ConfigState.of(project),
         config_user=config_user(project),
@@ -73,11 +75,11 @@ def show(name: str) -> str:
     )
 
 
-def _offers(name: str) -> list[FirstRun]:
+def _offers(project: Project, contents: Contents | None) -> list[FirstRun]:
     """Another folder would break the paths in all that uses the project."""
-    contents = known_contents(project := projects.get(name))
     offers = first_runs(project.masked, contents) if contents else []
-    return [each for each in offers if not (each.directory and every_user_of(projects.path(name)))]
+    is_in_use = offers and every_user_of(projects.path(project.name))
+    return [each for each in offers if not (each.directory and is_in_use)]
 
 
 @pages.post("/projects/<name>/first-run")
@@ -86,7 +88,9 @@ def first_run(name: str) -> ResponseReturnValue:
     """Save the folder and the requirements that were found, and lead to a run that uses them."""
     form = Form()
     found = form.filled("directory", "python_requirements")
-    if found.get("directory", "") not in [each.directory for each in _offers(name)]:
+    project = projects.get(name)
+    offers = _offers(project, known_contents(project))
+    if found.get("directory", "") not in [each.directory for each in offers]:
         flash("The project has changed since you opened its page, so nothing was saved.", "error")
         return redirect(url_for(".show", name=name), 303)
     projects.change(name, lambda saved: validate(ProjectIn, saved | found), current_actor())

@@ -17,12 +17,13 @@ from webapp.runs.pages import produced, summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
 from webapp.runs.pages.search_highlight import Sought
+from webapp.runs.retry import finished_hosts
 from webapp.runs.steps import message_of, steps_of
 from webapp.runs.stopping import CancelIn, PauseIn, cancel_run, pause_run, resume_run
 
 pages = Blueprint("runs", __name__)
 pages.add_app_template_global(summary.hosts_in_brief)
-pages.add_app_template_global(summary.finished_hosts)
+pages.add_app_template_global(finished_hosts)
 pages.add_app_template_global(produced.shown_outputs)
 pages.add_app_template_global(produced.shown_files)
 pages.add_app_template_global(produced.output_text)

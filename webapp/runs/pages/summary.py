@@ -74,11 +74,6 @@ def hosts_in_brief(run: Run) -> str:
     return f"{hosts} ok" if run.status.ended else f"{hosts} host{'s' if hosts > 1 else ''}"
 
 
-def finished_hosts(run: Run) -> list[str]:
-    mine = sa.select(RunHost.host).where(RunHost.run_id == run.id, RunHost.finished)
-    return list(db.session.scalars(mine.order_by(RunHost.host)))
-
-
 def has_hosts_to_show(run: Run) -> bool:
     """Otherwise only the log says anything."""
     if run.kind in (Kind.PIPELINE, Kind.APPROVAL):

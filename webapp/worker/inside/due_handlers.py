@@ -9,6 +9,7 @@ from ansible.playbook.handler import Handler
 
 from webapp.rundir.vocabulary import ResultStatus
 from webapp.worker.inside.reporting import report
+from webapp.worker.inside.versions import action_of
 from webapp.worker.reports import Report
 
 _STOPPED = (ResultStatus.FAILED, ResultStatus.RESCUED, ResultStatus.UNREACHABLE)
@@ -33,7 +34,7 @@ class DueHandlers:
             including.clear()
         elif not isinstance(task, Handler):
             return
-        elif _action_of(task) == "include_tasks" and status is not ResultStatus.SKIPPED:
+        elif action_of(task) == "include_tasks" and status is not ResultStatus.SKIPPED:
             including.add(_label(task))
         else:
             for each in batch if task.run_once is True else [host]:
@@ -42,7 +43,7 @@ class DueHandlers:
     def notify(self, host: str, play: Any, notifications: Collection[str]) -> None:
         handlers = (each for name in notifications for each in _handlers_of(play, name))
         # A `meta` gives no result, and changes nothing on the host.
-        labels = {_label(each) for each in handlers if _action_of(each) != "meta"}
+        labels = {_label(each) for each in handlers if action_of(each) != "meta"}
         if not labels <= self._notified[host]:
             self._notified[host] |= labels
             self._report(host)
@@ -72,10 +73,6 @@ def _label(handler: Any) -> str:
     place = os.path.basename(handler.get_path())
     name = str(handler._ds.get("name") or f"{handler.action} at {place}").strip()
     return f"{handler._role.get_name()} : {name}" if handler._role else name
-
-
-def _action_of(task: Any) -> str:
-    return str(task.action).rpartition(".")[2]
 
 
 def _handlers_around(task: Any) -> Iterator[str]:

@@ -10,6 +10,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from webapp.worker.inside import found_secrets
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around, by_name
+from webapp.worker.inside.versions import action_of
 from webapp.worker.reports import Report
 
 
@@ -25,7 +26,7 @@ def install() -> None:
     @around(Change.FILES_BEFORE_A_REMOTE_COPY)
     def run(original: Any, action: Any, *arguments: Any, **keywords: Any) -> Any:
         result = original(action, *arguments, **keywords)
-        name, args = str(action._task.action).rpartition(".")[2], action._task.args
+        name, args = action_of(action._task), action._task.args
         if name in ("copy", "assemble") and _replaces_from_the_host(name, args):
             variables = by_name(original, action, *arguments, **keywords).arguments["task_vars"]
             dest = str(args["dest"])

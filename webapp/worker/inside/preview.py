@@ -11,6 +11,7 @@ from webapp.common.masking import MASK
 from webapp.worker.inside import reporting
 from webapp.worker.inside.changes import Change
 from webapp.worker.inside.hooks import around
+from webapp.worker.inside.versions import action_of
 from webapp.worker.reports import Report
 
 _SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|token|credential|vault|(^|_)(api)?key$")
@@ -45,7 +46,7 @@ def install(with_variables: bool) -> list[str]:
                 for task in _chosen(play, variables):
                     tasks.append(task.get_name())
                     own.append(_listed(task, *play.tags))
-                    adds_hosts |= str(task.action).rpartition(".")[2] == "add_host"
+                    adds_hosts |= action_of(task) == "add_host"
                 if set(play.only_tags) == {"all"}:  # As `--list-tags` does.
                     play.only_tags = {"all", "never"}
                 tags.update(

@@ -28,7 +28,7 @@ from webapp.worker.inside.hooks import around
 from webapp.worker.inside.progress import Progress
 from webapp.worker.inside.reporting import report
 from webapp.worker.inside.stats import Stats
-from webapp.worker.inside.versions import task_result
+from webapp.worker.inside.versions import action_of, task_result
 from webapp.worker.reports import Report
 from webapp.worker.scratch import Scratch
 
@@ -294,7 +294,7 @@ class Reporter(CallbackBase):
 
     def _note_handlers(self, host: str, task: Any, status: ResultStatus, ran: list[_Turn]) -> None:
         self._handlers.note_result(host, task, status, self.batch)
-        # A loop that fails notifies nothing, whatever its other items have changed.
+        # Also if a later item has failed: Ansible then notifies nothing, though the change stands.
         if any(turn.status is ResultStatus.CHANGED for turn in ran):
             self._handlers.notify(host, self._play, {n for turn in ran for n in turn.notifies})
 
@@ -324,7 +324,7 @@ class Reporter(CallbackBase):
 
 
 def _is_meta(task: Any) -> bool:
-    return str(task.action).rpartition(".")[2] == "meta"
+    return action_of(task) == "meta"
 
 
 def _changed_file(task: Any, body: Mapping[str, Any]) -> str | None:

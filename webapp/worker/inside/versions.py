@@ -83,3 +83,8 @@ def show_error(display: Any, error: AnsibleError) -> int:
     if isinstance(error, AnsibleOptionsError):
         return 5
     return 4 if isinstance(error, AnsibleParserError) else 1
+
+
+def action_of(task: Any) -> str:
+    """Without its collection, as in `copy`."""
+    return str(task.action).rpartition(".")[2]
