@@ -74,6 +74,7 @@ def test_a_failure_names_the_handlers_that_it_leaves_out(server, is_forced):
 
     assert run.events()[-1]["handlers_due"] == ({} if is_forced else {"b": ["restart", "tell"]})
     assert ("have not run" in run["message"]) != is_forced
+    assert ("have not run" in server.get(server.url + run.path).text) != is_forced
 
 
 @slow

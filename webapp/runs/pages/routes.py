@@ -7,7 +7,7 @@ from webapp.core.storage.off_loop import off_loop
 from webapp.core.web.bodies import read_body, read_query
 from webapp.core.web.paging import Key
 from webapp.core.web.permissions import Permission, current_actor, requires
-from webapp.rundir.vocabulary import ResultStatus
+from webapp.rundir.vocabulary import ResultStatus, Status
 from webapp.runs.answer import AnswerIn, answer_prompt
 from webapp.runs.control import catch_up, may_control
 from webapp.runs.delete import delete_run, may_delete
@@ -17,7 +17,7 @@ from webapp.runs.pages import produced, summary
 from webapp.runs.pages.feed import feed_response, result_event
 from webapp.runs.pages.result import describe
 from webapp.runs.pages.search_highlight import Sought
-from webapp.runs.retry import finished_hosts
+from webapp.runs.retry import end_of, finished_hosts
 from webapp.runs.steps import message_of, steps_of
 from webapp.runs.stopping import CancelIn, PauseIn, cancel_run, pause_run, resume_run
 
@@ -52,6 +52,7 @@ def show(run_id: int) -> str:
         left_to_do=summary.hosts_left_to_do(run),
         has_hosts=summary.has_hosts_to_show(run),
         failures=summary.failures(run),
+        has_lost_handlers=run.status is Status.FAILED and end_of(run).get("handlers_due"),
         async_jobs=summary.async_jobs(run),
     )
 
