@@ -110,7 +110,7 @@ def to_what_is_left(run: Run, based_on: BasedOn) -> tuple[list[str], BasedOn]:
     }
     notes = [f"This also runs on {some(hosts)}. {text}." for text, hosts in why.items() if hosts]
     hosts = sorted(failed | stopped | helpers)
-    job = {"left_behind": left_behind(run, hosts), "handlers_due": handlers_due(run)}
+    job = {**based_on.job, "left_behind": left_behind(run, hosts)}
     return list(map(exactly, hosts)), replace(based_on, job=job, notes=notes)
 
 

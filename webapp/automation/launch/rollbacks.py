@@ -110,6 +110,15 @@ def unfinished_run(step: Step, steps: Steps) -> Run | None:
     return run if attempt.status.is_bad and not (has_outputs or _replaced_by(run)) else None
 
 
+def last_try(step: Step) -> Run | None:
+    """Its latest run in the pipelines from which its own has gone on."""
+    attempt = _earlier_attempt(step)
+    if not attempt or (attempt.template, attempt.place) != (step.template, step.place):
+        return None
+    run = db.session.get(Run, attempt.run_id or 0)
+    return run if run and run.started_at else last_try(attempt)
+
+
 def undone_steps(pipeline_id: int) -> list[str]:
     """The steps that succeeded, but whose work a rollback may have taken back."""
     steps, undone = steps_by_name(pipeline_id), set()

@@ -12,6 +12,7 @@ from webapp.automation.launch.plan import BasedOn, Launch, terms_of_approval
 from webapp.automation.launch.rerun import to_what_is_left
 from webapp.automation.launch.rollbacks import (
     before,
+    last_try,
     rollbacks_of,
     steps_by_name,
     terms_of_rollback,
@@ -30,6 +31,7 @@ from webapp.runs.enqueue import Origin
 from webapp.runs.models import Run, Step, StepStatus
 from webapp.runs.plan import Plan
 from webapp.runs.request import RunRequest, exactly
+from webapp.runs.retry import handlers_due
 from webapp.runs.steps import place_pipeline
 
 log = logging.getLogger(__name__)
@@ -103,6 +105,7 @@ class _StepLaunch:
             commits=plan.commits,
             branches=plan.branches,
             terms=terms,
+            job={"handlers_due": handlers_due(last_try(row))},
             rollbacks=rollbacks_of(row, self._steps),
             secret_answers=secret,
             is_automatic=True,

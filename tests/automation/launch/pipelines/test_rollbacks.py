@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.buttons import new_template
 from tests.support.client import Run, expect
 from tests.support.pipelines import run_of, statuses
 from tests.support.team import Stage, conflict, waiting_apply
@@ -94,6 +95,27 @@ def test_it_does_not_go_on_past_a_step_whose_work_a_later_release_has_replaced(s
 
     assert "has been on its hosts since" in conflict(older.post("rerun", only="failed"))
     assert newer.rerun(only="failed")["status"] == "successful"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_repeated_whole", [False, True])
+def test_going_on_still_names_a_steps_lost_handler(server, works, is_repeated_whole):
+    spoiled = f"'{works.folder}/deploy' is exists"
+    tasks = [
+        {"debug": {}, "changed_when": spoiled, "notify": "restart"},
+        {"fail": {}, "when": spoiled},
+    ]
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": tasks}
+    plays = [play | {"handlers": [{"name": "restart", "debug": {}}]}]
+    deploy = {"name": "deploy", "template": new_template(server, {"plays": plays})}
+    undo = [works.step("undo", when="failure")] if is_repeated_whole else []
+    works.spoil("deploy")
+    failed = server.run(template=works.pipeline(deploy, *undo))
+    works.mend("deploy")
+
+    again = failed.rerun(only="failed")
+
+    assert again["status"] == "successful" and 'have not run: "restart"' in again["message"]
 
 
 def test_a_green_pipeline_repeats_what_its_steps_remark(server, works):
