@@ -24,6 +24,11 @@ def status_on(connection):
     return int(connection.recv(100).split()[1])
 
 
+def run_ids(server):
+    """Not the runs themselves: the engine tells a queued one its reason in its own time."""
+    return [run["id"] for run in server.all_of("/runs")]
+
+
 def form_of(size):
     start, end = b"module=debug&hosts=all&args=msg=", b"&limit=h1&check=true"
     return iter([start, b"x" * (size - len(start) - len(end)), end])
@@ -54,12 +59,12 @@ def test_a_stalled_upload_times_out(new_server):
 
 @pytest.mark.parametrize("over", [1, 11, 20, LIMIT])
 def test_a_chunked_form_over_the_limit_is_refused_and_not_cut(strict, over):
-    before = strict.all_of("/runs")
+    before = run_ids(strict)
 
     problem = expect(strict.post("/runs", content=form_of(LIMIT + over), headers=FORM), 413)
 
     assert "PLAYDECK_MAX_BODY_BYTES" in problem["detail"]
-    assert strict.all_of("/runs") == before
+    assert run_ids(strict) == before
 
 
 def test_a_chunked_form_at_the_limit_is_read_to_its_end(strict):
@@ -78,9 +83,9 @@ def test_a_chunked_form_at_the_limit_is_read_to_its_end(strict):
     ],
 )
 def test_a_body_that_breaks_off_starts_nothing(strict, framing, sent):
-    before = strict.all_of("/runs")
+    before = run_ids(strict)
 
     with begin_upload(strict, framing, sent) as upload:
         upload.shutdown(socket.SHUT_WR)
         assert status_on(upload) == 400
-    assert strict.all_of("/runs") == before
+    assert run_ids(strict) == before
