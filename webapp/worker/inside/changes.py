@@ -243,10 +243,9 @@ class Change(Enum):
         ("all_vars",),
         is_tried=False,
     )
-    FILES_BEFORE_A_REMOTE_COPY = Row(
+    FILES_BEFORE_A_MODULE = Row(
         "ansible.plugins.action:ActionBase.run",
-        "look at a file that a dry run would replace from a source on the same host",
-        ("task_vars",),
+        "look at the files that a module of a dry run would change without showing a diff",
         is_tried=False,
     )
     BAD_INVENTORY = Row(

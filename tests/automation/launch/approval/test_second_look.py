@@ -65,24 +65,57 @@ def test_a_hotfix_stops_it_where_there_is_no_diff(new_stage, diff, no_log):
 
 
 @slow
-@pytest.mark.parametrize("strategy", ["linear", "mitogen"])
-def test_a_hotfix_stops_a_copy_whose_source_is_on_the_host(new_stage, strategy):
+@pytest.mark.parametrize(
+    ("strategy", "diff", "no_log"),
+    [("linear", False, False), ("mitogen", True, False), ("mitogen", True, True)],
+)
+def test_a_hotfix_stops_any_module_that_shows_no_diff(new_stage, strategy, diff, no_log):
     stage = new_stage(hosts=["web1"])
-    source = write_files(stage.state / "source", {"part": "2"})
-    tasks = [
-        {"assemble": {"src": str(source), "dest": f"{stage.state}/whole"}},
-        {"copy": {"src": f"{source}/part", "dest": str(stage.state), "remote_src": True}},
-    ]
-    write_files(stage.state, {"whole": "1", "part": "1"})
-    dry = dry_run(stage, play("all", *tasks), strategy=strategy).wait()
-    write_files(stage.state, {"whole": "hotfix", "part": "hotfix"})
+    top, source = stage.state, write_files(stage.state / "source", {"deep/part": "2"})
+    on_host = {"dest": str(top), "remote_src": True}
+    writing = {
+        "part": {"copy": {"src": f"{source}/deep/part", **on_host}},
+        "deep/part": {"copy": {"src": f"{source}/", **on_host}},
+        "to/deep/part": {"copy": {"src": f"{source}/deep", **on_host, "dest": f"{top}/to"}},
+        "line": {"lineinfile": {"name": f"{top}/line", "regexp": ".", "line": "2"}},
+        "text": {"replace": {"path": f"{top}/text", "regexp": ".+", "replace": "2"}},
+    }
+    grows = {"file": {"path": f"{top}/deep/log", "mode": "0600"}}
+    tasks = [task | {"no_log": no_log} for task in (*writing.values(), grows)]
+    write_files(top, dict.fromkeys([*writing, "deep/log"], "1"))
+    dry = dry_run(stage, play("all", *tasks), strategy=strategy, diff=diff).wait()
+    write_files(top, dict.fromkeys([*writing, "deep/log"], "hotfix"))
 
     stopped = apply(dry).wait()
 
-    assert surprises(stopped) == [("different", "web1")] * 2
+    assert surprises(stopped) == [("different", "web1")] * len(writing)
+    write_files(top, {"deep/log": "Beside the copied files, and not one of them"})
     fresh = Run(stage.lead, {"id": stopped["second_look"]}).refresh()
     assert apply(fresh).wait()["status"] == "successful"
-    assert (stage.state / "whole").read_text() == (stage.state / "part").read_text() == "2"
+    assert {(top / name).read_text().strip() for name in writing} == {"2"}
+
+
+@slow
+def test_a_hotfix_stops_a_file_that_is_assembled_on_the_host(new_stage):
+    stage = new_stage(hosts=["web1"])
+    source = write_files(stage.state / "source", {"part": "2"})
+    dry = dry_run(stage, play("all", {"assemble": {"src": str(source), "dest": FILE}})).wait()
+    (stage.state / "web1").write_text("hotfix\n")
+
+    assert surprises(apply(dry).wait()) == [("different", "web1")]
+
+
+@slow
+def test_a_hotfix_shows_in_a_hidden_diff_of_what_is_not_named_by_a_path(new_stage):
+    stage = new_stage(hosts=["web1"])
+    entry = {"name": "nightly", "job": "true", "user": "nobody", "cron_file": f"{stage.state}/cron"}
+    (stage.state / "cron").write_text("#Ansible: nightly\n@daily nobody old\n")
+    (stage.state / "crontab").symlink_to("/bin/false")  # Needed, but not called for a file.
+    task = {"cron": entry, "no_log": True, "environment": {"PATH": f"{stage.state}:/usr/bin:/bin"}}
+    dry = dry_run(stage, play("all", task)).wait()
+    (stage.state / "cron").write_text("#Ansible: nightly\n@daily nobody hotfix\n")
+
+    assert surprises(apply(dry).wait()) == [("different", "web1")]
 
 
 @slow
