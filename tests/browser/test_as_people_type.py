@@ -13,10 +13,10 @@ def save(page):
 
 
 @pytest.mark.slow
-def test_spaces_around_a_secret_and_a_url_are_dropped(page, server):
+def test_spaces_and_quotes_around_a_secret_and_a_url_are_dropped(page, server):
     page.goto(f"credentials/new?name={(name := unique('spaced'))}")
     page.get_by_text("Vault passwords and variables").click()
-    field(page, "Environment variables").fill("TOKEN = abc ")
+    field(page, "Environment variables").fill("TOKEN = abc \nQUOTED=\"' #$a'\"")
     page.get_by_text("Files, such as").click()
     field(page, "Variable for its path").fill("KUBECONFIG")
     field(page, "File's text").fill("a\nb\n")
@@ -26,10 +26,10 @@ def test_spaces_around_a_secret_and_a_url_are_dropped(page, server):
     save(page)
     server.delete(f"/notifications/{name}")
 
-    lengths = 'printf %s "$TOKEN" | wc -c; wc -c < "$KUBECONFIG"'
+    lengths = 'printf %s "$TOKEN" | wc -c; printf %s "$QUOTED" | wc -c; wc -c < "$KUBECONFIG"'
     run = server.run(hosts="localhost", module="shell", args=lengths, credential=name)
 
-    assert run.returned("stdout_lines") == [["3", "4"]]
+    assert run.returned("stdout_lines") == [["3", "6", "4"]]
 
 
 def test_names_are_split_at_commas_and_a_new_freeze_has_no_old_end(new_visit, module_server):

@@ -139,7 +139,12 @@ class NamedSecrets(Secret):
         for number, (start, equals, _) in enumerate(lines, 1):
             if start.strip() and not equals:
                 raise Invalid(name, f"Line {number} has no = between the name and the secret.")
-        return {key.strip(): secret.strip() for key, equals, secret in lines if equals}
+        return {key.strip(): _unquoted(secret.strip()) for key, equals, secret in lines if equals}
+
+
+def _unquoted(text: str) -> str:
+    """As in a .env file. Nothing else is syntax, since a secret may hold any character."""
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
 
 
 class FutureMoment(Codec):
