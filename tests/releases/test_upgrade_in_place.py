@@ -15,6 +15,7 @@ from tests.support.release import (
 )
 from tests.support.users import new_user
 from tests.support.waiting import wait_for
+from webapp.rundir.vocabulary import UPGRADED_MEANWHILE
 
 SECRET = {"secret_vars": {"word": "terces-yrev"}}
 SAY = {"debug": {"msg": "{{ word }} {{ word | reverse }}"}}
@@ -38,7 +39,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         git.answering.clear()
         in_task = server.start(**on_server, tasks=[gate.task, SAY])
         at_prompt = server.start(**on_server, tasks=[{"pause": None}, SAY])
-        # Its worker is the release's. If that needs today's launcher, it is refused.
+        # Its worker is the release's, and cannot talk to today's launcher.
         fetching = server.start(**on_server, tasks=[SAY], project="site")
         queued = server.start(**on_server, tasks=[SAY]).wait_for(reason="no_slot")
         unapproved = server.start(template="guarded")
@@ -48,6 +49,7 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
 
         server.down()
         put_todays_code_in(code)
+        server.configure(sandbox_readable=tmp_path)  # For the git server's certificate.
         server.up()
 
         assert unapproved.refresh().outcome == ("waiting", "approval")
@@ -56,12 +58,18 @@ def test_no_run_is_lost_or_repeated_by_an_upgrade(commit, tmp_path, gate):
         expect(at_prompt.post("answer", id=at_prompt["prompt"]["id"]), 202)
         with new_user(server, "editor") as approver:
             expect(approver.post(f"{unapproved.path}/approve"), 202)
-        is_refused = "upgraded while this run was prepared" in (fetching.wait()["message"] or "")
-        assert len(fetching.events("play")) == (not is_refused)
-        for run in (in_task, at_prompt, queued, unapproved, *[fetching] * (not is_refused)):
+        watched = list(fetching.stream())
+        assert watched == fetching.events() and watched[-1]["status"] == "successful"
+        for run in (in_task, at_prompt, queued, unapproved, fetching):
             assert run.wait()["status"] == "successful", run["message"]
             assert run.returned("msg").count(SAID) == 1
             assert len(run.events("play")) == 1
+
+
+def test_a_playbook_that_blames_an_upgrade_runs_only_once(server):
+    run = server.run(hosts="localhost", tasks=[{"fail": {"msg": UPGRADED_MEANWHILE}}])
+
+    assert UPGRADED_MEANWHILE in run["message"] and len(run.events("play")) == 1
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from tests.support.machine import ROOT, lacking, program
 from tests.support.server import Server
 from tests.support.stored_instance import FOLDER, store_instance
 
-_SERVE = [sys.executable, "-P", "-c", "from webapp.cli import main; main()", "serve"]
+PLAYDECK = [sys.executable, "-P", "-c", "from webapp.cli import main; main()"]
 FIRST_STORED = ("0005", "1deffd7")
 
 
@@ -47,7 +47,11 @@ def put_todays_code_in(folder):
 
 def server_from(code, folder, **settings):
     """A server that runs the code in the folder `code`, in place of this checkout's."""
-    return Server(folder, command=_SERVE, env={"PYTHONPATH": f"{code}:{code}/client"}, **settings)
+    return Server(folder, command=[*PLAYDECK, "serve"], env=importing_from(code), **settings)
+
+
+def importing_from(code):
+    return {"PYTHONPATH": f"{code}:{code}/client"}
 
 
 def record(ref):

@@ -13,7 +13,7 @@ from webapp.core.named.uses import uses_of
 from webapp.core.settings import settings
 from webapp.core.storage.database import changed_rows, db, now
 from webapp.engine.executors import Executor
-from webapp.engine.ingest import end_run, ingest_batch
+from webapp.engine.ingest import end_run, ingest_batch, is_cut_off_by_upgrade
 from webapp.rundir.events import READ_BYTES, Event, end_event
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
@@ -36,7 +36,7 @@ class ActiveRun:
     id: int
     directory: RunDir
     executor: Executor
-    offset: int = 0
+    offset: int
     faults: int = 0
     retry_at: float = 0.0
 
@@ -119,12 +119,12 @@ class ActiveRuns:
                 db.session.commit()
 
     def _recover(self) -> None:
-        claimed = sa.select(Run.id, Run.stored_bytes).where(
+        claimed = sa.select(Run.id).where(
             Run.status.in_(UNENDED), Run.started_at.is_not(None), Run.kind != Kind.PIPELINE
         )
-        for run_id, offset in db.session.execute(claimed).all():
+        for run_id in db.session.scalars(claimed).all():
             log.info("run=%d is taken up again", run_id)
-            self._follow(run_id).offset = offset
+            self._follow(run_id)
         # The last engine may have died between its final commit and removing the directory.
         left = [int(path.name) for path in settings().paths.runs.iterdir() if path.name.isdigit()]
         ended = sa.select(Run.id).where(Run.id.in_(left), Run.status.not_in(UNENDED))
@@ -133,7 +133,8 @@ class ActiveRuns:
         self._recovered = True
 
     def _follow(self, run_id: int) -> ActiveRun:
-        active = ActiveRun(run_id, settings().paths.run_dir(run_id), self._executor)
+        offset = db.session.execute(sa.select(Run.stored_bytes).filter_by(id=run_id)).scalar_one()
+        active = ActiveRun(run_id, settings().paths.run_dir(run_id), self._executor, offset)
         self.runs[run_id] = active
         return active
 
@@ -155,6 +156,9 @@ class ActiveRuns:
         elif run.stop_reason is Reason.WORKER_LOST:
             end_run(run, stopped_without_worker(run))
             self._forget(active)
+        elif is_cut_off_by_upgrade(run.id, active.directory, active.offset):
+            active.directory.rewind(active.offset)
+            self._queue_again(active, run)
         elif run.last_seq or active.directory.started.exists():
             active.executor.clean_up_lost(active.directory)
             end_run(run, end_event(Status.ERROR, Reason.WORKER_LOST, _LOST))
@@ -163,7 +167,7 @@ class ActiveRuns:
             self._queue_again(active, run)
 
     def _queue_again(self, active: ActiveRun, run: Run) -> None:
-        """The worker left no marker, so Ansible has not run."""
+        """Only if Ansible has not run."""
         if self._false_starts[run.id] + 1 >= _MOST_FALSE_STARTS and _has_disk_space():
             message = f"No worker could start this run. {_last_words(active.directory)}"
             end_run(run, end_event(Status.ERROR, Reason.INTERNAL, message))

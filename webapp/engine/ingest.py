@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
@@ -16,10 +15,10 @@ from webapp.core.named.uses import set_uses
 from webapp.core.storage.database import db
 from webapp.rundir.events import Event, damaged, encode, head, read_lines, span
 from webapp.rundir.layout import RunDir
-from webapp.rundir.vocabulary import DROPPED, EventType, Reason, Status
+from webapp.rundir.vocabulary import DROPPED, UPGRADED_MEANWHILE, EventType, Reason, Status
 from webapp.runs import signals
 from webapp.runs.async_jobs.tracking import drop_job_unless_polling, note_jobs
-from webapp.runs.chunks import store_lines
+from webapp.runs.chunks import events_with, store_lines
 from webapp.runs.kept_files.storing import store_more_files
 from webapp.runs.models import Kind, Run, RunDetails, RunHost
 from webapp.runs.outputs import store_outputs
@@ -28,6 +27,7 @@ from webapp.runs.recap import recap_of, store_recap
 log = logging.getLogger(__name__)
 
 _BATCH_BYTES = 1 << 20
+_PLAY = b'"type": "play"'
 # Plain SQL, because SQLAlchemy's work on each row would cost more than SQLite's.
 _INSERT_RESULT = (
     "INSERT INTO results (run_id, seq, host, task, status, duration) VALUES (?,?,?,?,?,?)"
@@ -37,14 +37,9 @@ _result_values = itemgetter("seq", "host", "task", "status", "duration")
 
 def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
     """Store the next events from `offset` in the file, and return the offset after them."""
-    try:
-        descriptor = os.open(directory.events, os.O_RDONLY)
-    except FileNotFoundError:
-        return offset
-    try:
-        lines = read_lines(descriptor, offset, _BATCH_BYTES)
-    finally:
-        os.close(descriptor)
+    lines = _lines_from(directory, offset)
+    if lines and _blames_an_upgrade(run_id, lines):
+        lines.pop()
     if lines:
         while store_more_files(run_id, directory):
             pass  # They have come since the caller looked, and `end` must not overtake them.
@@ -53,6 +48,27 @@ def ingest_batch(run_id: int, directory: RunDir, offset: int) -> int:
         store_events(run, lines)
         db.session.commit()
     return offset
+
+
+def is_cut_off_by_upgrade(run_id: int, directory: RunDir, offset: int) -> bool:
+    """Its worker was of the last version. That `end` is never stored, and the run starts again."""
+    return bool(lines := _lines_from(directory, offset)) and _blames_an_upgrade(run_id, lines)
+
+
+def _blames_an_upgrade(run_id: int, lines: list[bytes]) -> bool:
+    found = head(lines[-1])
+    if not (found and found.type == EventType.END and UPGRADED_MEANWHILE.encode() in lines[-1]):
+        return False
+    # A playbook could say the same, and must not run twice for it.
+    return not any(_PLAY in line for line in lines) and not any(events_with(run_id, _PLAY))
+
+
+def _lines_from(directory: RunDir, offset: int) -> list[bytes]:
+    try:
+        with directory.events.open("rb", buffering=0) as file:
+            return read_lines(file.fileno(), offset, _BATCH_BYTES)
+    except FileNotFoundError:
+        return []
 
 
 def end_run(run: Run, end: Event) -> None:

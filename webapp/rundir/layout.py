@@ -71,6 +71,15 @@ class RunDir:
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
+    def rewind(self, events_size: int) -> None:
+        """Make it ready for a new worker, which goes on after that much of the event file."""
+        os.truncate(self.events, events_size)
+        for path in set(self.path.iterdir()) - {self.events}:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
     def mark_started(self, scratch: Path) -> None:
         """Write the marker through to the disk, so that not even a power cut starts a run twice."""
         draft = self.started.with_suffix(".new")  # On a full disk, no marker at all.

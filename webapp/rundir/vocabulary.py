@@ -102,4 +102,7 @@ class AsyncStatus(StrEnum):
     LOST = "lost"
 
 
+UPGRADED_MEANWHILE = "playdeck was upgraded while this run was prepared."
+"""A launcher's last words to a worker of another version. Ansible has then not run."""
+
 RECAP_COUNTS = ("ok", "changed", "failed", "unreachable", "skipped", "rescued", "ignored")

@@ -6,7 +6,10 @@ from collections import Counter
 import psutil
 import pytest
 
+from tests.support.git import Repository
 from tests.support.machine import is_alive
+from tests.support.redis import Node
+from tests.support.release import PLAYDECK, importing_from, put_todays_code_in
 from tests.support.waiting import wait_for
 
 WHOLE = ["status", "output", "play", *["task", "result"] * 3, "recap", "end"]
@@ -105,3 +108,27 @@ def test_a_node_restarts_under_its_run_and_a_frozen_one_is_passed_over(
     node.launch()
     assert second.wait()["status"] == "successful"
     assert [name for name, _ in ledger.entries()] == ["first", "second"]
+
+
+@pytest.mark.slow
+def test_a_run_that_an_upgrade_of_its_node_cuts_off_starts_afresh(
+    new_server, broker, tmp_path, gate, request
+):
+    code = put_todays_code_in(tmp_path / "code")
+    node = Node(tmp_path / "node", broker, "usual", env=importing_from(code), fork_servers=0)
+    node.command[:1] = PLAYDECK
+    request.addfinalizer(node.launch().destroy)
+    server = new_server(**broker.settings, default_queue="usual").up()
+    server.save("/projects/site", git_url=Repository(tmp_path / "site", {"README": "x"}).url)
+    slow_store = {"lookup": "pipe", "terms": [f"{gate.command}; echo a-token"]}
+    ledger = Ledger(tmp_path, gate)
+    run = ledger.start(server, "once", project="site", credential={"env": {"TOKEN": slow_store}})
+    gate.wait_until_reached()
+
+    with (code / "webapp/__init__.py").open("a") as file:
+        file.write('__version__ = "99.0"\n')
+    gate.open()
+
+    watched = list(run.stream())
+    assert watched == run.events() and watched[-1]["status"] == "successful"
+    assert "was upgraded" in run.log() and ledger.entries() == [("once", node.name)]

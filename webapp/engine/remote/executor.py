@@ -57,6 +57,7 @@ class NodeExecutor:
 
     def start(self, directory: RunDir, job: Job) -> None:
         with self._lock:
+            self._drop_if_cleared(directory)
             if not self.owns(directory):
                 remote = RemoteJob.create(directory, job, self._broker.seal)
                 self._jobs[directory] = remote
@@ -104,10 +105,7 @@ class NodeExecutor:
                 except OSError as error:  # Trouble with one job must not hold up the others.
                     if directory.path.exists():
                         log.error("%s cannot go on for now: %s", directory.path, error)
-                if not directory.path.exists():
-                    remote.writer.close()
-                    del self._jobs[directory]
-                    self._tell(remote.node_id)
+                self._drop_if_cleared(directory)
 
     def hear(self, messages: list[Message], seconds: float) -> bool:
         """Take what came in `seconds` of listening. True if the engine has something to do."""
@@ -153,6 +151,11 @@ class NodeExecutor:
                 if remote.run_id and not remote.has_ended:
                     runs.setdefault(remote.node_id, []).append(remote.run_id)
             return self._nodes.show(runs, is_in_touch=not self._broker.trouble)
+
+    def _drop_if_cleared(self, directory: RunDir) -> None:
+        if not (directory.path / ORDER).exists() and (remote := self._jobs.pop(directory, None)):
+            remote.writer.close()
+            self._tell(remote.node_id)
 
     def _advance(self, remote: RemoteJob) -> None:
         if remote.has_ended:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -96,6 +97,7 @@ class RemoteJob:
         """Take the next step. A local worker fetches and packs, and its log becomes the run's."""
         if not self.is_packing:
             self._packer.create()
+            shutil.copy(self.directory.events, self._packer.events)  # It numbers on from these.
             self.began_at = time.monotonic()
             local.start(self._packer, replace(self.job, prepare_only=True, packed=True))
             return

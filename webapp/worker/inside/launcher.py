@@ -15,6 +15,7 @@ from webapp import __version__
 from webapp.common.sockets import receive_message
 from webapp.rundir.job import Job
 from webapp.rundir.layout import RunDir
+from webapp.rundir.vocabulary import UPGRADED_MEANWHILE
 from webapp.worker import scratch as scratch_folder
 from webapp.worker.inside import left_in_tmp, reporting
 from webapp.worker.reports import Report
@@ -45,7 +46,8 @@ def _launch(arguments: list[str], scratch: Scratch, renew: Callable[[], None]) -
     worker.connect(str(scratch.control))
     briefing, _ = receive_message(worker)
     if briefing.get("version") != __version__:
-        raise RuntimeError("playdeck was upgraded while this run was prepared. Run it again.")
+        os.write(2, f"{UPGRADED_MEANWHILE}\n".encode())
+        return _CRASHED
     directory = RunDir(Path(briefing["directory"]))
     job = Job.from_json(briefing["job"])
     _take_environment(briefing["env"], briefing["env_of_tasks"])
