@@ -49,6 +49,19 @@ def test_group_prints_each_output_once(shell):
     assert (done.stdout, done.returncode) == (expected, 5)
 
 
+@pytest.mark.slow
+def test_group_takes_a_pipeline_step_by_step(shell, server):
+    command = {"module": "raw", "args": "echo same", "hosts": "all", "inventory": "staging"}
+    server.save("/templates/echo", run=command)
+    undo = {"name": "undo", "template": "echo", "when": "failure"}
+    server.save("/templates/echoes", steps=[{"name": "say", "template": "echo"}, undo])
+
+    done = shell("run", "--template", "echoes", "--group")
+
+    said = "TASK [raw]\nchanged on 3: a, b, c\n    same\n"
+    assert done.stdout == f"STEP [say] successful\n{said}STEP [undo] skipped\n"
+
+
 def test_a_summary_counts_what_it_lists_and_is_no_part_of_the_tree(shell, server, tmp_path):
     site(tmp_path, {"command": "true"})
 

@@ -13,7 +13,6 @@ from playdeck.cli.following import follow, printable, read_run, run_of, verdict
 from playdeck.client import Client
 from playdeck.errors import Refused
 from playdeck.formats.listing import first_few
-from playdeck.runs import Run
 
 _MOST_NAMED = 10
 _NOT_TELLING = ("invocation", "changed", "failed", "ansible_facts", "exception", "warnings")
@@ -70,7 +69,7 @@ class Following:
     def to_the_end(self, may_have_apply: bool) -> NoReturn:
         end = follow(self._server, self.run_id, self._may_answer, not self._wanted.group)
         if self._wanted.group:
-            _print_groups(run_of(self._server, self.run_id))
+            _print_groups(self._server, self.run_id)
         _say(verdict(self.run_id, end))
         if end["reason"] == "stale" and (fresh := self._read().get("continued_in")):
             self.run_id = fresh
@@ -132,9 +131,13 @@ def _say(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-def _print_groups(run: Run) -> None:
-    if run.refresh().kind == "pipeline":
-        click.echo(run.log(), nl=False)
+def _print_groups(server: Client, run_id: int) -> None:
+    if (run := run_of(server, run_id).refresh()).kind == "pipeline":
+        for step in run["steps"]:
+            click.echo(printable(f"STEP [{step['name']}] {step['status']}"))
+            if step["run_id"]:
+                _print_groups(server, step["run_id"])
+        return
     tasks: dict[tuple[str, str], dict[tuple[str, str], set[str]]] = defaultdict(dict)
     for each in run.results(per_page=1000):
         if each.status != "skipped":
