@@ -221,6 +221,17 @@ def test_what_needs_something_missing_is_left_out_and_named():
     assert "“Release”: It needs the job template “Deploy”" in outcome.report
 
 
+def test_a_schedule_that_the_server_would_refuse_is_left_out_and_named():
+    rule = "DTSTART;TZID=UTC:19990101T030000 RRULE:FREQ=DAILY"
+    old = awx.schedule("Old", awx.key("job_template", "Deploy"), rule)
+    job = awx.job_template("Deploy", related={"schedules": [old]})
+
+    outcome = imported(awx.basics() | {"job_templates": [job]})
+
+    assert outcome.configuration["templates"] and "schedules" not in outcome.configuration
+    assert "It starts before the year 2000" in outcome.report
+
+
 def test_a_secret_answer_gets_a_secret_question_and_odd_values_are_kept_or_named():
     job = awx.job_template("Deploy", "/site.yml", limit="a", timeout=10**9)
     job |= {"ask_limit_on_launch": True, "ask_variables_on_launch": True}
