@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shlex
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,7 +17,8 @@ from webapp.worker.reports import Report
 
 # These leave a file's content alone or remove it, so a log that has grown is the same change.
 _BLIND_TO_CONTENT = {"acl", "file", "win_acl", "win_file", "win_owner"}
-_NAMING_A_FILE = ("dest", "path", "destfile", "sysctl_file")
+_NAMING_A_FILE = ("dest", "path", "destfile", "cron_file", "sysctl_file")
+_MOST_READ_BYTES = 64 << 20
 
 
 def install() -> None:
@@ -37,49 +40,76 @@ def install() -> None:
 def _execute_and_look(action: Any, *arguments: Any, **keywords: Any) -> Any:
     task, execute = action._task, type(action)._execute_module
     result = execute(action, *arguments, **keywords)
-    diff = result.get("diff") if task.diff else None
-    if not result.get("changed") or (diff and not task.no_log):
+    diffs = result.get("diff") if isinstance(result.get("diff"), list) else [result.get("diff")]
+    before = [each["before"] for each in diffs if isinstance(each, dict) and "before" in each]
+    if not result.get("changed") or (before and task.diff and not task.no_log):
         return result
     call = by_name(execute, action, *arguments, **keywords).arguments
     module = str(call.get("module_name") or task.action).rpartition(".")[2]
     args, variables = call.get("module_args") or task.args, call.get("task_vars") or {}
-    if module in _BLIND_TO_CONTENT:
-        return result
-    if path := _file_named_in(args):
-        source = str(args.get("src")) if module == "copy" else None
-        with suppress(AnsibleError):  # The real task will meet the cause, and name it.
-            _look_at(action, variables, path, source)
-    elif diff:
-        parts = diff if isinstance(diff, list) else [diff]
-        _tell(action, variables, [each.get("before") for each in parts if isinstance(each, dict)])
+    if module not in _BLIND_TO_CONTENT:
+        _tell(action, variables, before)
+        if path := _file_named_in(args):
+            with suppress(AnsibleError):  # The real task will meet the cause, and name it.
+                _Host(action, variables).look_at(path, module, args, result)
     return result
 
 
 def _file_named_in(args: dict[str, Any]) -> str | None:
     """Several modules take `name` for `path`, but most mean something else by it."""
-    names = (*_NAMING_A_FILE, "name") if str(args.get("name")).startswith("/") else _NAMING_A_FILE
+    names = [*_NAMING_A_FILE, *["name"] * str(args.get("name")).startswith(("/", "~"))]
     return next((args[each] for each in names if isinstance(args.get(each), str)), None)
 
 
-def _look_at(action: Any, variables: dict[str, Any], path: str, source: str | None) -> None:
-    """A copy into a folder replaces only the files that its source has too."""
-    found = action._execute_remote_stat(path, variables, follow=True)
-    if not (source and found.get("isdir")):
-        return
-    folder, source = found.get("path", path), action._remote_expand_user(source)
-    action._execute_remote_stat(os.path.join(folder, os.path.basename(source)), variables, True)
+@dataclass
+class _Host:
+    action: Any
+    variables: dict[str, Any]
 
-    def files_in(paths: list[str], recurse: bool) -> list[dict[str, Any]]:
-        args = {"paths": paths, "recurse": recurse, "hidden": True}
-        listed = action._execute_module("ansible.legacy.find", args, task_vars=variables)
-        return list(listed.get("files", []))
+    def look_at(self, path: str, module: str, args: dict[str, Any], result: Any) -> None:
+        """In a folder, only at the files that the module would replace."""
+        if not (found := self._note_file(path)).get("isdir"):
+            return
+        folder = found.get("path", path)
+        if module == "copy":
+            source = self.action._remote_expand_user(str(args.get("src")))
+            self._note_file(os.path.join(folder, os.path.basename(source)))
+            copied = (each["path"] for each in self._find([source], recurse=True))
+            self._note_files(folder, [os.path.relpath(e, os.path.dirname(source)) for e in copied])
+        elif module == "unarchive":
+            listed = self._execute(module, args | {"list_files": True})
+            self._note_files(folder, listed.get("files", []))
+        elif module == "git":
+            command = f"git -C {shlex.quote(folder)} --no-pager diff --no-ext-diff HEAD"
+            self._note(self.action._low_level_execute_command(command)["stdout"])
+        elif isinstance(chosen := result.get("dest"), str):
+            self._note_file(chosen)
 
-    top = os.path.dirname(source)
-    copied = (os.path.relpath(each["path"], top) for each in files_in([source], recurse=True))
-    if replaced := {os.path.join(folder, each) for each in copied}:
-        beside = files_in(sorted({*map(os.path.dirname, replaced)}), recurse=False)
-        states = [(e["path"], e["size"], e["mtime"]) for e in beside if e["path"] in replaced]
-        _tell(action, variables, sorted(states))
+    def _note_file(self, path: str) -> dict[str, Any]:
+        stat = partial(self.action._execute_remote_stat, path, self.variables, follow=True)
+        if (found := stat(checksum=False)).get("isreg"):
+            is_large = found["size"] > _MOST_READ_BYTES
+            self._note((found["size"], found["mtime"]) if is_large else stat()["checksum"])
+        return dict(found)
+
+    def _note_files(self, folder: str, names: list[str]) -> None:
+        paths = {os.path.normpath(os.path.join(folder, each)) for each in names}
+        beside = self._find(sorted({*map(os.path.dirname, paths)}), recurse=False) if paths else []
+        there = [each for each in beside if each["path"] in paths]
+        self._note(sorted((each["path"], each["size"], each["mtime"]) for each in there))
+        for link in (each["path"] for each in there if each["islnk"]):
+            self._note_file(link)
+
+    def _find(self, paths: list[str], recurse: bool) -> list[dict[str, Any]]:
+        args = {"paths": paths, "recurse": recurse, "hidden": True, "file_type": "any"}
+        return [e for e in self._execute("find", args).get("files", []) if not e["isdir"]]
+
+    def _execute(self, module: str, args: dict[str, Any]) -> Any:
+        execute = type(self.action)._execute_module
+        return execute(self.action, f"ansible.legacy.{module}", args, task_vars=self.variables)
+
+    def _note(self, state: object) -> None:
+        _tell(self.action, self.variables, state)
 
 
 def _tell(action: Any, variables: dict[str, Any], state: object) -> None:

@@ -1,9 +1,12 @@
 """An apply does what was reviewed, or says where it did not."""
 
+import shutil
+
 import pytest
 
 from tests.support.client import Run, expect
-from tests.support.git import write_files
+from tests.support.git import Repository, write_files
+from tests.support.machine import program
 from tests.support.pipelines import Works, run_of, statuses
 from tests.support.team import WRITE_VERSION, apply, conflict, waiting_apply
 
@@ -70,13 +73,19 @@ def test_a_hotfix_stops_it_where_there_is_no_diff(new_stage, diff, no_log):
     [("linear", False, False), ("mitogen", True, False), ("mitogen", True, True)],
 )
 def test_a_hotfix_stops_any_module_that_shows_no_diff(new_stage, strategy, diff, no_log):
+    program("unzip")
     stage = new_stage(hosts=["web1"])
     top, source = stage.state, write_files(stage.state / "source", {"deep/part": "2"})
     on_host = {"dest": str(top), "remote_src": True}
+    archive = shutil.make_archive(top / "a", "zip", write_files(top / "packed", {"zipped": "2\n"}))
+    links = write_files(top / "links", {"link": "2"})
+    (top / "link").symlink_to("behind")
     writing = {
         "part": {"copy": {"src": f"{source}/deep/part", **on_host}},
         "deep/part": {"copy": {"src": f"{source}/", **on_host}},
         "to/deep/part": {"copy": {"src": f"{source}/deep", **on_host, "dest": f"{top}/to"}},
+        "behind": {"copy": {"src": f"{links}/", "follow": True, **on_host}},
+        "zipped": {"unarchive": {"src": archive, "dest": str(top)}},
         "line": {"lineinfile": {"name": f"{top}/line", "regexp": ".", "line": "2"}},
         "text": {"replace": {"path": f"{top}/text", "regexp": ".+", "replace": "2"}},
     }
@@ -92,17 +101,24 @@ def test_a_hotfix_stops_any_module_that_shows_no_diff(new_stage, strategy, diff,
     write_files(top, {"deep/log": "Beside the copied files, and not one of them"})
     fresh = Run(stage.lead, {"id": stopped["second_look"]}).refresh()
     assert apply(fresh).wait()["status"] == "successful"
-    assert {(top / name).read_text().strip() for name in writing} == {"2"}
+    assert {(top / name).read_text().strip() for name in writing.keys() - {"behind"}} == {"2"}
 
 
 @slow
-def test_a_hotfix_stops_a_file_that_is_assembled_on_the_host(new_stage):
+def test_a_hotfix_stops_what_is_assembled_downloaded_or_checked_out(new_stage):
     stage = new_stage(hosts=["web1"])
-    source = write_files(stage.state / "source", {"part": "2"})
-    dry = dry_run(stage, play("all", {"assemble": {"src": str(source), "dest": FILE}})).wait()
-    (stage.state / "web1").write_text("hotfix\n")
+    top, source = stage.state, write_files(stage.state / "source", {"part": "2"})
+    repository = Repository(top / "site", {"tracked": "1"})
+    checkout = {"git": {"repo": repository.url, "dest": f"{top}/app", "force": True}}
+    assert stage.lead.run(plays=[play("all", checkout)], inventory=stage.name)["rc"] == 0
+    repository.push({"tracked": "2"})
+    download = {"url": f"file://{source}/part", "dest": str(top), "force": True}
+    tasks = [{"assemble": {"src": str(source), "dest": FILE}}, {"get_url": download}, checkout]
+    write_files(top, {"part": "1"})
+    dry = dry_run(stage, play("all", *tasks)).wait()
+    write_files(top, dict.fromkeys(["web1", "part", "app/tracked"], "hotfix"))
 
-    assert surprises(apply(dry).wait()) == [("different", "web1")]
+    assert surprises(apply(dry).wait()) == [("different", "web1")] * 3
 
 
 @slow
