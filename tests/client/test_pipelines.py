@@ -3,10 +3,13 @@ import pty
 
 import pytest
 
+from tests.support.client import Run
 from tests.support.kept_files import shell as in_files
 from tests.support.pipelines import Works
 from tests.support.shell import Shell, finished
 from tests.support.users import new_user
+from tests.support.waiting import wait_for
+from webapp.rundir.layout import RunDir
 
 
 @pytest.fixture
@@ -64,3 +67,23 @@ def test_a_steps_questions_are_answered_at_the_terminal(shell, works):
     os.close(keyboard)
     os.close(terminal)
     assert (done.returncode, works.done) == (0, ["a", "b xy"])
+
+
+@pytest.mark.slow
+def test_a_question_that_follows_another_at_once_is_told_of_too(new_server, tmp_path):
+    works = Works(server := new_server().up(), tmp_path)
+    questions = [{"pause": {"prompt": each}} for each in ("one", "two")]
+    pipeline = server.start(template=works.pipeline(works.step("a", first=questions)))
+
+    def waits():
+        return [each for each in pipeline.events("step") if each["status"] == "waiting"]
+
+    step = Run(server, {"id": wait_for(waits, "the first question")[0]["run_id"]}).refresh()
+    server.down()  # So that the pipeline cannot see the step run between the two.
+    folder = RunDir(server.instance / "runs" / str(step["id"]))
+    assert folder.answer(step["prompt"]["id"], "x")
+    wait_for(lambda: folder.events.read_text().count('"waiting"') == 2, "the second question")
+    server.up()
+
+    wait_for(lambda: len(waits()) == 2, "the pipeline to tell of it")
+    assert "two" in step.refresh()["prompt"]["text"]

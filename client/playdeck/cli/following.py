@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ from playdeck.runs import Run
 Event = dict[str, Any]
 
 _CONFLICT = 409
-_POLL_SECONDS = 0.3
 
 
 def follow(server: Client, run_id: int, may_answer: bool, with_log: bool) -> Event:
@@ -48,13 +46,9 @@ def _attend(server: Client, step: str, run_id: int, may_answer: bool) -> None:
         return
     what = {"prompt": "an answer", "paused": "someone to resume it"}.get(run["reason"], "approval")
     click.echo(printable(f"step {step} waits for {what}: {server.url}/runs/{run_id}"), err=True)
-    # The pipeline tells nothing of a question that follows another at once.
-    while may_answer and sys.stdin.isatty() and (prompt := run["prompt"]):
+    if may_answer and sys.stdin.isatty() and (prompt := run["prompt"]):
         click.echo(printable(prompt["text"].strip()), err=True)
-        if not _answer(server, run_id, prompt):
-            return
-        while (run := read_run(server, run_id))["prompt"] == prompt:
-            time.sleep(_POLL_SECONDS)
+        _answer(server, run_id, prompt)
 
 
 def print_log(text: str) -> None:
@@ -83,11 +77,10 @@ def ask_for_answer(prompt: Event) -> str:
     )
 
 
-def _answer(server: Client, run_id: int, prompt: Event) -> bool:
-    """Return whether the question has its answer now."""
+def _answer(server: Client, run_id: int, prompt: Event) -> None:
     if not sys.stdin.isatty():
         click.echo(f"\nThe run waits for an answer at {server.url}/runs/{run_id}", err=True)
-        return False
+        return
     answer = ask_for_answer(prompt)
     retries = Retries(server)
     while True:
@@ -99,5 +92,4 @@ def _answer(server: Client, run_id: int, prompt: Event) -> bool:
         except Refused as refusal:
             if refusal.status != _CONFLICT:  # Else someone has answered it already.
                 click.echo(f"{refusal.message} Answer at {server.url}/runs/{run_id}", err=True)
-                return False
-        return True
+        return

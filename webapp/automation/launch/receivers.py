@@ -12,8 +12,9 @@ from webapp.core.storage.database import db
 from webapp.core.web.canceled_by_save import Canceled, about_to_commit
 from webapp.rundir.events import Event
 from webapp.rundir.job import Job
+from webapp.rundir.vocabulary import Status
 from webapp.runs import signals
-from webapp.runs.models import Kind, Run, RunSecrets, Step
+from webapp.runs.models import Kind, Run, RunSecrets, Step, StepStatus
 from webapp.runs.steps import place_pipeline
 
 
@@ -24,6 +25,13 @@ def _open_outputs(run: Run, events: list[Event]) -> None:
             secrets = db.session.get_one(RunSecrets, run.id)
             key = Fernet(Job.from_json(secrets.job or "").sealing_key or "")
             secrets.outputs = json.loads(key.decrypt(sealed))
+
+
+def _announce_each_wait(run: Run, events: list[Event]) -> None:
+    """One question may follow another so soon that the pipeline never sees the step run."""
+    if run.parent and any(each.get("status") == Status.WAITING for each in events):
+        waited = sa.update(Step).filter_by(run_id=run.id, status=StepStatus.WAITING)
+        db.session.execute(waited.values(status=StepStatus.RUNNING, announced=StepStatus.RUNNING))
 
 
 def _skip_unstarted(run: Run) -> None:
@@ -62,6 +70,7 @@ def _canceled_by_this(_sender: None) -> list[Canceled]:
 
 signals.events_stored.connect(_note_basis)
 signals.events_stored.connect(_open_outputs)
+signals.events_stored.connect(_announce_each_wait)
 signals.run_ended.connect(_skip_unstarted)
 signals.runs_moved.connect(_follow_moved_runs)
 about_to_commit.connect(_canceled_by_this)
