@@ -124,6 +124,9 @@ def test_the_launch_page_says_what_each_choice_leads_to(idle, page_of):
     expect(button).to_have_text("Dry run, then ask for approval")
     expect(page.locator("#launch-summary")).to_contain_text(boss)
     look(page)
+    page.route(f"**/*inventory={staging}*", lambda _: None, times=1)  # It is never answered.
+    with page.expect_request(f"**/*inventory={staging}*"):
+        inventory.select_option(staging)
     inventory.select_option(frozen)
     expect(button).to_have_text("Frozen: cannot launch")
     expect(page.locator("#launch-summary")).to_contain_text("Stocktaking")

@@ -26,6 +26,8 @@ _QUIET = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# htmx logs these when a newer request takes an older one's place. A failure logs more than these.
+_REPLACED_REQUEST = ("htmx:sendAbort", "htmx:afterRequest")
 
 
 @contextmanager
@@ -46,7 +48,7 @@ class Visit:
     def __init__(self, browser, url, **options):
         self.url = url
         self.faults = []
-        self._tolerated = []
+        self._tolerated = list(_REPLACED_REQUEST)
         options.setdefault("viewport", DESKTOP)
         self.context = browser.new_context(base_url=f"{url}/", **options)
         self.context.set_default_timeout(PATIENCE * 1000 / 2)
