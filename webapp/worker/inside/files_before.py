@@ -57,7 +57,8 @@ def _execute_and_look(action: Any, *arguments: Any, **keywords: Any) -> Any:
 
 def _file_named_in(args: dict[str, Any]) -> str | None:
     """Several modules take `name` for `path`, but most mean something else by it."""
-    names = [*_NAMING_A_FILE, *["name"] * str(args.get("name")).startswith(("/", "~"))]
+    name_is_path = str(args.get("name")).startswith(("/", "~"))
+    names = (*_NAMING_A_FILE, "name") if name_is_path else _NAMING_A_FILE
     return next((args[each] for each in names if isinstance(args.get(each), str)), None)
 
 
@@ -88,8 +89,10 @@ class _Host:
     def _note_file(self, path: str) -> dict[str, Any]:
         stat = partial(self.action._execute_remote_stat, path, self.variables, follow=True)
         if (found := stat(checksum=False)).get("isreg"):
-            is_large = found["size"] > _MOST_READ_BYTES
-            self._note((found["size"], found["mtime"]) if is_large else stat()["checksum"])
+            if found["size"] > _MOST_READ_BYTES:
+                self._note((found["size"], found["mtime"]))
+            else:
+                stat()  # `remote_stat` notes its checksum.
         return dict(found)
 
     def _note_files(self, folder: str, names: list[str]) -> None:
