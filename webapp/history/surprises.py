@@ -124,11 +124,16 @@ def _compare(dry_run: _Side, run: _Side, hosts: frozenset[str], _id: object) -> 
         made = said if run.is_check else set(done.changed)
         for dry, real in _pairs(dry_steps[host], steps[host]):
             dry_seq, seq = dry.seq if dry else None, real.seq if real else None
-            if not (seq in made or (dry_seq in would and seq not in said)):
+            is_change = seq in made or (dry_seq in would and seq not in said)
+            if not (is_change or (run.is_check and dry_seq in foreseen.gaps)):
                 continue
             was, now = map(_event, readers, (dry_seq, seq))
             kind = Surprise.UNFORESEEN if seq in made else Surprise.NOT_MADE
-            if seq in made and dry_seq in shown:
+            if not is_change:  # A task that cannot be checked may still name its files.
+                if _find_the_same_files(was, now):
+                    continue
+                kind = Surprise.DIFFERENT
+            elif seq in made and dry_seq in shown:
                 if _make_the_same_change(was, now):
                     continue
                 kind = Surprise.DIFFERENT
@@ -153,8 +158,12 @@ def _event(reader: LineReader, seq: int | None) -> Event:
     return json.loads(reader.line(seq)) if seq else {"result": {}}
 
 
+def _find_the_same_files(*events: Event) -> bool:
+    return len({each["files_before"] for each in events if "files_before" in each}) <= 1
+
+
 def _make_the_same_change(*events: Event) -> bool:
-    if len({each["files_before"] for each in events if "files_before" in each}) > 1:
+    if not _find_the_same_files(*events):
         return False
     ran_at = [datetime.fromisoformat(each["time"]).timestamp() for each in events]
     was, now = (steady(_change_in(each), *ran_at) for each in events)

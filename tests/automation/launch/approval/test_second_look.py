@@ -122,6 +122,35 @@ def test_a_hotfix_stops_what_is_assembled_downloaded_or_checked_out(new_stage):
 
 
 @slow
+@pytest.mark.parametrize("diff", [False, True])
+def test_a_hotfix_stops_a_removal_and_what_a_dry_run_cannot_check(new_stage, diff):
+    stage = new_stage(hosts=["web1"])
+    top = stage.state
+    archive = shutil.make_archive(top / "a", "gztar", write_files(top / "v2", {"app/tarred": "2"}))
+    unpack = {"src": archive, "dest": str(top), "extra_opts": ["--strip-components=2"]}
+    line = {"path": f"{top}/line", "regexp": ".", "line": "2"}
+    writing = {
+        "gone": {"file": {"path": f"{top}/gone", "state": "absent"}},
+        "old/deep/x": {"file": {"path": f"{top}/old", "state": "absent"}},
+        "link": {"file": {"path": f"{top}/link", "src": archive, "state": "link", "force": True}},
+        "tarred": {"unarchive": unpack},
+        "line": {"lineinfile": line, "changed_when": False},
+    }
+    write_files(top, dict.fromkeys(writing, "1"))
+    dry = dry_run(stage, play("all", *writing.values()), diff=diff).wait()
+    write_files(top, dict.fromkeys(writing, "hotfix"))
+
+    stopped = apply(dry).wait()
+
+    assert surprises(stopped) == [("different", "web1")] * len(writing)
+    assert page(stopped, "/review/surprises").count("No diff shows it") >= 3
+    assert {(top / name).read_text() for name in writing} == {"hotfix"}
+    fresh = Run(stage.lead, {"id": stopped["second_look"]}).refresh()
+    assert apply(fresh).wait()["status"] == "successful"
+    assert (top / "tarred").read_text() == "2" and not (top / "old").exists()
+
+
+@slow
 def test_a_hotfix_shows_in_a_hidden_diff_of_what_is_not_named_by_a_path(new_stage):
     stage = new_stage(hosts=["web1"])
     entry = {"name": "nightly", "job": "true", "user": "nobody", "cron_file": f"{stage.state}/cron"}
